@@ -1,0 +1,24 @@
+"""Make big dbt projects load fast in Airflow, without changing what the DAG does."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.dbt_layers import DbtLayers
+
+__version__ = "0.1.0"
+__all__ = ["DbtLayers"]
+
+# Imported on first use: the command line must work without Airflow.
+_HOMES = {"DbtLayers": "dbt_layers"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    try:
+        return getattr(import_module(f"cosmos_shaper.runtime.{_HOMES[name]}"), name)
+    except ModuleNotFoundError as error:
+        if error.name not in ("airflow", "cosmos"):
+            raise
+        raise ImportError(f"{name} needs apache-airflow and astronomer-cosmos: install the [airflow] extra.") from error

@@ -1,0 +1,3 @@
+from cosmos_shaper.cli.app import main
+
+main()

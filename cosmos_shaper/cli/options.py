@@ -1,0 +1,64 @@
+"""The flags that several commands share."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from cosmos_shaper.settings import Settings
+
+
+def _text(flag: str, metavar: str, help: str) -> Any:
+    return Option(flag, metavar=metavar, help=help, show_default=False)
+
+
+Inputs = Annotated[
+    list[str],
+    Argument(
+        metavar="INPUT...",
+        help="manifest.json, a `dbt ls --output json` file, - for standard input, or one ls file a layer.",
+        show_default=False,
+    ),
+]
+Config = Annotated[str | None, _text("--config", "FILE", "Default: cosmos-shaper.toml, then pyproject.toml.")]
+Output = Annotated[str | None, _text("--output", "FILE", "Write the report here, not to standard output.")]
+Layer = Annotated[list[str] | None, _text("--layer", "NAME=SELECTOR", "A layer; repeat it, in order.")]
+Exclude = Annotated[list[str] | None, _text("--exclude", "SELECTOR", "Leave these out of every layer.")]
+Airflow = Annotated[str | None, _text("--airflow", "VERSION", "The deployment's Airflow. Default: 3.3.")]
+Cosmos = Annotated[str | None, _text("--cosmos", "VERSION", "The deployment's Cosmos. Default: 1.15.")]
+TestBehavior = Annotated[
+    str | None, _text("--test-behavior", "NAME", "after_each (default), after_all, build or none.")
+]
+Detach = Annotated[
+    bool | None,
+    Option("--should-detach-multiple-parents-tests", help="Such a test gets its own task."),
+]
+Sources = Annotated[
+    str | None, _text("--source-rendering-behavior", "NAME", "none (default), all or with_tests_or_freshness.")
+]
+Pruning = Annotated[
+    bool | None, Option("--source-pruning", help="Drop sources that nothing uses.")
+]
+Seeds = Annotated[
+    str | None,
+    _text("--seed-rendering-behavior", "NAME", "always (default), when_seed_changes, render_only or none."),
+]
+Mode = Annotated[str | None, _text("--execution-mode", "NAME", "local (default), watcher, kubernetes, ...")]
+
+# Parameters of these names override the config's keys of the same names.
+_SETTINGS = (
+    *("airflow", "cosmos", "exclude", "test_behavior", "should_detach_multiple_parents_tests"),
+    *("source_rendering_behavior", "source_pruning", "seed_rendering_behavior", "execution_mode"),
+)
+
+
+def settings_from(parameters: Mapping[str, Any]) -> "Settings":
+    from cosmos_shaper.cli.config import resolve_settings
+
+    return resolve_settings(
+        parameters["config"],
+        {key: parameters.get(key) for key in _SETTINGS},
+        parameters.get("layer") or (),
+        layer_files=len(parameters.get("inputs", ())) > 1,
+    )

@@ -1,0 +1,1 @@
+"""What is slow or wrong in a DAG, as data."""

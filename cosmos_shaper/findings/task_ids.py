@@ -1,0 +1,36 @@
+"""Findings about ids that Airflow would reject."""
+
+import re
+from collections.abc import Iterator
+
+from cosmos_shaper.findings.finding import Finding, Subject, short
+from cosmos_shaper.predict.naming import MAX_GROUP_ID, MAX_TASK_ID
+from cosmos_shaper.predict.shape import Unit
+
+_ALLOWED = re.compile(r"[\w.-]+")
+
+
+def bad_task_ids(subject: Subject) -> Iterator[Finding]:
+    def about(unit: Unit, code: str, problem: str, fix: str, *others: Unit) -> Finding:
+        nodes = tuple(each.node for each in (unit, *others) if each.node)
+        return Finding(code, "error", problem, fix, nodes, (unit.layer,), subject.file_of(nodes[0]) if nodes else None)
+
+    on_airflow_2 = subject.settings.deployment.airflow < (3,)
+    owners: dict[tuple[str, str], Unit] = {}
+    for unit in subject.shape.units:
+        child, nested, _ = unit.tasks[0].partition(".")
+        length = len(unit.layer) + 1 + max(map(len, unit.tasks))
+        if length > MAX_TASK_ID or (nested and len(child) > MAX_GROUP_ID):
+            kind, size, limit = ("task", length, MAX_TASK_ID) if length > MAX_TASK_ID else ("group", len(child), MAX_GROUP_ID)
+            problem = f"{short(unit.node) if unit.node else child} gets a {kind} id of {size} characters"
+            yield about(unit, "task-id-too-long", f"{problem}; the limit is {limit}.", "Give it a shorter `name` in dbt.")
+        if not _ALLOWED.fullmatch(child):
+            problem = f"The id {child!r} has characters other than letters, digits, '_' and '-'."
+            yield about(unit, "task-id-invalid", problem, "Rename it in dbt; a source can keep its `identifier`.")
+        first = owners.setdefault((unit.layer, child), unit)
+        if first is not unit:
+            problem = f"{first.node} and {unit.node or 'a task of Cosmos'} both get the id {unit.layer}.{child}."
+            yield about(unit, "task-id-collision", problem, "Rename one, or put them in different layers.", first)
+        if nested and on_airflow_2 and child in subject.shape.after:
+            problem = f"The tested node {child} has the name of a layer, which Airflow 2 rejects as a duplicate group."
+            yield about(unit, "task-id-collision", problem, "Rename the layer or the node.")

@@ -1,0 +1,126 @@
+"""Giving each layer its nodes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from cosmos_shaper.errors import UsageError, did_you_mean, raise_all
+from cosmos_shaper.graph import CAN_BE_TASKS, DbtGraph, Node
+from cosmos_shaper.layers.detect import detect_layers
+from cosmos_shaper.layers.order import After
+from cosmos_shaper.layers.select import Selector
+from cosmos_shaper.layers.syntax import parse_named, parse_selection, selection_problems
+from cosmos_shaper.limits import MAX_LAYERS
+from cosmos_shaper.read.inputs import Project
+from cosmos_shaper.settings import LayerSpec, Settings
+
+_GROUP_ID = re.compile(r"[\w-]{1,200}")
+
+
+class Layer(NamedTuple):
+    spec: LayerSpec
+    nodes: Mapping[str, Node]  # in order of id, tests included
+
+
+class Layering(NamedTuple):
+    graph: DbtGraph
+    layers: Mapping[str, Layer]  # each after those that it waits for
+    after: After
+    origin: str  # how the layers were chosen, in words
+    from_files: bool = False
+
+
+def assign_layers(project: Project, settings: Settings) -> Layering:
+    graph = project.graph
+    specs, origin = _choose_specs(project, settings)
+    problems = layer_problems(specs)
+    selector = Selector(graph)
+    layers = {}
+    for spec in specs:
+        try:
+            nodes = project.files[spec.name] if project.files else _select(spec, graph, selector)
+        except UsageError as error:
+            problems.append(f"layer {spec.name!r}: {error}")
+        else:
+            layers[spec.name] = Layer(spec, {node.id: node for node in nodes if node.kind in CAN_BE_TASKS})
+    raise_all(problems)
+    after = _in_order(_after(specs))
+    return Layering(graph, {name: layers[name] for name in after}, after, origin, bool(project.files))
+
+
+def layer_problems(specs: Sequence[LayerSpec], *, complete: bool = True) -> list[str]:
+    """What can be told without the graph. Unless `complete`, files may yet name more layers."""
+    if len(specs) > MAX_LAYERS:
+        return [f"there are {len(specs):,} layers; the limit is {MAX_LAYERS:,}."]
+    names = [spec.name for spec in specs]
+    problems = []
+    for spec in specs:
+        where = f"layer {spec.name!r}"
+        if not _GROUP_ID.fullmatch(spec.name):
+            problems.append(f"{where}: a group id may have up to 200 letters, digits, '_' and '-'. Rename it.")
+        if names.count(spec.name) > 1:
+            problems.append(f"{where} is defined twice. Give it one list of selectors.")
+        if spec.selector and (spec.select or spec.exclude):
+            problems.append(f"{where}: dbt ignores 'select' and 'exclude' beside a named selector. Keep one kind.")
+        for other in spec.after or ():
+            if complete and other not in names:
+                problems.append(f"{where}: 'after' names no layer {other!r}.{did_you_mean(other, names)}")
+        problems += (f"{where}: {problem}" for problem in selection_problems((*spec.select, *spec.exclude)))
+    try:
+        TopologicalSorter(_after(specs)).prepare()
+    except CycleError as error:
+        problems.append(f"the layers wait for each other: {' >> '.join(error.args[1])}. Change an 'after'.")
+    return problems
+
+
+def _choose_specs(project: Project, settings: Settings) -> tuple[Sequence[LayerSpec], str]:
+    if project.files:
+        given = {spec.name: spec for spec in settings.layers}
+        if settings.exclude or settings.layers_from == "--layer":
+            raise UsageError("With several inputs each file is a layer, so --layer and --exclude cannot be used.")
+        raise_all([f"layer {name!r} has no input file of that name." for name in given if name not in project.files])
+        specs = [given.get(name) or LayerSpec(name, rendering=settings.rendering) for name in project.files]
+        return specs, "one a file"
+    if settings.layers:
+        raise_all(
+            [
+                f"layer {spec.name!r} has neither 'select' nor 'selector', and no input file of its own."
+                for spec in settings.layers
+                if not (spec.select or spec.selector or spec.exclude) and len(settings.layers) > 1
+            ]
+        )
+        specs, origin = list(settings.layers), f"from {settings.layers_from}"
+    else:
+        specs, origin = detect_layers(project.graph)
+        specs = [spec._replace(rendering=settings.rendering) for spec in specs]
+    return [spec._replace(exclude=tuple(dict.fromkeys(spec.exclude + settings.exclude))) for spec in specs], origin
+
+
+def _select(spec: LayerSpec, graph: DbtGraph, selector: Selector) -> list[Node]:
+    if spec.selector:
+        picked = selector.select(parse_named(spec.selector, graph.selectors))
+    else:
+        picked = selector.select(parse_selection(spec.select)) if spec.select else set(graph.nodes)
+        picked -= selector.select(parse_selection(spec.exclude))
+    if graph.is_manifest and (spec.selector or spec.exclude or any("," in term for term in spec.select)):
+        picked |= graph.tests_on(picked)  # from a manifest, Cosmos puts back the tests that a selection cut
+    return [graph.nodes[key] for key in sorted(picked)]
+
+
+def _after(specs: Sequence[LayerSpec]) -> dict[str, tuple[str, ...]]:
+    previous = [(), *((spec.name,) for spec in specs)]
+    return {
+        spec.name: before if spec.after is None else tuple(dict.fromkeys(spec.after))
+        for spec, before in zip(specs, previous, strict=False)
+    }
+
+
+def _in_order(after: dict[str, tuple[str, ...]]) -> After:
+    """As listed, except that a layer moves behind those that it waits for."""
+    ordered: dict[str, tuple[str, ...]] = {}
+    while len(ordered) < len(after):
+        for name, before in after.items():
+            if name not in ordered and all(other in ordered for other in before):
+                ordered[name] = before
+    return ordered

@@ -1,0 +1,96 @@
+"""Layers for a project that names none, from its folders and tags."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+from cosmos_shaper.graph import DbtGraph, Node
+from cosmos_shaper.settings import LayerSpec
+
+_USUAL_ORDER = (
+    *("landing", "raw", "source", "sources", "base", "bronze", "staging", "stage", "stg", "prep", "silver"),
+    *("intermediate", "int", "core", "gold", "mart", "marts", "platinum", "reporting", "reports"),
+)
+_RANK = {name: rank for rank, name in enumerate(_USUAL_ORDER)}
+_MOST_FOLDER_LAYERS = 30
+_SELECTOR_SYNTAX = re.compile(r"[\s,*\[\]+]")
+
+# A layer's name, to its selectors, to the models that each of them picks.
+Candidate = dict[str, dict[str, list[Node]]]
+
+
+def detect_layers(graph: DbtGraph) -> tuple[list[LayerSpec], str]:
+    """The layers, and how they were found."""
+    models = [node for node in graph.nodes.values() if node.kind == "model" and node.path]
+    own = [node for node in models if node.package == graph.project] or models
+    usual = [(_by_usual_folder(own, depth), "detected from folders") for depth in (1, 2, 3, 4)]
+    usual.append((_by_usual_tag(own), "detected from tags"))
+    candidate, how = max(usual, key=lambda pair: _coverage(pair[0]))
+    if _coverage(candidate) * 2 > len(own):
+        return _specs(candidate, sorted(candidate, key=lambda name: (_RANK[_plain(name)], name))), how
+    candidate = _by_top_folder(own)
+    if _coverage(candidate) * 2 > len(models) and len(candidate) <= _MOST_FOLDER_LAYERS:
+        return _specs(candidate, _in_order_of_flow(candidate)), "detected from top-level folders and their refs"
+    return [LayerSpec("dbt")], "none detected, so everything is one layer"
+
+
+def _plain(name: str) -> str:
+    return name.lower().lstrip("0123456789_-")  # 01_Staging is staging
+
+
+def _coverage(candidate: Candidate) -> int:
+    covered = {node.id for selectors in candidate.values() for nodes in selectors.values() for node in nodes}
+    return len(covered) if len(candidate) > 1 else 0
+
+
+def _add_folder(candidate: Candidate, folders: list[str], node: Node) -> None:
+    selector = "path:" + _SELECTOR_SYNTAX.sub("?", "/".join(folders))
+    candidate.setdefault(re.sub(r"[^\w-]", "_", folders[-1])[:100], {}).setdefault(selector, []).append(node)
+
+
+def _by_usual_folder(models: list[Node], depth: int) -> Candidate:
+    candidate: Candidate = {}
+    for node in models:
+        folders = node.path.split("/")[:-1]
+        if len(folders) >= depth and _plain(folders[depth - 1]) in _RANK:
+            _add_folder(candidate, folders[:depth], node)
+    return candidate
+
+
+def _by_usual_tag(models: list[Node]) -> Candidate:
+    candidate: Candidate = {}
+    for node in models:
+        for tag in node.raw.get("tags") or ():
+            if _plain(tag) in _RANK:
+                candidate.setdefault(tag, {}).setdefault(f"tag:{tag}", []).append(node)
+    return candidate
+
+
+def _by_top_folder(models: list[Node]) -> Candidate:
+    candidate: Candidate = {}
+    for node in models:
+        folders = node.path.split("/")[:-1]
+        if len(folders) > 1 and folders[1]:
+            _add_folder(candidate, folders[:2], node)
+    return candidate
+
+
+def _in_order_of_flow(candidate: Candidate) -> list[str]:
+    """Take next the folder that reads least from the rest, against what the rest reads from it."""
+    members = [(name, node) for name, picks in candidate.items() for nodes in picks.values() for node in nodes]
+    home = {node.id: name for name, node in members}
+    refs = Counter((home[parent], name) for name, node in members for parent in node.parents if parent in home)
+    rest, order = sorted(candidate), []
+
+    def share_read(name: str) -> float:
+        reads = sum(refs[other, name] for other in rest if other != name)
+        return reads / (1 + reads + sum(refs[name, other] for other in rest if other != name))
+
+    while rest:
+        order.append(min(rest, key=share_read))
+        rest.remove(order[-1])
+    return order
+
+
+def _specs(candidate: Mapping[str, Mapping[str, object]], order: list[str]) -> list[LayerSpec]:
+    return [LayerSpec(name, select=tuple(sorted(candidate[name]))) for name in order]

@@ -1,0 +1,7 @@
+"""Input past these is refused at once. Each is far above what real projects bring."""
+
+MAX_INPUT_BYTES = 2**30
+MAX_CONFIG_BYTES = 2**24
+MAX_NODES = 500_000
+MAX_LAYERS = 2_000
+MAX_SELECTOR_NESTING = 50

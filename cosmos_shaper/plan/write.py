@@ -1,0 +1,113 @@
+"""Turning a shape into a plan's bytes. The same input always gives the same bytes."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from cosmos_shaper.errors import UsageError
+from cosmos_shaper.files import replace_file
+from cosmos_shaper.graph import CAN_BE_TASKS, Node
+from cosmos_shaper.layers.assign import Layer, Layering
+from cosmos_shaper.layers.order import LATE
+from cosmos_shaper.plan.format import MAGIC, Header, last_line, line_key, sealed
+from cosmos_shaper.plan.records import digest, digest_nodes, encode_record
+from cosmos_shaper.predict.naming import node_name
+from cosmos_shaper.predict.shape import Shape
+from cosmos_shaper.predict.tasks import is_detached
+from cosmos_shaper.settings import Settings
+
+Links = dict[str, Any]
+
+
+def encode_plan(layering: Layering, shape: Shape, settings: Settings) -> bytes:
+    graph = layering.graph
+    if layering.from_files:
+        records = {}
+        digests = {name: digest_nodes(layer.nodes.values()) for name, layer in layering.layers.items()}
+    else:
+        records = {key: encode_record(node) for key, node in graph.nodes.items() if node.kind in CAN_BE_TASKS}
+        digests = {"": digest(records.items(), graph.selectors)}
+    header = Header(
+        input_kind="manifest" if graph.is_manifest else "files" if layering.from_files else "ls",
+        project=graph.project,
+        digests=digests,
+        layers=tuple(layer.spec._replace(after=tuple(layering.after[name])) for name, layer in layering.layers.items()),
+        detected=not (settings.layers or layering.from_files),
+        passes=settings.passes,
+        deployment=settings.deployment,
+        has_late_group=LATE in shape.after and LATE not in layering.layers,
+    )
+    links = _links(layering, shape)
+    body = []
+    for name, layer in layering.layers.items():
+        for key, node in layer.nodes.items():
+            tags = _inherited_tags(node, layer, layering) if layer.spec.rendering.detaches else None
+            record = records[key] if records and tags is None else encode_record(node, tags)
+            fields = (orjson.dumps(key), record, orjson.dumps(links.get((name, key), {})))
+            body.append(sealed(line_key(name, node_name(key)) + b"\t".join(fields)))
+    lines = [sealed(orjson.dumps(header.to_json())), *sorted(body)]
+    return b"\n".join([*lines, last_line(lines), b""])
+
+
+def write_plan(path: Path, plan: bytes) -> None:
+    if _holds_something_else(path):
+        raise UsageError(f"{path} exists and is not a plan, so it was left alone. Give --out another name.")
+    replace_file(path, plan)
+
+
+def _holds_something_else(path: Path) -> bool:
+    try:
+        if not path.is_file():
+            return path.exists()
+        with path.open("rb") as file:
+            start = file.read(64)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be written: {error.strerror}. Nothing was changed.") from None
+    return bool(start) and MAGIC not in start
+
+
+def _inherited_tags(node: Node, layer: Layer, layering: Layering) -> list[str] | None:
+    """Cosmos's selector gives a test its first parent's tags, which a detached test's task then shows."""
+    spec, graph = layer.spec, layering.graph
+    if not (graph.is_manifest and (spec.select or spec.exclude or spec.selector) and is_detached(node, spec.rendering)):
+        return None
+    parent = graph.nodes.get(node.parents[0])
+    return list(parent.raw.get("tags") or ()) if parent else []
+
+
+def _links(layering: Layering, shape: Shape) -> dict[tuple[str, str], Links]:
+    units, groups = shape.units, shape.groups
+    edges = [edge for edge in shape.edges | shape.added_edges if groups[edge[0]] == groups[edge[1]]]
+    with_child, with_parent = {edge[0] for edge in edges}, {edge[1] for edge in edges}
+    waits: dict[int, list[tuple[str, str]]] = {}
+    for upstream, downstream in sorted(shape.added_edges):
+        waits.setdefault(downstream, []).append(units[upstream][:2])
+    links = {}
+    for at, unit in enumerate(units):
+        if unit.node:
+            fields = (
+                ("near", list(_near(unit.node, layering.layers[unit.layer], layering))),
+                ("has_parent", at in with_parent),
+                ("has_child", at in with_child),
+                ("late", groups[at] != unit.layer),
+                ("part", shape.parts.get(at)),
+                ("waits_for", waits.get(at)),
+            )
+            links[unit.layer, unit.node] = {key: value for key, value in fields if value}
+    return links
+
+
+def _near(key: str, layer: Layer, layering: Layering) -> Iterator[str]:
+    """What Cosmos must see to give this node its usual arguments: its tests, any one parent and any one child."""
+    nodes, tests = layer.nodes, layering.graph.tests
+    for parent in nodes[key].parents:
+        if parent in nodes:
+            yield parent
+            break
+    needs_child = True
+    for child in layering.graph.children.get(key, ()):
+        if child in nodes and (child in tests or needs_child):
+            needs_child = needs_child and child in tests
+            yield child

@@ -1,0 +1,1 @@
+"""From layers to the tasks and edges that Cosmos would make."""

@@ -1,0 +1,48 @@
+"""How Cosmos names a node's tasks. The planner reads it forwards, a worker backwards."""
+
+import re
+
+MAX_TASK_ID = 250
+MAX_GROUP_ID = 200
+PRODUCER = "dbt_producer_watcher"
+PRODUCER_DONE = "dbt_producer_watcher_done"
+
+_VERBS = {"model": "run", "seed": "seed", "snapshot": "snapshot", "source": "source"}
+_NODE_TASK = re.compile(r"(.+?)(?:[._](?:run|seed|snapshot|source|test)|_(?:model|seed|snapshot)_build)")
+_COUNTED_TASK = re.compile(r"(?:.*\.)?detached_\d+_test")
+
+
+def node_name(unique_id: str) -> str:
+    """The stem of a node's task ids. A test's leaves out its hash."""
+    kind, _, rest = unique_id.partition(".")
+    name = rest.partition(".")[2]
+    return name.partition(".")[0] if kind == "test" else name.replace(".", "_")
+
+
+def single_task(name: str, kind: str, *, builds: bool) -> str:
+    return f"{name}_{kind}_build" if builds else f"{name}_{_VERBS[kind]}"
+
+
+def tested_tasks(name: str, kind: str) -> tuple[str, str]:
+    return f"{name}.{_VERBS[kind]}", f"{name}.test"
+
+
+def test_task(name: str) -> str:
+    """A detached test's task, or under AFTER_ALL the project's."""
+    return f"{name}_test"
+
+
+def counted_task(number: int) -> str:
+    """What a detached test gets when its name is too long."""
+    return f"detached_{number}_test"
+
+
+def is_counted(task_id: str) -> bool:
+    """Such an id comes from a counter that spans the process, so it depends on all that was built before."""
+    return bool(_COUNTED_TASK.fullmatch(task_id))
+
+
+def name_in(task_id: str) -> str | None:
+    """The node name that would give this task id (less its group's prefix), if any would."""
+    match = _NODE_TASK.fullmatch(task_id)
+    return match[1] if match and not is_counted(task_id) else None

@@ -1,0 +1,35 @@
+"""Settings whose tasks cannot be predicted, or that the deployment's Cosmos rejects."""
+
+from cosmos_shaper.settings import Deployment, Passes, Rendering, dotted
+
+_USE_DROP_IN = "Use the drop-in DbtTaskGroup, which needs no plan."
+UNPREDICTABLE = {
+    "node_converters": f"node_converters run arbitrary code, so their tasks cannot be predicted. {_USE_DROP_IN}",
+    "normalize_task_id": f"normalize_task_id runs arbitrary code, so its task ids cannot be predicted. {_USE_DROP_IN}",
+    "group_nodes_by_folder": f"group_nodes_by_folder gives task ids that cannot be predicted. {_USE_DROP_IN}",
+    "airflow_async": f"execution_mode airflow_async adds tasks that cannot be predicted. {_USE_DROP_IN}",
+}
+
+
+def rendering_problems(rendering: Rendering, deployment: Deployment, passes: Passes) -> list[str]:
+    newer = {
+        "source_pruning": (rendering.source_pruning, (1, 11)),
+        "seed_rendering_behavior": (rendering.seed_rendering_behavior != "always", (1, 15)),
+        f"execution_mode {rendering.execution_mode}": (rendering.watches, (1, 15)),
+    }
+    problems = [
+        f"{setting} can be predicted from Cosmos {dotted(since)} on, not for {dotted(deployment.cosmos)}."
+        for setting, (used, since) in newer.items()
+        if used and deployment.cosmos < since
+    ]
+    builds = rendering.test_behavior == "build"
+    if builds and rendering.watches:
+        problems.append(f"Cosmos rejects test_behavior build with execution_mode {rendering.execution_mode}.")
+    if builds and rendering.seed_rendering_behavior == "when_seed_changes":
+        problems.append("Cosmos rejects test_behavior build with seed_rendering_behavior when_seed_changes.")
+    if rendering.watches and passes.reorders:
+        problems.append(
+            f"execution_mode {rendering.execution_mode} builds a whole layer in one task, "
+            "so --fix-order and --wiring lineage cannot change the order. Drop them, or use another mode."
+        )
+    return problems

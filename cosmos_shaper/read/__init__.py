@@ -1,0 +1,1 @@
+"""From dbt's output to a graph."""

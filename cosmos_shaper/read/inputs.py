@@ -1,0 +1,68 @@
+"""INPUT on the command line: a manifest, one ls file, or one ls file a layer."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+from typing import NamedTuple
+
+import orjson
+
+from cosmos_shaper.errors import InputError, UsageError
+from cosmos_shaper.files import STDIN, as_utf8, display_name, read_bytes
+from cosmos_shaper.graph import BUILDABLE, DbtGraph, Node
+from cosmos_shaper.read.ls import collect_nodes, is_node, read_ls
+from cosmos_shaper.read.manifest import read_manifest
+from cosmos_shaper.read.nodes import LS_COMMAND
+
+_STARTS_AS_ARTIFACT = re.compile(rb'\s*\{\s*"(metadata|nodes|child_map|disabled|macros|results)"\s*:')
+
+
+class Project(NamedTuple):
+    graph: DbtGraph
+    files: Mapping[str, Sequence[Node]]  # by layer name; empty unless each file is a layer
+
+
+def read_project(paths: Sequence[str]) -> Project:
+    if len(paths) == 1:
+        project = Project(read_graph(read_bytes(paths[0]), display_name(paths[0])), {})
+    else:
+        project = _read_layer_files(paths)
+    if not any(node.kind in BUILDABLE or node.kind == "source" for node in project.graph.nodes.values()):
+        raise InputError(
+            f"{project.graph.source}: no nodes to run: no enabled model, seed, snapshot or source. "
+            f"Check the selection, then run: {LS_COMMAND}"
+        )
+    return project
+
+
+def read_graph(data: bytes, name: str) -> DbtGraph:
+    data = as_utf8(data, name)
+    try:
+        document = orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        if _STARTS_AS_ARTIFACT.match(data):
+            raise InputError(
+                f"{name}, line {error.lineno}: the manifest is cut short or damaged ({error.msg}). "
+                "Run `dbt parse` again, and copy the whole file."
+            ) from None
+        document = None
+    if isinstance(document, dict) and ("metadata" in document or "nodes" in document) and not is_node(document):
+        return read_manifest(document, name)
+    if isinstance(document, list) and document and all(map(is_node, document)):  # as `jq --slurp` leaves it
+        return DbtGraph(collect_nodes(enumerate(document, 1), name, "item"), source=name)
+    return DbtGraph(read_ls(data, name), source=name)
+
+
+def _read_layer_files(paths: Sequence[str]) -> Project:
+    if STDIN in paths:
+        raise UsageError("'-' cannot be one of several inputs, because each file's name names its layer.")
+    files: dict[str, list[Node]] = {}
+    for path in paths:
+        layer = PurePath(path).stem
+        if layer in files:
+            raise UsageError(f"Two inputs would both be the layer {layer!r}. Rename one of the files.")
+        graph = read_graph(read_bytes(path), path)
+        if graph.is_manifest:
+            raise UsageError(f"{path} is a manifest, so it must be the only input. Name layers with --layer.")
+        files[layer] = list(graph.nodes.values())
+    return Project(DbtGraph((node for nodes in files.values() for node in nodes), source=", ".join(paths)), files)

@@ -1,0 +1,1 @@
+"""One result, rendered last, in each format."""

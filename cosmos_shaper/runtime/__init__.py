@@ -1,0 +1,1 @@
+"""What runs inside a DAG file. Cosmos makes every operator; this package decides how cheaply, and how many."""

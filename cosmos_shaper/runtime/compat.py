@@ -1,0 +1,43 @@
+"""Where Airflow 2 and 3 differ."""
+
+from typing import Any
+
+import airflow
+
+IS_AIRFLOW_2 = airflow.__version__.startswith("2.")
+
+if IS_AIRFLOW_2:
+    from airflow.models.baseoperator import BaseOperator
+    from airflow.models.dag import DAG
+    from airflow.models.taskmixin import DAGNode, DependencyMixin
+    from airflow.models.xcom_arg import XComArg
+    from airflow.utils.edgemodifier import EdgeModifier
+    from airflow.utils.task_group import MappedTaskGroup, TaskGroup
+else:
+    from airflow.sdk import DAG, BaseOperator, EdgeModifier, TaskGroup, XComArg
+    from airflow.sdk.definitions._internal.mixins import DependencyMixin
+    from airflow.sdk.definitions._internal.node import DAGNode
+    from airflow.sdk.definitions.taskgroup import MappedTaskGroup
+
+__all__ = [
+    "DAG",
+    "IS_AIRFLOW_2",
+    "BaseOperator",
+    "DAGNode",
+    "DependencyMixin",
+    "EdgeModifier",
+    "MappedTaskGroup",
+    "TaskGroup",
+    "XComArg",
+    "empty_operator",
+]
+
+
+def empty_operator(**arguments: Any) -> Any:
+    if IS_AIRFLOW_2:
+        from airflow.operators.empty import EmptyOperator
+
+        return EmptyOperator(sla=None, **arguments)
+    from airflow.providers.standard.operators.empty import EmptyOperator
+
+    return EmptyOperator(**arguments)

@@ -1,0 +1,99 @@
+"""What the user asked for, once flags and config are merged."""
+
+from typing import Literal, NamedTuple
+
+TestBehavior = Literal["after_each", "after_all", "build", "none"]
+SourceBehavior = Literal["none", "all", "with_tests_or_freshness"]
+SeedBehavior = Literal["always", "when_seed_changes", "render_only", "none"]
+ExecutionMode = Literal[
+    "local",
+    "virtualenv",
+    "docker",
+    "kubernetes",
+    "aws_eks",
+    "aws_ecs",
+    "azure_container_instance",
+    "gcp_cloud_run_job",
+    "gcp_gke",
+    "watcher",
+    "watcher_kubernetes",
+    "watcher_gcp_gke",
+]
+Wiring = Literal["barrier", "lineage"]
+Severity = Literal["error", "warning", "info"]
+
+
+class Rendering(NamedTuple):
+    """The Cosmos options that decide which tasks a layer has, under Cosmos's names."""
+
+    test_behavior: TestBehavior = "after_each"
+    should_detach_multiple_parents_tests: bool = False
+    source_rendering_behavior: SourceBehavior = "none"
+    source_pruning: bool = False
+    seed_rendering_behavior: SeedBehavior = "always"
+    execution_mode: ExecutionMode = "local"
+
+    @property
+    def watches(self) -> bool:
+        return self.execution_mode.startswith("watcher")
+
+    @property
+    def detaches(self) -> bool:
+        return self.should_detach_multiple_parents_tests and self.test_behavior in ("after_each", "build")
+
+
+class LayerSpec(NamedTuple):
+    name: str
+    select: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    selector: str | None = None
+    after: tuple[str, ...] | None = None  # None: after the layer listed before it
+    rendering: Rendering = Rendering()
+
+
+class Deployment(NamedTuple):
+    airflow: tuple[int, ...] = (3, 3)
+    cosmos: tuple[int, ...] = (1, 15)
+
+    def __str__(self) -> str:
+        return f"Airflow {dotted(self.airflow)}, Cosmos {dotted(self.cosmos)}"
+
+
+class Passes(NamedTuple):
+    wiring: Wiring = "barrier"
+    fix_order: bool = False
+    max_group_size: int | None = None
+
+    @property
+    def reorders(self) -> bool:
+        return self.fix_order or self.wiring == "lineage"
+
+
+class Budgets(NamedTuple):
+    max_edges: int | None = None
+    max_tasks: int | None = None
+    max_group_size: int | None = None
+    import_timeout: float = 30.0
+
+
+class Waiver(NamedTuple):
+    code: str
+    reason: str
+    nodes: tuple[str, ...] = ()  # patterns; none waives the whole code
+
+
+class Settings(NamedTuple):
+    layers: tuple[LayerSpec, ...] = ()
+    layers_from: str = ""
+    exclude: tuple[str, ...] = ()
+    rendering: Rendering = Rendering()
+    deployment: Deployment = Deployment()
+    passes: Passes = Passes()
+    budgets: Budgets = Budgets()
+    severities: tuple[tuple[str, Severity], ...] = ()
+    waivers: tuple[Waiver, ...] = ()
+    baseline: str | None = None
+
+
+def dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))
