@@ -85,7 +85,9 @@ def _from_flag(
     if not selector:
         problems.append(f"--layer {text!r} is not NAME=SELECTOR, as in --layer bronze=path:models/bronze.")
         return None
-    return LayerSpec(name, tuple(selector.split()), rendering=configured[name].rendering if name in configured else rendering)
+    return LayerSpec(
+        name, tuple(selector.split()), rendering=configured[name].rendering if name in configured else rendering
+    )
 
 
 def _with_named_selector(layer: LayerSpec) -> LayerSpec:

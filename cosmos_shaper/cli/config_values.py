@@ -8,7 +8,7 @@ import msgspec
 
 from cosmos_shaper.errors import did_you_mean
 from cosmos_shaper.predict.support import UNPREDICTABLE
-from cosmos_shaper.settings import Rendering, Wiring, dotted
+from cosmos_shaper.settings import Rendering, dotted
 
 Schema = Mapping[str, Any]
 

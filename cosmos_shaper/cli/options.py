@@ -37,9 +37,7 @@ Detach = Annotated[
 Sources = Annotated[
     str | None, _text("--source-rendering-behavior", "NAME", "none (default), all or with_tests_or_freshness.")
 ]
-Pruning = Annotated[
-    bool | None, Option("--source-pruning", help="Drop sources that nothing uses.")
-]
+Pruning = Annotated[bool | None, Option("--source-pruning", help="Drop sources that nothing uses.")]
 Seeds = Annotated[
     str | None,
     _text("--seed-rendering-behavior", "NAME", "always (default), when_seed_changes, render_only or none."),

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 FORMATS = ("text", "json")
 
 
-def check_output(format: str, output: str | None, reads: Sequence[str | None], formats: Sequence[str] = FORMATS) -> None:
+def check_output(
+    format: str, output: str | None, reads: Sequence[str | None], formats: Sequence[str] = FORMATS
+) -> None:
     if format not in formats:
         raise UsageError(f"--format {format!r} is not one of {', '.join(formats)}.{did_you_mean(format, formats)}")
     if output and any(Path(output).resolve() == Path(path).resolve() for path in reads if path):

@@ -31,7 +31,9 @@ def explosion(upstream: list[str], downstream: list[str], edges: int, fix: str, 
         return ()
     problem = f"{side(upstream)} >> {side(downstream)} makes {edges:,} edges"
     problem += f"; the budget is {budget:,}." if edges > budget else "."
-    return [Finding("edge-explosion", "error" if edges > budget else "warning", problem, fix, (), (*upstream, *downstream))]
+    return [
+        Finding("edge-explosion", "error" if edges > budget else "warning", problem, fix, (), (*upstream, *downstream))
+    ]
 
 
 def side(names: list[str]) -> str:

@@ -21,9 +21,13 @@ def bad_task_ids(subject: Subject) -> Iterator[Finding]:
         child, nested, _ = unit.tasks[0].partition(".")
         length = len(unit.layer) + 1 + max(map(len, unit.tasks))
         if length > MAX_TASK_ID or (nested and len(child) > MAX_GROUP_ID):
-            kind, size, limit = ("task", length, MAX_TASK_ID) if length > MAX_TASK_ID else ("group", len(child), MAX_GROUP_ID)
+            kind, size, limit = (
+                ("task", length, MAX_TASK_ID) if length > MAX_TASK_ID else ("group", len(child), MAX_GROUP_ID)
+            )
             problem = f"{short(unit.node) if unit.node else child} gets a {kind} id of {size} characters"
-            yield about(unit, "task-id-too-long", f"{problem}; the limit is {limit}.", "Give it a shorter `name` in dbt.")
+            yield about(
+                unit, "task-id-too-long", f"{problem}; the limit is {limit}.", "Give it a shorter `name` in dbt."
+            )
         if not _ALLOWED.fullmatch(child):
             problem = f"The id {child!r} has characters other than letters, digits, '_' and '-'."
             yield about(unit, "task-id-invalid", problem, "Rename it in dbt; a source can keep its `identifier`.")

@@ -49,7 +49,10 @@ def print_findings(findings: Sequence[Finding], console: Console) -> None:
 def print_list(items: Sequence[str], console: Console) -> None:
     shown = [*items[:_MOST_ROWS], f"... and {len(items) - _MOST_ROWS:,} more"] if len(items) > _MOST_ROWS else items
     width = max(console.width, 20)
-    lines = (fill(visible(item), width, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False) for item in shown)
+    lines = (
+        fill(visible(item), width, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+        for item in shown
+    )
     console.print(Text("\n".join(lines)), soft_wrap=True)
 
 

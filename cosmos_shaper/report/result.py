@@ -24,7 +24,10 @@ class Result(NamedTuple):
 def result_of(analysis: Analysis, findings: Iterable[Finding]) -> Result:
     plain, shaped = analysis
     before, after = plain.measures.direct, shaped.measures.buffered
-    if before == after:
+    findings = worst_first(findings)
+    if before == after and not any(each.severity == "error" or each.code == "oversized-group" for each in findings):
+        verdict = f"This project needs nothing: plain Cosmos makes {sized(before)}."
+    elif before == after:
         verdict = f"No buffer is needed: plain Cosmos makes {sized(before)}."
     else:
         buffers = counted(after.tasks - before.tasks, "buffer")
@@ -37,7 +40,7 @@ def result_of(analysis: Analysis, findings: Iterable[Finding]) -> Result:
         boundaries_of(plain),
         before,
         after,
-        worst_first(findings),
+        findings,
     )
 
 

@@ -31,19 +31,26 @@ class DbtLayers(Chainable, DependencyMixin):
     task_group = None  # a Label asks each of its ends for this
 
     def __init__(
-        self, plan: "str | os.PathLike[str]", *, overrides: Mapping[str, Mapping[str, Any]] | None = None, **arguments: Any
+        self,
+        plan: "str | os.PathLike[str]",
+        *,
+        overrides: Mapping[str, Mapping[str, Any]] | None = None,
+        **arguments: Any,
     ) -> None:
         opened = Plan(plan)
         header, overrides = opened.header, overrides or {}
         after = {layer.name: layer.after or () for layer in header.layers}
         _check_names(after, arguments, overrides)
         by_layer = {
-            layer.name: layer_arguments(arguments, overrides.get(layer.name, {}), layer, header) for layer in header.layers
+            layer.name: layer_arguments(arguments, overrides.get(layer.name, {}), layer, header)
+            for layer in header.layers
         }
         with collector_paused():
             warn_if_stale(opened, by_layer)
             entries = opened.entries()
-            self._groups: dict[str, Any] = {name: LayerGroup(name, header, entries.pop(name), by_layer[name]) for name in after}
+            self._groups: dict[str, Any] = {
+                name: LayerGroup(name, header, entries.pop(name), by_layer[name]) for name in after
+            }
             self.tasks_map: Mapping[str, Any] = ChainMap(*(group.tasks_map for group in self._groups.values()))
             self._chain(after)
 
@@ -79,6 +86,10 @@ DAGNode.register(DbtLayers)  # a Label accepts nothing else
 def _check_names(after: After, arguments: Mapping[str, Any], overrides: Mapping[str, Mapping[str, Any]]) -> None:
     for name in overrides:
         if name not in after:
-            raise UsageError(f"DbtLayers: overrides names {name!r}, which is no layer of the plan.{did_you_mean(name, after)}")
+            raise UsageError(
+                f"DbtLayers: overrides names {name!r}, which is no layer of the plan.{did_you_mean(name, after)}"
+            )
     if any("group_id" in each for each in (arguments, *overrides.values())):
-        raise UsageError("DbtLayers takes no group_id: the plan names the layers. To nest them, use `with TaskGroup(...)`.")
+        raise UsageError(
+            "DbtLayers takes no group_id: the plan names the layers. To nest them, use `with TaskGroup(...)`."
+        )

@@ -123,7 +123,9 @@ class Join:
         ((rule, buffer),) = self._buffers.items()
         side, other = (self.ups, self.downs) if more.upstream else (self.downs, self.ups)
         known = next(iter(side.nodes.values()))
-        if len(other.groups) != 1 or any(task.task_group.node_id != known.task_group.node_id for task in more.tasks.values()):
+        if len(other.groups) != 1 or any(
+            task.task_group.node_id != known.task_group.node_id for task in more.tasks.values()
+        ):
             return False  # the buffer's name might change
         if more.upstream and all(map(may_precede_buffer, more.tasks.values())):
             self._connect(more.tasks, {buffer.task_id: buffer})
@@ -143,7 +145,9 @@ class Join:
             return self._name
         sides = (self.ups, self.downs)
         names = [side.name(self.scope) for side in sides]
-        name = buffer_id(*(each or ("groups" if side.groups else "tasks") for each, side in zip(names, sides, strict=True)))
+        name = buffer_id(
+            *(each or ("groups" if side.groups else "tasks") for each, side in zip(names, sides, strict=True))
+        )
         if any(names):
             return name
         members = "\n".join([*sorted(self.ups.nodes), "", *sorted(self.downs.nodes)])

@@ -21,7 +21,9 @@ _ENUMS = {
 _RENDER_OPTIONS = [name for name in Rendering._fields if name != "execution_mode"]
 
 
-def layer_arguments(arguments: Mapping[str, Any], override: Mapping[str, Any], layer: LayerSpec, header: Header) -> dict[str, Any]:
+def layer_arguments(
+    arguments: Mapping[str, Any], override: Mapping[str, Any], layer: LayerSpec, header: Header
+) -> dict[str, Any]:
     merged = {**arguments, **override}
     for key in ("operator_args", "default_args"):
         if arguments.get(key) and override.get(key):
@@ -29,7 +31,10 @@ def layer_arguments(arguments: Mapping[str, Any], override: Mapping[str, Any], l
     if not merged.get("execution_config") and layer.rendering.execution_mode != "local":
         merged["execution_config"] = ExecutionConfig(_member("ExecutionMode", "execution_mode", layer))
     given = merged.get("render_config")
-    if problems := [*_mode_problems(execution_mode(merged), layer), *(_render_problems(given, layer, header) if given else ())]:
+    if problems := [
+        *_mode_problems(execution_mode(merged), layer),
+        *(_render_problems(given, layer, header) if given else ()),
+    ]:
         raise UsageError(f"DbtLayers, layer {layer.name!r}: {' '.join(problems)}")
     config = merged["render_config"] = copy.copy(given) if given else RenderConfig()
     for name in _RENDER_OPTIONS:

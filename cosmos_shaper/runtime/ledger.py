@@ -14,10 +14,18 @@ class Ledger:
         self._open: dict[Hashable, Join] = {}
 
     def join(
-        self, ups: Sequence[Any], downs: Sequence[Any], *, forward: bool = True, label: Any = None, name: str | None = None
+        self,
+        ups: Sequence[Any],
+        downs: Sequence[Any],
+        *,
+        forward: bool = True,
+        label: Any = None,
+        name: str | None = None,
     ) -> None:
         """Every one of `downs` waits for every one of `ups`. A named or labelled join is shared with no other."""
-        for scope, some_ups, some_downs in _by_scope([ancestry(up) for up in ups], [ancestry(down) for down in downs], 1):
+        for scope, some_ups, some_downs in _by_scope(
+            [ancestry(up) for up in ups], [ancestry(down) for down in downs], 1
+        ):
             sides = Side(some_ups, upstream=True), Side(some_downs, upstream=False)
             join = Join(scope, *sides, forward=forward, label=label, name=name)
             shareable = scope is not None and label is None and name is None

@@ -16,7 +16,9 @@ from cosmos_shaper.plan.read import Plan
 
 def warn_if_stale(plan: Plan, arguments: Mapping[str, Mapping[str, Any]]) -> None:
     for key, expected in plan.header.digests.items():
-        path = next(filter(os.path.isfile, _places(plan, key, arguments.get(key) or next(iter(arguments.values())))), None)
+        path = next(
+            filter(os.path.isfile, _places(plan, key, arguments.get(key) or next(iter(arguments.values())))), None
+        )
         if path and _digest_of(path, plan.header.input_kind == "manifest") not in (expected, "other"):
             warnings.warn(
                 f"The plan {plan.path} is stale: {path} has changed since it was made. "
@@ -32,7 +34,10 @@ def _places(plan: Plan, layer: str, arguments: Mapping[str, Any]) -> Iterator[st
         named, usual = getattr(project, "manifest_path", None), ["manifest.json", "target/manifest.json"]
     else:
         stems = [layer] if layer else [Path(plan.path).stem, "dbt_ls", "ls"]
-        named, usual = arguments["render_config"].dbt_ls_path, [stem + end for stem in stems for end in (".jsonl", ".json")]
+        named, usual = (
+            arguments["render_config"].dbt_ls_path,
+            [stem + end for stem in stems for end in (".jsonl", ".json")],
+        )
     if named:
         yield str(named).removeprefix("file://")
         return

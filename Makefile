@@ -1,0 +1,50 @@
+# Each environment under .venvs/ is made on first use, from its pinned file under requirements/.
+PYTHON ?= python3
+STACKS := airflow33 airflow211 airflow26
+UV := .venvs/uv/bin/uv
+
+export AIRFLOW__COSMOS__ENABLE_TELEMETRY := False
+export DBT_SEND_ANONYMOUS_USAGE_STATS := false
+export DO_NOT_TRACK := 1
+
+ready = $(foreach name,$(1),.venvs/$(name)/.ready)
+
+.PHONY: demo test test-stacks lint bench samples clean
+.PRECIOUS: .venvs/%/.ready
+
+demo: $(call ready,airflow33)
+	@.venvs/airflow33/bin/python -m benchmarks.demo
+
+test: $(call ready,airflow33 dbt)
+	.venvs/airflow33/bin/pytest -q $(ARGS)
+
+# What depends on Airflow, Cosmos or Typer, on the two older stacks.
+test-stacks: test-airflow211 test-airflow26
+
+test-%: $(call ready,% dbt)
+	.venvs/$*/bin/pytest -q $(or $(ARGS),tests/runtime tests/cli)
+
+lint: $(call ready,dev)
+	.venvs/dev/bin/ruff check .
+	.venvs/dev/bin/ruff format --check .
+	.venvs/dev/bin/mypy
+	.venvs/dev/bin/lint-imports
+
+bench: $(call ready,$(STACKS))
+	@.venvs/airflow33/bin/python -m benchmarks $(ARGS)
+
+samples: $(call ready,dev dbt)
+	.venvs/dev/bin/python sample_manifests/refresh.py .venvs/dbt/bin/dbt
+
+clean:
+	rm -rf .venvs build
+
+$(UV): requirements/uv.txt
+	$(PYTHON) -m venv .venvs/uv
+	.venvs/uv/bin/pip install --quiet --requirement $<
+	@touch $@
+
+.venvs/%/.ready: requirements/%.txt pyproject.toml | $(UV)
+	$(UV) venv --quiet --allow-existing --python 3.11 $(@D)
+	$(UV) pip install --quiet --compile-bytecode --python $(@D) --requirement $< $(if $(filter dbt,$*),,--editable .)
+	@touch $@

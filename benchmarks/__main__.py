@@ -1,0 +1,16 @@
+"""`make bench`, or `make bench ARGS="parse planner"` for some. It exits 1 if a target is missed."""
+
+import sys
+from importlib import import_module
+
+from benchmarks.harness import SHARED, Table
+
+ALL = ("parse", "planner")
+
+if unknown := set(sys.argv[1:]) - set(ALL):
+    sys.exit(f"No benchmark {', '.join(sorted(unknown))}. Choose from {', '.join(ALL)}.")
+if not SHARED.exists():
+    print("The real graphs are not beside this repository, so only generated ones are measured.")
+for name in sys.argv[1:] or ALL:
+    import_module(f"benchmarks.{name}").run()
+sys.exit(1 if Table.missed else 0)

@@ -1,0 +1,2 @@
+name: audit
+version: 1.0.0

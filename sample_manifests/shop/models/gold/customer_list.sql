@@ -1,0 +1,2 @@
+{{ config(tags=['core'], materialized='view') }}
+select name from {{ ref('customer_names') }}

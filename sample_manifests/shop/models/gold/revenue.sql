@@ -1,0 +1,2 @@
+{{ config(tags=['core']) }}
+select sum(total) as total from {{ ref('order_totals') }}

@@ -1,0 +1,2 @@
+{{ config(tags=['core']) }}
+select id, upper(name) as name from {{ ref('customers') }}

@@ -1,0 +1,1 @@
+select code as country, 10 as price from {{ ref('countries') }}

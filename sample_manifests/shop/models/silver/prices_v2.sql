@@ -1,0 +1,1 @@
+select code as country, 12 as price from {{ ref('countries') }}

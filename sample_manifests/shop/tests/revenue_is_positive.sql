@@ -1,0 +1,1 @@
+select * from {{ ref('revenue') }} where total < 0
