@@ -1,5 +1,6 @@
 """The commands in one program, and the only place where an error becomes an exit code."""
 
+import atexit
 import gc
 import sys
 from typing import Annotated
@@ -8,17 +9,19 @@ import typer
 
 from cosmos_shaper import __version__
 from cosmos_shaper.cli.analyze import analyze
+from cosmos_shaper.cli.command import Command, Program
 from cosmos_shaper.cli.shape import shape
 from cosmos_shaper.errors import InputError, ShaperError
 
 app = typer.Typer(
+    cls=Program,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Rich's panels cut Cosmos's long option names short at 80 columns
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (analyze, shape):
-    app.command()(command)
+    app.command(cls=Command)(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -41,6 +44,7 @@ def _program(
 
 def main() -> None:
     gc.disable()  # a run makes millions of objects and no cycles worth collecting
+    atexit.register(gc.freeze)
     try:
         app(prog_name="cosmos-shaper")
     except ShaperError as error:

@@ -8,7 +8,6 @@ OUTPUT_KEYS = "name unique_id resource_type package_name depends_on original_fil
 LS_COMMAND = f"dbt ls --output json --output-keys {OUTPUT_KEYS}"
 
 _NEED_DEPENDS_ON = frozenset({"model", "snapshot", "test"})
-_TEXT_ONLY = frozenset({str})
 
 
 class BadNode(Exception):
@@ -37,9 +36,10 @@ def to_node(unique_id: Any, raw: Any) -> Node | None:
     if depends_on is not None and type(depends_on) is not dict:
         raise BadNode("has a 'depends_on' that is not an object")
     parents = (depends_on and depends_on.get("nodes")) or []
-    for key, names in (("depends_on.nodes", parents), ("tags", get("tags")), ("fqn", get("fqn"))):
-        if names and (type(names) is not list or not _TEXT_ONLY.issuperset(map(type, names))):
-            raise BadNode(f"has a {key!r} that is not a list of strings")
+    try:  # the quickest proof that all three are lists of text
+        "".join([] + parents + (get("tags") or []) + (get("fqn") or []))  # noqa: RUF005
+    except TypeError:
+        raise BadNode("has 'depends_on.nodes', 'tags' or 'fqn' that is not a list of strings") from None
     path = get("original_file_path") or ""
     if not path and "original_file_path" not in raw:
         path = get("path") or ""

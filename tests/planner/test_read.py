@@ -58,7 +58,7 @@ def without(key):
         (without("depends_on"), "model.shop.café lacks the key 'depends_on'.*--output-keys"),
         (without("unique_id"), "has no 'unique_id'"),
         (without("original_file_path"), "lacks the key 'original_file_path'"),
-        (json.dumps({**NODES[0], "tags": "daily"}), "'tags' that is not a list"),
+        (json.dumps({**NODES[0], "tags": "daily"}), "'tags' or 'fqn' that is not a list"),
         (CLEAN + json.dumps(node("gold/orders")), "line 4: model.shop.orders is listed twice"),
         ("shop.bronze.orders\n", "`--output json` was left out"),
         ("09:14:02  Encountered an error:\nRuntime Error\n  No profile", "(?s)error from dbt.*No profile"),
