@@ -22,11 +22,11 @@ def _skip_conversion(parameters: list[Any]) -> None:
 
 class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _skip_conversion(self.params)
+        _skip_conversion(self.get_params(ctx))
         return super().parse_args(ctx, args)
 
 
 class Program(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _skip_conversion(self.params)
+        _skip_conversion(self.get_params(ctx))
         return super().parse_args(ctx, args)

@@ -37,7 +37,7 @@ def to_node(unique_id: Any, raw: Any) -> Node | None:
         raise BadNode("has a 'depends_on' that is not an object")
     parents = (depends_on and depends_on.get("nodes")) or []
     try:  # the quickest proof that all three are lists of text
-        "".join([] + parents + (get("tags") or []) + (get("fqn") or []))  # noqa: RUF005
+        "".join([] + parents + (get("tags") or []) + (get("fqn") or []))
     except TypeError:
         raise BadNode("has 'depends_on.nodes', 'tags' or 'fqn' that is not a list of strings") from None
     path = get("original_file_path") or ""
