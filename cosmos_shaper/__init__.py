@@ -5,12 +5,21 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.dbt_layers import DbtLayers
+    from cosmos_shaper.runtime.drop_in import DbtDag, DbtTaskGroup
+    from cosmos_shaper.runtime.wiring import connect
+    from cosmos_shaper.runtime.worker import needed_dags
 
 __version__ = "0.1.0"
-__all__ = ["DbtLayers"]
+__all__ = ["DbtDag", "DbtLayers", "DbtTaskGroup", "connect", "needed_dags"]
 
 # Imported on first use: the command line must work without Airflow.
-_HOMES = {"DbtLayers": "dbt_layers"}
+_HOMES = {
+    "DbtDag": "drop_in",
+    "DbtLayers": "dbt_layers",
+    "DbtTaskGroup": "drop_in",
+    "connect": "wiring",
+    "needed_dags": "worker",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -11,6 +11,8 @@ from hypothesis import HealthCheck, settings
 
 from cosmos_shaper.cli.app import main
 
+pytest.register_assert_rewrite("tests.support")
+
 # Airflow reads these when it is imported, which no test does before this file has run.
 HOME = tempfile.mkdtemp(prefix="cosmos-shaper-tests-")
 os.environ.update(

@@ -4,11 +4,13 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, BinaryIO, NamedTuple
 
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.limits import MAX_INPUT_BYTES
 from cosmos_shaper.plan.format import END, MAGIC, VERSION, Header, last_line, line_key, sealed
+from cosmos_shaper.predict.naming import node_name
 
 _LONGEST_HEADER = 2**26
 _RENEW = "Run `cosmos-shaper shape` again, and deploy the whole file."
@@ -38,6 +40,7 @@ class Plan:
             self._body_start = file.tell()
             self._body_end, self.last_line = self._find_end(file)
 
+    @cached_property
     def entries(self) -> dict[str, list[Entry]]:
         """Each layer's nodes in order of id, once the whole file has passed its check."""
         with self._open() as file:
@@ -54,6 +57,15 @@ class Plan:
         except (KeyError, ValueError):
             raise self._damaged("a line is not a node of its layers") from None
         return {layer.decode(): sorted(entries) for layer, entries in by_layer.items()}
+
+    def around(self, layer: str, name: str) -> list[Entry]:
+        """The nodes of one name, with those that Cosmos must see to give them their usual arguments."""
+        found = self.named(layer, name)
+        near = {node_name(key) for entry in found for key in entry.links.get("near", ())} - {name}
+        return sorted([*found, *(entry for other in near for entry in self.named(layer, other))])
+
+    def forget_entries(self) -> None:
+        vars(self).pop("entries", None)
 
     def named(self, layer: str, name: str) -> list[Entry]:
         """The nodes of one name, by bisection."""

@@ -32,7 +32,7 @@ class Chainable:
 
     def update_relative(self, other: Any, upstream: bool = True, edge_modifier: Any = None) -> None:
         caller = sys._getframe(1)
-        if caller.f_code is _FOR_A_TASK and not is_empty(self):
+        if caller.f_code is _FOR_A_TASK and (getattr(self, "_deferred", None) or not is_empty(self)):
             self._join_for(other, caller, upstream, edge_modifier)
             self._just_joined = True
         else:

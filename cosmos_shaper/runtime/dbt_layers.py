@@ -3,6 +3,7 @@
 import os
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from cosmos_shaper.errors import UsageError, did_you_mean
@@ -15,8 +16,8 @@ from cosmos_shaper.runtime.ends import is_empty, leaves_of, roots_of
 from cosmos_shaper.runtime.layer_config import layer_arguments
 from cosmos_shaper.runtime.layer_group import LayerGroup
 from cosmos_shaper.runtime.parse_state import state_of
-from cosmos_shaper.runtime.staleness import warn_if_stale
 from cosmos_shaper.runtime.tuning import collector_paused
+from cosmos_shaper.runtime.worker import current_target
 
 
 class DbtLayers(Chainable, DependencyMixin):
@@ -26,6 +27,7 @@ class DbtLayers(Chainable, DependencyMixin):
     :param overrides: by layer name, arguments that replace the shared ones. `operator_args` and
         `default_args` are merged key by key.
     :param arguments: what Cosmos's `DbtTaskGroup` takes, but for `group_id`.
+    :param slice_workers: on a worker, build only the dbt node that is about to run.
     """
 
     task_group = None  # a Label asks each of its ends for this
@@ -35,8 +37,10 @@ class DbtLayers(Chainable, DependencyMixin):
         plan: "str | os.PathLike[str]",
         *,
         overrides: Mapping[str, Mapping[str, Any]] | None = None,
+        slice_workers: bool = False,
         **arguments: Any,
     ) -> None:
+        arguments["slice_workers"] = slice_workers
         opened = Plan(plan)
         header, overrides = opened.header, overrides or {}
         after = {layer.name: layer.after or () for layer in header.layers}
@@ -46,13 +50,16 @@ class DbtLayers(Chainable, DependencyMixin):
             for layer in header.layers
         }
         with collector_paused():
-            warn_if_stale(opened, by_layer)
-            entries = opened.entries()
-            self._groups: dict[str, Any] = {
-                name: LayerGroup(name, header, entries.pop(name), by_layer[name]) for name in after
-            }
-            self.tasks_map: Mapping[str, Any] = ChainMap(*(group.tasks_map for group in self._groups.values()))
-            self._chain(after)
+            self._groups: dict[str, Any] = {name: LayerGroup(opened, name, **by_layer[name]) for name in after}
+            groups = self.entry_groups = self.exit_groups = list(self._groups.values())
+            self.tasks_map: Mapping[str, Any] = ChainMap(*(group.tasks_map for group in groups))
+            if not state_of(groups[0].dag).put_off(partial(self._chain, after), groups):
+                self._chain(after)
+            opened.forget_entries()
+            if current_target() is None:
+                from cosmos_shaper.runtime.staleness import warn_if_stale
+
+                warn_if_stale(opened, by_layer)
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._groups:
@@ -73,6 +80,10 @@ class DbtLayers(Chainable, DependencyMixin):
         bridged = barriers(after, filled, bridge=True)
         self.entry_groups = [groups[name] for name, upstream in bridged.items() if not upstream]
         self.exit_groups = [groups[name] for name in last_groups(bridged)]
+
+    @property
+    def _deferred(self) -> bool:
+        return any(getattr(group, "_deferred", None) for group in self)
 
     def _ends(self, *, upstream: bool) -> list[Any]:
         if upstream:

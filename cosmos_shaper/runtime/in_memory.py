@@ -8,8 +8,12 @@ from typing import Any
 
 
 class _Manifest:
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes, path: object) -> None:
         self._content = content
+        self._path = path
+
+    def __str__(self) -> str:
+        return str(self._path)
 
     def exists(self) -> bool:
         return True
@@ -24,7 +28,7 @@ def reading(graph: Any, manifest: bytes | None, *, unselected: bool) -> Iterator
     project, render_config = graph.project, graph.render_config
     if manifest is not None:
         graph.project = copy.copy(project)
-        graph.project.manifest_path = _Manifest(manifest)
+        graph.project.manifest_path = _Manifest(manifest, project.manifest_path)
     if unselected:
         graph.render_config = copy.copy(render_config)
         graph.render_config.select, graph.render_config.exclude, graph.render_config.selector = [], [], None

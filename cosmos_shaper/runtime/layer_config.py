@@ -10,7 +10,7 @@ from cosmos.config import ExecutionConfig, RenderConfig
 from cosmos_shaper.errors import UsageError
 from cosmos_shaper.plan.format import Header
 from cosmos_shaper.predict.support import UNPREDICTABLE
-from cosmos_shaper.runtime.render import execution_mode
+from cosmos_shaper.runtime.conversion import execution_mode
 from cosmos_shaper.settings import LayerSpec, Rendering
 
 _ENUMS = {

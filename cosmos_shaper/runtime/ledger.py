@@ -12,6 +12,7 @@ class Ledger:
     def __init__(self) -> None:
         self._joins: list[Join] = []
         self._open: dict[Hashable, Join] = {}
+        self._labelled: set[Hashable] = set()
 
     def join(
         self,
@@ -23,6 +24,11 @@ class Ledger:
         name: str | None = None,
     ) -> None:
         """Every one of `downs` waits for every one of `ups`. A named or labelled join is shared with no other."""
+        if label is not None:  # a Label repeats a plain group's join once for each of its ends
+            key = (id(label), *(frozenset(node.node_id for node in side) for side in (ups, downs)))
+            if key in self._labelled:
+                return
+            self._labelled.add(key)
         for scope, some_ups, some_downs in _by_scope(
             [ancestry(up) for up in ups], [ancestry(down) for down in downs], 1
         ):
@@ -41,10 +47,6 @@ class Ledger:
             if not join.is_exact() and join.is_untouched():
                 join.unwire()
                 join.wire()
-
-    def unwire(self) -> None:
-        for join in reversed(self._joins):
-            join.unwire()
 
     def _share(self, new: Join) -> bool:
         for key, same, more in zip(_keys(new), ("downs", "ups"), (new.ups, new.downs), strict=True):

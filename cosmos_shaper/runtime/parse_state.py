@@ -1,19 +1,56 @@
 """What we remember about a DAG while its file is being parsed."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
-from cosmos_shaper.runtime.ledger import Ledger
+from cosmos_shaper.runtime.worker import current_target
+
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.conversion import Conversion
+    from cosmos_shaper.runtime.ledger import Ledger
+    from cosmos_shaper.runtime.slice import Slice
 
 
 class ParseState:
-    """Stands in for the DAG's `validate`, which Airflow calls when the file has run; then it takes itself away."""
+    """Stands in for the DAG's `validate`, which Airflow calls when the file has run; then it takes itself away.
+
+    A worker needs only the slice and the scheduler only the ledger, so each is imported on first use.
+    """
 
     def __init__(self, dag: Any) -> None:
         self._dag = dag
-        self.ledger = Ledger()
+        self._ledger: Ledger | None = None
+        self._slice: Slice | None = None
+
+    @property
+    def ledger(self) -> "Ledger":
+        if self._ledger is None:
+            from cosmos_shaper.runtime.ledger import Ledger
+
+            self._ledger = Ledger()
+        return self._ledger
+
+    def defer(self, conversion: "Conversion") -> bool:
+        """On a worker of this DAG, make the group part of its slice, if that is safe."""
+        target = current_target()
+        if not (target and target.task_id and target.dag_id == self._dag.dag_id):
+            return False
+        if vars(self._dag).get("validate") is not self:  # we would not learn when the file ends
+            return False
+        from cosmos_shaper.runtime.slice import Slice
+
+        own: Slice = self._slice or Slice(self._dag, target.task_id)
+        self._slice = own
+        return own.add(conversion)
+
+    def put_off(self, action: Callable[[], None], groups: list[Any]) -> bool:
+        return self._slice is not None and self._slice.put_off(action, groups)
 
     def __call__(self) -> Any:
-        self.ledger.recheck()
+        if self._slice:
+            self._slice.finish()
+        if self._ledger:
+            self._ledger.recheck()
         vars(self._dag).pop("validate", None)
         return self._dag.validate()
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -29,6 +30,8 @@ def link(upstream: Any, downstream: Any, *, forward: bool = True, label: Any = N
     for node in (*ups, *downs):
         if not node.has_dag():
             dag.add_task(node)
+    if state_of(dag).put_off(partial(link, upstream, downstream, forward=forward, label=label), [*ups, *downs]):
+        return
     empty = {node.node_id for node in (*ups, *downs) if is_empty(node)}
     for name in sorted(empty):
         warnings.warn(

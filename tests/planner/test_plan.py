@@ -33,7 +33,7 @@ def test_bisection_finds_every_node_and_nothing_else(shaper, tmp_path, line_end)
     shaper("shape", write_ls(tmp_path / "ls", nodes), *LAYER_FLAGS, "--out=a.plan")
     (tmp_path / "a.plan").write_bytes((tmp_path / "a.plan").read_bytes().replace(b"\n", line_end))
     plan = Plan("a.plan")
-    for layer, entries in plan.entries().items():
+    for layer, entries in plan.entries.items():
         assert len(entries) > 30
         for entry in entries:
             name = node_name(entry.id)

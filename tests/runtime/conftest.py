@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
@@ -11,6 +13,24 @@ def database():
         from airflow.utils import db
 
         db.initdb(load_connections=False)
+
+
+@pytest.fixture
+def worker(monkeypatch):
+    """`worker(task_id)` makes what follows a worker's parse; `worker(None)` the scheduler's again."""
+    if IS_AIRFLOW_2:  # a slice keeps these for the life of its process
+        from airflow.models.taskinstance import TaskInstance
+
+        monkeypatch.setattr(TaskInstance, "refresh_from_task", TaskInstance.refresh_from_task)
+    before = dict(os.environ)
+
+    def become(task_id, dag_id="d"):
+        for name, value in (("DAG", dag_id), ("TASK", task_id)):
+            os.environ[f"_AIRFLOW_PARSING_CONTEXT_{name}_ID"] = value if task_id else ""
+
+    yield become
+    os.environ.clear()
+    os.environ.update(before)
 
 
 @pytest.fixture

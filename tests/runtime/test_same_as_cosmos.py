@@ -9,7 +9,8 @@ import pytest
 from cosmos_shaper import DbtLayers
 from cosmos_shaper.runtime.ends import leaves_of, roots_of
 from tests.support import dags
-from tests.support.dags import COSMOS, assert_same_dag, chained, common, edge_count, flags_for, new_dag
+from tests.support.dags import assert_same_dag, chained, common, edge_count, flags_for, new_dag
+from tests.support.options import DETACH, OPTIONS
 from tests.support.projects import (
     LAYER_FLAGS,
     LAYERS,
@@ -25,31 +26,6 @@ from tests.support.projects import (
     wide,
     write_project,
 )
-
-DETACH = {"should_detach_multiple_parents_tests": True}
-new_cosmos = pytest.mark.skipif(COSMOS < (1, 15), reason="an option of Cosmos 1.15")
-OPTIONS = [
-    {},
-    DETACH,
-    {"test_behavior": "none"},
-    {"test_behavior": "after_all", "source_rendering_behavior": "all"},
-    {"test_behavior": "build", "source_rendering_behavior": "with_tests_or_freshness"},
-    {"test_behavior": "build", **DETACH},
-    {"source_rendering_behavior": "all", **DETACH},
-    {"source_rendering_behavior": "with_tests_or_freshness"},
-    {"execution_mode": "virtualenv"},
-    *(
-        pytest.param(options, marks=new_cosmos)
-        for options in (
-            {"source_rendering_behavior": "all", "source_pruning": True},
-            {"seed_rendering_behavior": "none"},
-            {"seed_rendering_behavior": "render_only", "test_behavior": "build"},
-            {"seed_rendering_behavior": "when_seed_changes"},
-            {"execution_mode": "watcher"},
-            {"execution_mode": "watcher", "test_behavior": "after_all", "source_rendering_behavior": "all"},
-        )
-    ),
-]
 
 
 def assert_counts(report, plain, groups, shaped):
@@ -86,9 +62,7 @@ def test_generated_graphs_from_layer_files(plan_of, tmp_path, seed, options):
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 def test_a_generated_graph_from_a_manifest(plan_of, tmp_path, options):
     plain, shaped = compare(plan_of, write_project(tmp_path, random_nodes(3)), manifest=True, **options)
-    for task in (*plain.tasks, *shaped.tasks):  # Cosmos takes this order from a set
-        if getattr(task, "exclude", None):
-            task.exclude = sorted(task.exclude.split() if isinstance(task.exclude, str) else task.exclude)
+    dags.sort_excludes(plain, shaped)
     assert_same_dag(plain, shaped)
 
 

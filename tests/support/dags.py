@@ -38,8 +38,8 @@ _ENUMS = {
 _NOT_ARGUMENTS = {"_dag", "task_group", "upstream_task_ids", "downstream_task_ids", "_log", "_cached_logger"}
 
 
-def new_dag(dag_id="d", **arguments):
-    return DAG(dag_id, start_date=datetime(2025, 1, 1), schedule=None, **arguments)
+def new_dag(dag_id="d", make=DAG, **arguments):
+    return make(dag_id=dag_id, start_date=datetime(2025, 1, 1), schedule=None, **arguments)
 
 
 def flags_for(options):
@@ -74,6 +74,13 @@ def chained(folder, make=cosmos.DbtTaskGroup, layers=LAYERS, extra=None, **optio
     for first, second in pairwise(groups):
         first >> second
     return groups
+
+
+def sort_excludes(*dags):
+    """From a manifest, Cosmos takes the order of a task's excluded tests from a set."""
+    for task in (task for dag in dags for task in dag.tasks):
+        if getattr(task, "exclude", None):
+            task.exclude = sorted(task.exclude.split() if isinstance(task.exclude, str) else task.exclude)
 
 
 def tasks(prefix, count, **arguments):
@@ -141,7 +148,7 @@ def _plain(value):
 
 
 def assert_same_tasks(plain, ours):
-    expected = {task.task_id: arguments_of(task) for task in plain.tasks}
+    expected = {task.task_id: arguments_of(task) for task in plain.tasks if "buffer" not in task.task_id}
     assert {task.task_id: arguments_of(task) for task in ours.tasks if "buffer" not in task.task_id} == expected
 
 
@@ -152,7 +159,7 @@ def assert_same_dag(plain, ours):
     before, after = round_trip(plain), round_trip(ours)
     assert parents(after) == parents(before)
     assert {task.task_id: task.task_type for task in after.tasks if "buffer" not in task.task_id} == {
-        task.task_id: task.task_type for task in before.tasks
+        task.task_id: task.task_type for task in before.tasks if "buffer" not in task.task_id
     }
 
 

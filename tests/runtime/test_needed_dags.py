@@ -1,0 +1,62 @@
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from cosmos_shaper import needed_dags
+
+IDS = ["sales", "finance", "web"]
+
+
+@pytest.mark.parametrize(
+    ("items", "key"),
+    [
+        (IDS, None),
+        ([{"dag_id": each} for each in IDS], None),
+        ([SimpleNamespace(dag_id=each) for each in IDS], None),
+        ([0, 1, 2], IDS.__getitem__),
+    ],
+)
+def test_a_worker_gets_only_its_own(worker, items, key):
+    assert list(needed_dags(iter(items), key)) == items
+    worker("any_task", "finance")
+    assert list(needed_dags(iter(items), key)) == [items[1]]
+
+
+@pytest.mark.parametrize(("dag_id", "task_id"), [("unknown", "any_task"), ("finance", "gold.detached_3_test")])
+def test_in_doubt_everything_is_yielded(worker, dag_id, task_id):
+    worker(task_id, dag_id)
+    assert list(needed_dags(IDS)) == IDS
+
+
+def test_a_running_task_that_loads_dags_gets_them_all(worker, monkeypatch):
+    worker("reserialize", "finance")
+    monkeypatch.setenv("AIRFLOW_CTX_TASK_ID", "reserialize")
+    assert list(needed_dags(IDS)) == IDS
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("/usr/bin/airflow tasks run web load manual_1 --local --subdir dags.py", ["web"]),
+        ("/lib/airflow/__main__.py tasks run web load manual_1", ["web"]),
+        ("airflow tasks run --pool web sales load manual_1", IDS),
+        ("airflow tasks list web", IDS),
+        ("airflow scheduler", IDS),
+        ("other tasks run web load", IDS),
+    ],
+)
+def test_the_command_line_where_the_context_is_empty(monkeypatch, command, expected):
+    monkeypatch.setattr(sys, "argv", command.split())
+    assert list(needed_dags(IDS)) == expected
+
+
+def test_an_item_without_an_id_is_an_error_on_the_scheduler_too():
+    with pytest.raises(TypeError, match="Pass key="):
+        needed_dags([("sales", 1)])
+
+
+def test_it_imports_neither_airflow_nor_cosmos():
+    code = "import sys; from cosmos_shaper import needed_dags; print({'airflow', 'cosmos'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -1,0 +1,206 @@
+"""Every way of chaining, against the same lines with plain groups."""
+
+import warnings
+from random import Random
+
+import cosmos
+import pytest
+
+from cosmos_shaper import DbtTaskGroup, connect
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroup
+from tests.support.dags import (
+    AIRFLOW,
+    BranchPythonOperator,
+    Label,
+    PythonOperator,
+    ShortCircuitOperator,
+    assert_same_dag,
+    buffers,
+    chain,
+    cross_downstream,
+    edge_count,
+    layer_arguments,
+    new_dag,
+    parents,
+    plain_group,
+    round_trip,
+    tasks,
+)
+from tests.support.projects import wide, write_project
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write_project(tmp_path_factory.mktemp("wiring"), wide(10, 9, 0, tested=True))
+
+
+@pytest.fixture
+def compare(folder):
+    def run(wire):
+        dags = []
+        for make in (cosmos.DbtTaskGroup, DbtTaskGroup):
+            with new_dag() as dag:
+                wire(lambda name, layer="bronze", make=make: make(group_id=name, **layer_arguments(folder, layer)))
+            dags.append(dag)
+        assert_same_dag(*dags)
+        return dags[1]
+
+    return run
+
+
+FORMS = {
+    ">>": lambda a, b: a >> b,
+    "<<": lambda a, b: b << a,
+    "list on the left": lambda a, b: [a] >> b,
+    "list on the right": lambda a, b: a >> [b],
+    "chain": lambda a, b: chain(a, b),
+    "chain of lists": lambda a, b: chain([a], [b]),
+    "cross_downstream": lambda a, b: cross_downstream([a], [b]),
+    "set_downstream": lambda a, b: a.set_downstream(b),
+    "set_upstream": lambda a, b: b.set_upstream(a),
+    "label": lambda a, b: a >> Label("x") >> b,
+    "label backwards": lambda a, b: b << Label("x") << a,
+    "twice": lambda a, b: (a >> b, a >> b),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("plain", ["neither", "left", "right"])
+def test_each_form_gets_one_buffer(compare, form, plain):
+    def wire(group):
+        first = plain_group("a", 10) if plain == "left" else group("a")
+        FORMS[form](first, plain_group("b", 10) if plain == "right" else group("b"))
+
+    assert buffers(compare(wire)) == ["a_b_buffer"]
+
+
+@pytest.mark.parametrize("in_a_loop", [False, True])
+def test_groups_that_fan_in_share_a_buffer(compare, in_a_loop):
+    def wire(group):
+        sources, last = [group(f"from{n}") for n in range(4)], group("last", "silver")
+        for each in sources if in_a_loop else [sources]:
+            each >> last
+
+    dag = compare(wire)
+    assert buffers(dag) == ["groups_last_buffer"]
+    assert len(dag.get_task("groups_last_buffer").upstream_task_ids) == 40
+
+
+def test_a_chain_that_comes_back_through_an_enclosing_group(compare):
+    def wire(group):
+        with TaskGroup(group_id="outer") as outer:
+            group("a") >> group("b")
+        group("first") >> outer >> group("last")
+
+    assert buffers(compare(wire)) == ["first_outer_buffer", "outer.a_b_buffer", "outer_last_buffer"]
+
+
+def test_an_empty_group_warns_and_is_what_this_airflow_makes_of_it(compare):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        dag = compare(lambda group: group("a") >> group("nothing", "gold") >> group("b"))
+    assert any("'nothing' is empty" in str(each.message) for each in caught)
+    assert bool(parents(dag)["b.b1_run"]) is not IS_AIRFLOW_2
+    assert edge_count(dag) <= 30
+
+
+def connected(left, right, **dag_arguments):
+    """The DAG that `connect` makes of two lists of tasks, once it is shown to keep the order."""
+    with new_dag(**dag_arguments) as dag:
+        ups, downs = left(), right()
+        connect(ups, downs)
+    dag.validate()
+    assert all(parents(dag)[task.task_id] == {each.task_id for each in ups} for task in downs)
+    round_trip(dag)
+    return dag
+
+
+def test_connect_takes_groups_tasks_and_lists():
+    with new_dag() as plain:
+        plain_group("in", 12) >> [plain_group("sales", 9), plain_group("finance", 9)] >> plain_group("marts", 9)
+        plain.task_group.children["marts"] >> tasks("end", 1)[0]
+    with new_dag() as ours:
+        domains = [plain_group("sales", 9), plain_group("finance", 9)]
+        connect(plain_group("in", 12), domains, [], plain_group("marts", 9), tasks("end", 1)[0])
+    assert buffers(ours) == ["groups_marts_buffer", "in_groups_buffer"]
+    assert_same_dag(plain, ours)
+
+
+def test_connect_names_what_it_cannot_take():
+    with new_dag("other"):
+        (foreign,) = tasks("t", 1)
+    with new_dag():
+        (own,) = tasks("t", 1)
+    with pytest.raises(TypeError, match="not str"):
+        connect(own, "t0")
+    with pytest.raises(ValueError, match="one DAG"):
+        connect(own, foreign)
+
+
+def test_a_small_join_stays_direct():
+    assert not buffers(connected(lambda: tasks("a", 2), lambda: tasks("b", 50)))
+
+
+def test_one_buffer_for_each_rule_that_a_buffer_can_keep():
+    rules = ("all_success", "all_done", "one_success", "all_failed", "one_failed")
+    dag = connected(lambda: tasks("a", 10), lambda: [t for rule in rules for t in tasks(rule, 10, trigger_rule=rule)])
+    for rule in rules:
+        above = [dag.get_task(key) for key in dag.get_task(f"{rule}0").upstream_task_ids]
+        assert [task.trigger_rule for task in above] == (["all_success"] * 10 if "failed" in rule else [rule])
+
+
+def test_a_buffer_inherits_nothing_that_would_need_a_worker_or_block_a_run():
+    inherited = {"on_success_callback": print, "on_execute_callback": print, "wait_for_downstream": False}
+    inherited |= {"depends_on_past": True, "priority_weight": 5, "trigger_rule": "none_failed", "owner": "data"}
+    dag = connected(lambda: tasks("a", 10), lambda: tasks("b", 10), default_args=inherited)
+    buffer = dag.get_task(*buffers(dag))
+    assert not (buffer.on_success_callback or buffer.on_execute_callback or buffer.outlets or buffer.depends_on_past)
+    assert (buffer.priority_weight, buffer.trigger_rule, buffer.owner) == (0, "none_failed", "data")
+
+
+@pytest.mark.parametrize(
+    "special",
+    [
+        lambda: BranchPythonOperator(task_id="special", python_callable=print),
+        lambda: ShortCircuitOperator(task_id="special", python_callable=print),
+        lambda: PythonOperator(task_id="special", python_callable=print, wait_for_downstream=True),
+        lambda: PythonOperator.partial(task_id="special", python_callable=print).expand(op_args=[[1], [2]]),
+        pytest.param(
+            lambda: PythonOperator(task_id="special", python_callable=print).as_setup(),
+            marks=pytest.mark.skipif(AIRFLOW < (2, 7), reason="setup tasks came with Airflow 2.7"),
+        ),
+    ],
+)
+def test_a_leaf_that_acts_on_its_children_keeps_them(special):
+    dag = connected(lambda: [*tasks("a", 10), special()], lambda: tasks("b", 10))
+    assert len(buffers(dag)) == 1
+    assert len(dag.get_task("special").downstream_task_ids) == 10
+
+
+def test_a_rule_that_is_set_after_the_wiring_is_followed():
+    with new_dag() as dag:
+        connect(plain_group("a", 12), plain_group("b", 12))
+        dag.get_task("b.t0").trigger_rule = "all_failed"
+    dag.validate()
+    assert len(dag.get_task("b.t0").upstream_task_ids) == 12
+    assert dag.get_task("b.t1").upstream_task_ids == {"a_b_buffer"}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_joins_keep_the_order(seed):
+    def build(join):
+        random = Random(seed)
+        with new_dag() as dag:
+            stages = []
+            for number in range(3):
+                with TaskGroup(group_id=f"outer{number}"):
+                    stages += [plain_group(f"g{n}", random.choice([1, 9, 12])) for n in range(2)]
+                stages += tasks(f"task{number}_", 1)
+            for _ in range(6):
+                cut = random.choice([2, 3, 5, 6])
+                join(
+                    random.sample(stages[:cut], random.randint(1, 2)), random.sample(stages[cut:], random.randint(1, 2))
+                )
+        return dag
+
+    assert_same_dag(build(cross_downstream), build(connect))
