@@ -9,7 +9,7 @@ export DO_NOT_TRACK := 1
 
 ready = $(foreach name,$(1),.venvs/$(name)/.ready)
 
-.PHONY: demo test test-stacks lint bench samples clean
+.PHONY: demo test test-stacks e2e e2e-short lint bench samples clean
 .PRECIOUS: .venvs/%/.ready
 
 demo: $(call ready,airflow33)
@@ -23,6 +23,17 @@ test-stacks: test-airflow211 test-airflow26
 
 test-%: $(call ready,% dbt)
 	.venvs/$*/bin/pytest -q $(or $(ARGS),tests/runtime tests/cli)
+
+# A real scheduler runs the sample project with real dbt. Airflow 2 needs PostgreSQL for that.
+e2e: $(call ready,airflow33 airflow211 dbt)
+	.ci/debian postgresql
+	.venvs/airflow33/bin/pytest -q tests/e2e
+	.venvs/airflow211/bin/pytest -q tests/e2e
+
+# The one run that shows what a careless slice would do on Airflow 2.
+e2e-short: $(call ready,airflow211 dbt)
+	.ci/debian postgresql
+	E2E_DAGS=plan_broken .venvs/airflow211/bin/pytest -q tests/e2e
 
 lint: $(call ready,dev)
 	.venvs/dev/bin/ruff check .

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from benchmarks.harness import ROOT, SHARED, Table
 
-ALL = ("parse", "planner")
+ALL = ("parse", "planner", "drop_in", "workers")
 
 if unknown := set(sys.argv[1:]) - set(ALL):
     sys.exit(f"No benchmark {', '.join(sorted(unknown))}. Choose from {', '.join(ALL)}.")

@@ -80,6 +80,10 @@ def load_layers(stack: str, folder: Path, wiring: str, *flags: str, **more: obje
     return load(stack, DAGS / "layers.py", PROJECT=folder, WIRING=wiring, **more)
 
 
+def on_worker(dag_id: str, task_id: str) -> dict[str, str]:
+    return {"_AIRFLOW_PARSING_CONTEXT_DAG_ID": dag_id, "_AIRFLOW_PARSING_CONTEXT_TASK_ID": task_id}
+
+
 def process(*command: object, env: Mapping[str, str] | None = None) -> dict:
     """The CPU seconds and peak memory of a whole process, with its children."""
     WORK.mkdir(parents=True, exist_ok=True)

@@ -38,7 +38,12 @@ with DAG("layers", start_date=datetime(2025, 1, 1), schedule=None) as dag:
     if WIRING == "plan":
         from cosmos_shaper import DbtLayers
 
-        DbtLayers(plan=os.environ["PLAN"], **COMMON)
+        DbtLayers(plan=os.environ["PLAN"], slice_workers=True, **COMMON)
+    elif WIRING == "drop-in":
+        import cosmos_shaper
+
+        for first, second in pairwise(list(groups(cosmos_shaper.DbtTaskGroup, slice_workers=True))):
+            first >> second
     else:
         for number, (first, second) in enumerate(pairwise(list(groups()))):
             if WIRING == "hand-tuned":  # the best without us: a buffer at each boundary, wired with lists
