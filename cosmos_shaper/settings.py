@@ -73,7 +73,7 @@ class Budgets(NamedTuple):
     max_edges: int | None = None
     max_tasks: int | None = None
     max_group_size: int | None = None
-    import_timeout: float = 30.0
+    import_timeout: float | None = None
 
 
 class Waiver(NamedTuple):
@@ -93,6 +93,7 @@ class Settings(NamedTuple):
     severities: tuple[tuple[str, Severity], ...] = ()
     waivers: tuple[Waiver, ...] = ()
     baseline: str | None = None
+    given: frozenset[str] = frozenset()  # the keys that a flag or the config set
 
 
 def dotted(version: tuple[int, ...]) -> str:

@@ -9,8 +9,13 @@ import typer
 
 from cosmos_shaper import __version__
 from cosmos_shaper.cli.analyze import analyze
+from cosmos_shaper.cli.check import check
 from cosmos_shaper.cli.command import Command, Program
+from cosmos_shaper.cli.explain import explain
+from cosmos_shaper.cli.profile import profile
+from cosmos_shaper.cli.rewrite import rewrite
 from cosmos_shaper.cli.shape import shape
+from cosmos_shaper.cli.verify import verify
 from cosmos_shaper.errors import InputError, ShaperError
 
 app = typer.Typer(
@@ -20,7 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # Rich's panels cut Cosmos's long option names short at 80 columns
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (analyze, shape):
+for command in (analyze, shape, check, profile, rewrite, verify, explain):
     app.command(cls=Command)(command)
 
 

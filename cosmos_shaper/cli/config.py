@@ -17,20 +17,27 @@ _Record = TypeVar("_Record", Deployment, Passes, Rendering, LayerSpec)
 
 
 def resolve_settings(
-    config_path: str | None, flags: Mapping[str, Any], layer_flags: Sequence[str] = (), *, layer_files: bool = False
+    config_path: str | None,
+    flags: Mapping[str, Any],
+    budget_flags: Mapping[str, Any],
+    layer_flags: Sequence[str] = (),
+    *,
+    layer_files: bool = False,
 ) -> Settings:
     table, file = load_config(config_path)
-    given = {key: value for key, value in flags.items() if value is not None and value != []}
+    given, given_budgets = _set_ones(flags), _set_ones(budget_flags)
     problems: list[str] = []
     settings = Settings()
     layer_tables: list[dict[str, Any]] = []
-    if table or given:
+    if table or given or given_budgets:
         from cosmos_shaper.cli import config_values as values  # spares a run without options the import of msgspec
+        from cosmos_shaper.cli.config_gate import with_gate
 
         checker = values.Checker()
         top, given = checker.table(table, values.TOP, file), checker.table(given, values.TOP, None)
         layer_tables = _layer_tables(top.get("layers", []), checker, file)
         settings = _updated_settings(settings, {**top, **given})
+        settings = with_gate(settings, top, given_budgets, checker, file)
         problems = checker.problems
     configured = {
         fields["name"]: _updated(LayerSpec("", rendering=_updated(settings.rendering, {**fields, **given})), fields)
@@ -50,6 +57,10 @@ def resolve_settings(
     return settings
 
 
+def _set_ones(flags: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in flags.items() if value not in (None, [], ())}
+
+
 def _updated(record: _Record, values: Mapping[str, Any]) -> _Record:
     return record._replace(**{key: values[key] for key in record._fields if key in values})
 
@@ -60,6 +71,7 @@ def _updated_settings(settings: Settings, values: Mapping[str, Any]) -> Settings
         rendering=_updated(settings.rendering, values),
         deployment=_updated(settings.deployment, values),
         passes=_updated(settings.passes, values),
+        given=frozenset(values),
     )
 
 

@@ -44,11 +44,29 @@ Seeds = Annotated[
 ]
 Mode = Annotated[str | None, _text("--execution-mode", "NAME", "local (default), watcher, kubernetes, ...")]
 
+Wiring = Annotated[str | None, _text("--wiring", "NAME", "barrier (default), or lineage for model-level edges.")]
+FixOrder = Annotated[bool | None, Option("--fix-order", help="Move what runs too early to a last group, `late`.")]
+SplitAt = Annotated[str | None, _text("--max-group-size", "N", "Split a layer of more tasks than this into parts.")]
+MaxEdges = Annotated[str | None, _text("--max-edges", "N", "Budget: edges in the DAG.")]
+MaxTasks = Annotated[str | None, _text("--max-tasks", "N", "Budget: tasks in the DAG.")]
+GroupBudget = Annotated[str | None, _text("--max-group-size", "N", "Budget: tasks in one group.")]
+ImportTimeout = Annotated[str | None, _text("--import-timeout", "SECONDS", "Budget: Airflow's import timeout.")]
+Format = Annotated[str, Option("--format", metavar="NAME", help="text, json, markdown, html, github, sarif or junit.")]
+TextOrJson = Annotated[str, Option("--format", metavar="NAME", help="text or json.")]
+ProjectDir = Annotated[
+    str | None, _text("--project-dir", "DIR", "The dbt project's folder in the repository, for annotations.")
+]
+DagFile = Annotated[str, Argument(metavar="DAG_FILE", help="It is run, as Airflow would run it.", show_default=False)]
+Python = Annotated[str | None, _text("--python", "PATH", "The Python of your Airflow. Default: this one.")]
+Timeout = Annotated[str, Option("--timeout", metavar="SECONDS", help="Give up on a file after this long.")]
+
 # Parameters of these names override the config's keys of the same names.
 _SETTINGS = (
     *("airflow", "cosmos", "exclude", "test_behavior", "should_detach_multiple_parents_tests"),
     *("source_rendering_behavior", "source_pruning", "seed_rendering_behavior", "execution_mode"),
+    *("wiring", "fix_order", "max_group_size"),
 )
+_BUDGETS = {key: key for key in ("max_edges", "max_tasks", "import_timeout")} | {"max_group_size": "group_budget"}
 
 
 def settings_from(parameters: Mapping[str, Any]) -> "Settings":
@@ -57,6 +75,7 @@ def settings_from(parameters: Mapping[str, Any]) -> "Settings":
     return resolve_settings(
         parameters["config"],
         {key: parameters.get(key) for key in _SETTINGS},
+        {key: parameters.get(name) for key, name in _BUDGETS.items()},
         parameters.get("layer") or (),
-        layer_files=len(parameters.get("inputs", ())) > 1,
+        layer_files=len(parameters.get("inputs", ())) != 1,
     )

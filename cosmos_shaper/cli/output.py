@@ -1,19 +1,24 @@
 """Where a result goes, and in which format."""
 
+import os
+import posixpath
 import sys
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.errors import UsageError, did_you_mean
 from cosmos_shaper.files import replace_file
-from cosmos_shaper.report.result import Result
+from cosmos_shaper.report.visible import inert
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-FORMATS = ("text", "json")
+    from cosmos_shaper.report.result import Result
+
+FORMATS = ("text", "json", "markdown", "html", "github", "sarif", "junit")
 
 
 def check_output(
@@ -25,15 +30,14 @@ def check_output(
         raise UsageError(f"--output {output} would overwrite a file that this command uses. Give it another name.")
 
 
-def emit(result: Result, format: str, output: str | None) -> None:
-    if format == "json":
-        from cosmos_shaper.report.as_json import render_json
-
-        deliver(render_json(result), output)
+def emit(result: "Result", format: str, output: str | None, project_dir: str | None = None) -> None:
+    if format in ("github", "sarif", "junit"):
+        result = _with_repository_paths(result, project_dir)
+    renderer = import_module(f"cosmos_shaper.report.as_{format}")
+    if format == "text":
+        deliver(as_text(lambda console: renderer.print_text(result, console), output), output)
     else:
-        from cosmos_shaper.report.as_text import print_text
-
-        deliver(as_text(lambda console: print_text(result, console), output), output)
+        deliver(getattr(renderer, f"render_{format}")(result), output)
 
 
 def as_text(draw: "Callable[[Console], None]", output: str | None) -> str:
@@ -42,7 +46,7 @@ def as_text(draw: "Callable[[Console], None]", output: str | None) -> str:
     console = Console(file=StringIO() if output else None, width=80 if output else None, highlight=False, emoji=False)
     with console.capture() as captured:
         draw(console)
-    return "".join(line.rstrip() + "\n" for line in captured.get().splitlines())
+    return "".join(inert(line.rstrip()) + "\n" for line in captured.get().splitlines())
 
 
 def deliver(text: str, output: str | None) -> None:
@@ -52,3 +56,15 @@ def deliver(text: str, output: str | None) -> None:
     else:
         sys.stdout.buffer.write(data)
         sys.stdout.flush()
+
+
+def _with_repository_paths(result: "Result", project_dir: str | None) -> "Result":
+    """dbt gives a node's file from the project's folder. A finding with a line is about a DAG file instead."""
+    source = Path(result.source)
+    found = next((each for each in source.parents[:2] if (each / "dbt_project.yml").is_file()), ".")
+    folder = Path(os.path.relpath(project_dir or found)).as_posix()
+    findings = [
+        each._replace(file=posixpath.normpath(f"{folder}/{each.file}")) if each.file and not each.line else each
+        for each in result.findings
+    ]
+    return result._replace(findings=findings)

@@ -11,7 +11,7 @@ from cosmos_shaper.cli import options as flag
 def shape(
     inputs: flag.Inputs,
     out: Annotated[str, Option("--out", metavar="FILE", help="Where to write the plan.", show_default=False)],
-    format: Annotated[str, Option("--format", metavar="NAME", help="text or json.")] = "text",
+    format: flag.TextOrJson = "text",
     output: flag.Output = None,
     config: flag.Config = None,
     airflow: flag.Airflow = None,
@@ -24,6 +24,9 @@ def shape(
     source_pruning: flag.Pruning = None,
     seed_rendering_behavior: flag.Seeds = None,
     execution_mode: flag.Mode = None,
+    wiring: flag.Wiring = None,
+    fix_order: flag.FixOrder = None,
+    max_group_size: flag.SplitAt = None,
 ) -> None:
     """Write the plan that DbtLayers loads in the DAG file.
 
@@ -33,17 +36,21 @@ def shape(
 
     from cosmos_shaper.analysis import analyze
     from cosmos_shaper.cli.output import as_text, check_output, deliver, emit
+    from cosmos_shaper.findings.baseline import accepted
     from cosmos_shaper.findings.coverage import missing_output_keys
     from cosmos_shaper.findings.pipeline import run_checks
-    from cosmos_shaper.plan.write import encode_plan, write_plan
+    from cosmos_shaper.findings.verdicts import judge
+    from cosmos_shaper.plan.write import draft_plan, encode_plan, write_plan
     from cosmos_shaper.read.inputs import read_project
-    from cosmos_shaper.report.result import result_of
+    from cosmos_shaper.report.of_analysis import analysis_result
 
     check_output(format, output, [*inputs, config, out], formats=("text", "json"))
+    baseline = accepted(settings.baseline)
     analysis = analyze(read_project(inputs), settings)
     shaped = analysis.shaped
-    write_plan(Path(out), encode_plan(shaped.layering, shaped.shape, settings))
-    result = result_of(analysis, [*run_checks(shaped), *missing_output_keys(shaped.layering)])
+    write_plan(Path(out), encode_plan(draft_plan(shaped.layering, shaped.shape, settings)))
+    findings = [*run_checks(shaped), *missing_output_keys(shaped.layering)]
+    result = analysis_result("shape", analysis, judge(findings, settings, baseline))
     if format == "text":
         from cosmos_shaper.report.changes import print_changes
 

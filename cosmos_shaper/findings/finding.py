@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from cosmos_shaper.layers.assign import Layering
 from cosmos_shaper.predict.lineage import Lineage
-from cosmos_shaper.predict.measure import Measures
+from cosmos_shaper.predict.measure import Measures, Size
 from cosmos_shaper.predict.shape import Shape
 from cosmos_shaper.settings import Settings, Severity
 
@@ -33,6 +33,10 @@ class Subject(NamedTuple):
     measures: Measures
     settings: Settings
     buffered: bool  # whether its barriers have their buffers
+
+    @property
+    def size(self) -> Size:
+        return self.measures.buffered if self.buffered else self.measures.direct
 
     def file_of(self, node: str) -> str | None:
         return self.layering.graph.nodes[node].path or None

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from cosmos_shaper.findings.finding import Finding, Subject, short
 from cosmos_shaper.layers.order import earlier_groups
-from cosmos_shaper.predict.naming import PRODUCER
 from cosmos_shaper.predict.reach import unordered
+from cosmos_shaper.predict.shape import Unit
 from cosmos_shaper.predict.tasks import is_detached
 
 
@@ -56,19 +56,26 @@ def early_tests(subject: Subject) -> Iterator[Finding]:
             "warning",
             f"The test {short(test)} runs in {unit.task_ids[-1]}, "
             f"which can start before {' and '.join(map(short, parents))} is built.",
-            "Shape with --fix-order."
-            if detached
-            else "Set should_detach_multiple_parents_tests, and shape with --fix-order.",
+            _fix_for_early_test(subject, unit, detached),
             (test, *([] if detached or not unit.node else [unit.node]), *parents),
             (unit.layer,),
             subject.file_of(test),
         )
 
 
+def _fix_for_early_test(subject: Subject, unit: Unit, detached: bool) -> str:
+    if not unit.node:
+        return "Use test_behavior after_each or build, with should_detach_multiple_parents_tests and --fix-order."
+    if detached:
+        return "Shape with --fix-order."
+    reordered = subject.buffered and subject.settings.passes.reorders
+    return "Set should_detach_multiple_parents_tests" + ("." if reordered else ", and shape with --fix-order.")
+
+
 def _test_runs(subject: Subject) -> Iterator[tuple[str, int]]:
     """Each test on several nodes, with each unit that runs it."""
     units, copies = subject.shape.units, subject.lineage.copies
-    after_all = {unit.layer: at for at, unit in enumerate(units) if not unit.node and unit.tasks[0] != PRODUCER}
+    after_all = {unit.layer: at for at, unit in enumerate(units) if not unit.node and unit.tasks[0].endswith("_test")}
     for name, layer in subject.layering.layers.items():
         rendering = layer.spec.rendering
         if rendering.test_behavior == "none":

@@ -7,6 +7,8 @@ from cosmos_shaper.findings.finding import Finding, Subject
 
 _CHECKS: tuple[Callable[[Subject], Iterable[Finding]], ...] = (
     size.edge_explosions,
+    size.over_budget,
+    size.slow_import,
     size.oversized_groups,
     task_ids.bad_task_ids,
     coverage.empty_layers,
@@ -15,12 +17,7 @@ _CHECKS: tuple[Callable[[Subject], Iterable[Finding]], ...] = (
     order.early_tests,
     coverage.nodes_in_no_layer,
 )
-_RANK = {"error": 0, "warning": 1, "info": 2}
 
 
 def run_checks(subject: Subject) -> list[Finding]:
     return [finding for check in _CHECKS for finding in check(subject)]
-
-
-def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: _RANK[finding.severity])

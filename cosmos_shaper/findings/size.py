@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Iterator
 
 from cosmos_shaper.findings.finding import Finding, Subject
+from cosmos_shaper.phrases import duration
 from cosmos_shaper.predict.measure import Boundary
+from cosmos_shaper.predict.parse_time import estimate_seconds
 from cosmos_shaper.settings import Budgets
 
 NOTICEABLE_EDGES = 1_000
 DEFAULT_EDGE_BUDGET = 50_000
 DEFAULT_GROUP_SIZE = 1_000
+DEFAULT_IMPORT_TIMEOUT = 30
 
 
 def edge_explosions(subject: Subject) -> Iterator[Finding]:
@@ -39,6 +42,37 @@ def explosion(upstream: list[str], downstream: list[str], edges: int, fix: str, 
 def side(names: list[str]) -> str:
     shown = names if len(names) <= 3 else [*names[:2], f"{len(names) - 2:,} more"]
     return names[0] if len(names) == 1 else f"[{', '.join(shown)}]"
+
+
+def over_budget(subject: Subject) -> Iterator[Finding]:
+    budgets, size = subject.settings.budgets, subject.size
+    if budgets.max_edges is not None and size.edges > budgets.max_edges:
+        shaped = subject.measures.buffered.edges
+        fix = "Try --wiring lineage, split the DAG, or raise the budget."
+        if shaped < size.edges:
+            fix = f"Buffers make it {shaped:,}: run `cosmos-shaper shape`."
+        problem = f"The DAG has {size.edges:,} edges; the budget is {budgets.max_edges:,}."
+        yield Finding("too-many-edges", "error", problem, fix)
+    if budgets.max_tasks is not None and size.tasks > budgets.max_tasks:
+        problem = f"The DAG has {size.tasks:,} tasks; the budget is {budgets.max_tasks:,}."
+        fix = "Use test_behavior build, which needs no test tasks; split the DAG; or raise the budget."
+        yield Finding("too-many-tasks", "error", problem, fix)
+
+
+def slow_import(subject: Subject) -> Iterator[Finding]:
+    if subject.shape.real_steps:  # a loaded file was measured
+        return
+    limit = subject.settings.budgets.import_timeout or DEFAULT_IMPORT_TIMEOUT
+    plain, shaped = (
+        estimate_seconds(subject.layering, subject.measures, subject.settings.deployment, shaped=each)
+        for each in (False, True)
+    )
+    if (seconds := shaped if subject.buffered else plain) > limit:
+        problem = f"Loading the DAG takes an estimated {duration(seconds)}; the import timeout is {limit:g} s."
+        fix = "Split the DAG, or raise dagbag_import_timeout and set --import-timeout to match."
+        if shaped <= limit:
+            fix = f"From a plan it takes about {duration(shaped)}: run `cosmos-shaper shape`."
+        yield Finding("slow-import", "error", problem, fix)
 
 
 def oversized_groups(subject: Subject) -> Iterator[Finding]:

@@ -17,7 +17,7 @@ def bad_task_ids(subject: Subject) -> Iterator[Finding]:
 
     on_airflow_2 = subject.settings.deployment.airflow < (3,)
     owners: dict[tuple[str, str], Unit] = {}
-    for unit in subject.shape.units:
+    for unit in () if subject.shape.real_steps else subject.shape.units:  # Airflow has taken a loaded DAG's ids
         child, nested, _ = unit.tasks[0].partition(".")
         length = len(unit.layer) + 1 + max(map(len, unit.tasks))
         if length > MAX_TASK_ID or (nested and len(child) > MAX_GROUP_ID):

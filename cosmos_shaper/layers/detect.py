@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
+from itertools import accumulate
 
 from cosmos_shaper.graph import DbtGraph, Node
 from cosmos_shaper.settings import LayerSpec
@@ -89,6 +90,11 @@ def _in_order_of_flow(candidate: Candidate) -> list[str]:
     while rest:
         order.append(min(rest, key=share_read))
         rest.remove(order[-1])
+    for name in order * 3:  # then let each move to where the fewest refs run backwards
+        place = order.index(name)
+        order.remove(name)
+        backward = list(accumulate((refs[name, other] - refs[other, name] for other in order), initial=0))
+        order.insert(min(range(len(backward)), key=lambda at: (backward[at], abs(at - place))), name)
     return order
 
 

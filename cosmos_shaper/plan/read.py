@@ -64,6 +64,11 @@ class Plan:
         near = {node_name(key) for entry in found for key in entry.links.get("near", ())} - {name}
         return sorted([*found, *(entry for other in near for entry in self.named(layer, other))])
 
+    @staticmethod
+    def decoded_links(entries: list[Entry]) -> list[tuple[str, dict[str, Any]]]:
+        """Ids with their links, in one call of the decoder."""
+        return list(json.loads(b"[%s]" % b",".join(b"[%s,%s]" % (each.id_json, each.links_json) for each in entries)))
+
     def forget_entries(self) -> None:
         vars(self).pop("entries", None)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -12,6 +12,7 @@ from cosmos_shaper.graph import CAN_BE_TASKS, Node
 from cosmos_shaper.layers.assign import Layer, Layering
 from cosmos_shaper.layers.order import LATE
 from cosmos_shaper.plan.format import MAGIC, Header, last_line, line_key, sealed
+from cosmos_shaper.plan.read import Entry
 from cosmos_shaper.plan.records import digest, digest_nodes, encode_record
 from cosmos_shaper.predict.naming import node_name
 from cosmos_shaper.predict.shape import Shape
@@ -21,7 +22,13 @@ from cosmos_shaper.settings import Settings
 Links = dict[str, Any]
 
 
-def encode_plan(layering: Layering, shape: Shape, settings: Settings) -> bytes:
+class Draft(NamedTuple):
+    header: Header
+    entries: dict[str, list[Entry]]
+    lines: list[bytes]
+
+
+def draft_plan(layering: Layering, shape: Shape, settings: Settings) -> Draft:
     graph = layering.graph
     if layering.from_files:
         records = {}
@@ -40,14 +47,20 @@ def encode_plan(layering: Layering, shape: Shape, settings: Settings) -> bytes:
         has_late_group=LATE in shape.after and LATE not in layering.layers,
     )
     links = _links(layering, shape)
+    entries: dict[str, list[Entry]] = {}
     body = []
     for name, layer in layering.layers.items():
+        listed = entries[name] = []
         for key, node in layer.nodes.items():
             tags = _inherited_tags(node, layer, layering) if layer.spec.rendering.detaches else None
             record = records[key] if records and tags is None else encode_record(node, tags)
-            fields = (orjson.dumps(key), record, orjson.dumps(links.get((name, key), {})))
-            body.append(sealed(line_key(name, node_name(key)) + b"\t".join(fields)))
-    lines = [sealed(orjson.dumps(header.to_json())), *sorted(body)]
+            listed.append(Entry(orjson.dumps(key), record, orjson.dumps(links.get((name, key), {}))))
+            body.append(line_key(name, node_name(key)) + b"\t".join(listed[-1]))
+    return Draft(header, entries, body)
+
+
+def encode_plan(draft: Draft) -> bytes:
+    lines = [sealed(orjson.dumps(draft.header.to_json())), *map(sealed, sorted(draft.lines))]
     return b"\n".join([*lines, last_line(lines), b""])
 
 
@@ -79,8 +92,6 @@ def _inherited_tags(node: Node, layer: Layer, layering: Layering) -> list[str] |
 
 def _links(layering: Layering, shape: Shape) -> dict[tuple[str, str], Links]:
     units, groups = shape.units, shape.groups
-    edges = [edge for edge in shape.edges | shape.added_edges if groups[edge[0]] == groups[edge[1]]]
-    with_child, with_parent = {edge[0] for edge in edges}, {edge[1] for edge in edges}
     waits: dict[int, list[tuple[str, str]]] = {}
     for upstream, downstream in sorted(shape.added_edges):
         waits.setdefault(downstream, []).append(units[upstream][:2])
@@ -89,8 +100,6 @@ def _links(layering: Layering, shape: Shape) -> dict[tuple[str, str], Links]:
         if unit.node:
             fields = (
                 ("near", list(_near(unit.node, layering.layers[unit.layer], layering))),
-                ("has_parent", at in with_parent),
-                ("has_child", at in with_child),
                 ("late", groups[at] != unit.layer),
                 ("part", shape.parts.get(at)),
                 ("waits_for", waits.get(at)),

@@ -1,20 +1,15 @@
 """Who waits for whom in a shape, with each barrier as one weightless step."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 from cosmos_shaper.predict.measure import shape_barriers
-from cosmos_shaper.predict.shape import Shape
-
-
-class Steps(NamedTuple):
-    """Units keep their places; the start and end of each group follow them."""
-
-    children: list[list[int]]
-    order: list[int]  # parents first
+from cosmos_shaper.predict.shape import Shape, Steps
 
 
 def steps_of(shape: Shape) -> Steps:
+    """Units keep their places; the start and end of each group follow them."""
+    if shape.real_steps:
+        return shape.real_steps
     count = len(shape.units)
     children: list[list[int]] = [[] for _ in range(count + 2 * len(shape.after))]
     for upstream, downstream in shape.edges | shape.added_edges:
@@ -26,6 +21,11 @@ def steps_of(shape: Shape) -> Steps:
     for name, before in shape_barriers(shape).items():
         for other in before:
             children[start[other] + 1].append(start[name])
+    return in_order(children)
+
+
+def in_order(children: list[list[int]]) -> Steps:
+    """Steps on or behind a cycle are left out of the order."""
     waiting = [0] * len(children)
     for each in children:
         for child in each:

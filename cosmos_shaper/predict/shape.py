@@ -14,10 +14,16 @@ class Unit(NamedTuple):
     layer: str
     node: str  # empty for a task that serves the whole layer
     tasks: tuple[str, ...]  # in order, without the layer's prefix
+    has_full_ids: bool = False  # as read from a loaded DAG, where a group need not be a prefix
 
     @property
     def task_ids(self) -> list[str]:
-        return [f"{self.layer}.{task}" for task in self.tasks]
+        return [task if self.has_full_ids else f"{self.layer}.{task}" for task in self.tasks]
+
+
+class Steps(NamedTuple):
+    children: list[list[int]]
+    order: list[int]  # parents first
 
 
 class Shape(NamedTuple):
@@ -29,3 +35,4 @@ class Shape(NamedTuple):
     has_barriers: bool = True
     added_edges: frozenset[Edge] = frozenset()
     parts: Mapping[int, str] = {}  # a unit's part within its group
+    real_steps: Steps | None = None  # of a loaded DAG, whose order also runs through tasks that are not dbt's

@@ -10,20 +10,29 @@ from cosmos_shaper.settings import dotted
 
 
 def render_json(result: Result) -> str:
-    return dump(
-        {
-            "format": 1,
-            "verdict": result.verdict,
-            "airflow": dotted(result.deployment.airflow),
-            "cosmos": dotted(result.deployment.cosmos),
-            "layers_from": result.layers_from,
-            "groups": [group._asdict() for group in result.groups],
-            "boundaries": [boundary._asdict() for boundary in result.boundaries],
-            "before": result.before._asdict(),
-            "after": result.after._asdict(),
-            "findings": [_finding(finding) for finding in result.findings],
-        }
-    )
+    document = {
+        "format": 1,
+        "verdict": result.verdict,
+        "passed": result.passed,
+        "airflow": dotted(result.deployment.airflow),
+        "cosmos": dotted(result.deployment.cosmos),
+        **{key: plain(getattr(result, key)) for key in ("layers_from", "groups", "boundaries", "before", "after")},
+        "findings": [_finding(finding) for finding in result.findings],
+        "waived": [{**_finding(finding), "reason": reason} for finding, reason in result.waived],
+    }
+    if result.comparison.shapes or result.comparison.critical_path:
+        document["comparison"] = plain(result.comparison)
+    if result.moved:
+        document["late"] = {"nodes": result.moved, "causes": plain(result.causes)}
+    if result.profile:
+        document["profile"] = plain(result.profile)
+    return dump(document)
+
+
+def plain(value: Any) -> Any:
+    if hasattr(value, "_asdict"):
+        return {key: plain(item) for key, item in value._asdict().items()}
+    return list(map(plain, value)) if isinstance(value, list | tuple) else value
 
 
 def dump(document: object) -> str:

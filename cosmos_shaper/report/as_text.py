@@ -3,51 +3,53 @@
 from collections.abc import Sequence
 from textwrap import fill
 
-from rich import box
+from rich import box, table
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from cosmos_shaper.findings.finding import Finding
-from cosmos_shaper.report.result import Result, sized
+from cosmos_shaper.report.result import Result
+from cosmos_shaper.report.tables import Table, by_kind, tables_of
 from cosmos_shaper.report.visible import visible
 
-_MOST_ROWS = 20
+_MOST_ROWS = 12
 _MOST_PER_CODE = 3
 _COLOURS = {"error": "bold red", "warning": "bold yellow", "info": "bold blue"}
+_COMMAND_FOLLOWS = "Renew it with: "
 
 
 def print_text(result: Result, console: Console) -> None:
     console.print(Text(visible(result.verdict), "bold"))
-    console.print(Text(visible(f"{result.deployment}. Layers: {result.layers_from}."), "dim"))
-    _print_table(console, ("Group", "Nodes", "Tasks", "Edges", "Roots", "Leaves"), result.groups)
-    _print_table(
-        console,
-        ("Boundary", "Edges by >>", "Shaped", "dbt edges"),
-        [(f"{each.upstream} >> {each.downstream}", *each[2:5]) for each in result.boundaries],
-    )
-    console.print(Text(f"\nBefore: {sized(result.before)}. After: {sized(result.after)}."))
+    console.print(Text(visible(result.context), "dim"))
+    tables = tables_of(result)
+    for each in [each for each in tables if each.title == "Shapes"] if result.command == "check" else tables:
+        print_table(each, console)
     print_findings(result.findings, console)
+    if result.findings:
+        console.print(Text("\n`cosmos-shaper explain CODE` says more about a finding.", "dim"))
 
 
 def print_findings(findings: Sequence[Finding], console: Console) -> None:
-    by_kind: dict[tuple[str, str], list[Finding]] = {}
-    for finding in findings:
-        by_kind.setdefault((finding.severity, finding.code), []).append(finding)
-    for (severity, code), same in by_kind.items():
+    for (severity, code), same in by_kind(findings).items():
         console.print(Text.assemble("\n", (severity, _COLOURS[severity]), " ", (code, "bold"), f" ({len(same):,})"))
-        shown = same[:_MOST_PER_CODE]
+        shown = same[: _MOST_ROWS if code == "stale-plan" else _MOST_PER_CODE]
         one_fix = len({finding.fix for finding in shown}) == 1
-        lines = [finding.problem if one_fix else finding.message for finding in shown]
+        lines = [
+            (f"{finding.file}:{finding.line}: " if (finding.line or 0) > 1 else "")
+            + (finding.problem if one_fix else finding.message)
+            for finding in shown
+        ]
         if len(same) > len(shown):
             lines.append(f"... and {len(same) - len(shown):,} more; --format json lists all.")
-        if one_fix:
-            lines.append(f"Fix: {shown[0].fix}")
-        print_list(lines, console)
+        fix, _, command = shown[0].fix.partition(_COMMAND_FOLLOWS)
+        print_list([*lines, f"Fix: {fix or _COMMAND_FOLLOWS}"] if one_fix else lines, console)
+        if command:  # on one line, to be pasted
+            console.print(Text(f"    {visible(command)}"), soft_wrap=True)
 
 
 def print_list(items: Sequence[str], console: Console) -> None:
-    shown = [*items[:_MOST_ROWS], f"... and {len(items) - _MOST_ROWS:,} more"] if len(items) > _MOST_ROWS else items
+    most = 3 * _MOST_ROWS
+    shown = [*items[:most], f"... and {len(items) - most:,} more"] if len(items) > most else items
     width = max(console.width, 20)
     lines = (
         fill(visible(item), width, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
@@ -56,16 +58,18 @@ def print_list(items: Sequence[str], console: Console) -> None:
     console.print(Text("\n".join(lines)), soft_wrap=True)
 
 
-def _print_table(console: Console, headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    if not rows:
-        return
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    table.add_column(headings[0], overflow="fold")
-    for heading in headings[1:]:
-        table.add_column(heading, justify="right", no_wrap=True)
-    for row in rows[:_MOST_ROWS]:
-        table.add_row(*(Text(f"{cell:,}" if isinstance(cell, int) else visible(str(cell))) for cell in row))
-    if len(rows) > _MOST_ROWS:
-        table.add_row(f"... and {len(rows) - _MOST_ROWS:,} more")
+def print_table(figures: Table, console: Console) -> None:
+    rows = figures.shown(_MOST_ROWS)
+    drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    drawn.add_column(figures.headings[0], overflow="fold")
+    for at, heading in enumerate(figures.headings[1:], 1):
+        width = max(map(len, [*heading.split(), *(row[at] for row in rows)]))  # a heading wraps before a figure does
+        drawn.add_column(
+            heading.replace(" ", "\n") if len(figures.headings) > 5 else heading, justify="right", min_width=width
+        )
+    for row in rows:
+        drawn.add_row(*(Text(visible(cell)) for cell in row))
     console.print()
-    console.print(table)
+    console.print(drawn)
+    if figures.notes:
+        print_list(figures.notes, console)

@@ -1,16 +1,46 @@
 """What a command found, before any format is chosen."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from cosmos_shaper.analysis import Analysis, boundaries_of
 from cosmos_shaper.findings.finding import Finding
-from cosmos_shaper.findings.pipeline import worst_first
+from cosmos_shaper.passes.fix_order import Cause
+from cosmos_shaper.phrases import counted
 from cosmos_shaper.predict.measure import Boundary, Group, Size
+from cosmos_shaper.report.picture import Picture
 from cosmos_shaper.settings import Deployment
+
+if TYPE_CHECKING:
+    from cosmos_shaper.dagfile.costs import Profile
+
+
+class ShapeCost(NamedTuple):
+    name: str
+    tasks: int
+    edges: int
+    largest_group: int
+    critical_path: float
+    simulated_run: float | None
+    estimated_parse_seconds: float | None
+
+
+class PathStep(NamedTuple):
+    group: str
+    task_id: str
+    length: float
+
+
+class Comparison(NamedTuple):
+    shapes: Sequence[ShapeCost] = ()
+    unit: str = "tasks"  # of the critical path and the simulated run
+    slots: int | None = None
+    untimed_nodes: int = 0
+    critical_path: Sequence[PathStep] = ()  # of the last shape
 
 
 class Result(NamedTuple):
+    command: str
+    source: str  # the file that was judged
     verdict: str
     deployment: Deployment
     layers_from: str
@@ -19,33 +49,22 @@ class Result(NamedTuple):
     before: Size
     after: Size
     findings: Sequence[Finding]
+    waived: Sequence[tuple[Finding, str]]
+    pictures: Sequence[Picture]
+    comparison: Comparison = Comparison()
+    moved: int = 0  # nodes, to the late group
+    causes: Sequence[Cause] = ()
+    profile: "Profile | None" = None
 
+    @property
+    def passed(self) -> bool:
+        return not any(finding.severity == "error" for finding in self.findings)
 
-def result_of(analysis: Analysis, findings: Iterable[Finding]) -> Result:
-    plain, shaped = analysis
-    before, after = plain.measures.direct, shaped.measures.buffered
-    findings = worst_first(findings)
-    if before == after and not any(each.severity == "error" or each.code == "oversized-group" for each in findings):
-        verdict = f"This project needs nothing: plain Cosmos makes {sized(before)}."
-    elif before == after:
-        verdict = f"No buffer is needed: plain Cosmos makes {sized(before)}."
-    else:
-        buffers = counted(after.tasks - before.tasks, "buffer")
-        verdict = f"Plain >> makes {before.edges:,} edges. With {buffers}, the same order takes {after.edges:,}."
-    return Result(
-        verdict,
-        plain.settings.deployment,
-        plain.layering.origin,
-        list(plain.measures.groups.values()),
-        boundaries_of(plain),
-        before,
-        after,
-        findings,
-    )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    @property
+    def context(self) -> str:
+        if self.profile:
+            return f"Measured on Airflow {self.profile.airflow}, Cosmos {self.profile.cosmos or 'not installed'}."
+        return f"{self.deployment}. Layers: {self.layers_from}."
 
 
 def sized(size: Size) -> str:

@@ -20,7 +20,7 @@ _FOR_A_GROUP = getattr(vars(TaskGroup).get("_set_relatives"), "__code__", None)
 
 
 class Chainable:
-    """For a group, or for anything with `entry_groups` and `exit_groups`."""
+    """For a group, or for anything with `_entries` and `_exits`."""
 
     def set_downstream(self, task_or_task_list: Any, edge_modifier: Any = None) -> None:
         if others := self._without_labels(task_or_task_list, upstream=False):

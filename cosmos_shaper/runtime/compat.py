@@ -1,5 +1,7 @@
 """Where Airflow 2 and 3 differ."""
 
+from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
+
 from typing import Any
 
 import airflow

@@ -7,17 +7,18 @@ from functools import partial
 from typing import Any
 
 from cosmos_shaper.errors import UsageError, did_you_mean
-from cosmos_shaper.layers.order import After, barriers, last_groups
+from cosmos_shaper.layers.order import LATE, After, barriers, last_groups
 from cosmos_shaper.plan.read import Plan
 from cosmos_shaper.predict.buffers import buffer_id, side_name
 from cosmos_shaper.runtime.chaining import Chainable
-from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, DAGNode, DependencyMixin
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, DAGNode, DependencyMixin, TaskGroup
 from cosmos_shaper.runtime.ends import is_empty, leaves_of, roots_of
 from cosmos_shaper.runtime.layer_config import layer_arguments
 from cosmos_shaper.runtime.layer_group import LayerGroup
 from cosmos_shaper.runtime.parse_state import state_of
 from cosmos_shaper.runtime.tuning import collector_paused
 from cosmos_shaper.runtime.worker import current_target
+from cosmos_shaper.settings import Passes
 
 
 class DbtLayers(Chainable, DependencyMixin):
@@ -51,10 +52,14 @@ class DbtLayers(Chainable, DependencyMixin):
         }
         with collector_paused():
             self._groups: dict[str, Any] = {name: LayerGroup(opened, name, **by_layer[name]) for name in after}
-            groups = self.entry_groups = self.exit_groups = list(self._groups.values())
+            groups = self._entries = self._exits = list(self._groups.values())
             self.tasks_map: Mapping[str, Any] = ChainMap(*(group.tasks_map for group in groups))
-            if not state_of(groups[0].dag).put_off(partial(self._chain, after), groups):
-                self._chain(after)
+            if header.has_late_group:
+                self._groups[LATE] = _LateGroup(groups[0], self._deferred)
+                after[LATE] = last_groups(after)
+            finish = partial(self._chain, opened, after)
+            if not state_of(groups[0].dag).put_off(finish, groups):
+                finish()
             opened.forget_entries()
             if current_target() is None:
                 from cosmos_shaper.runtime.staleness import warn_if_stale
@@ -70,16 +75,25 @@ class DbtLayers(Chainable, DependencyMixin):
     def __iter__(self) -> Iterator[Any]:
         return iter(self._groups.values())
 
-    def _chain(self, after: After) -> None:
-        groups = self._groups
+    def _chain(self, plan: Plan, after: After) -> None:
+        groups, passes = self._groups, plan.header.passes
+        if passes != Passes():
+            from cosmos_shaper.runtime.regroup import regroup
+
+            regroup(plan, groups)
+        if passes.wiring == "lineage":
+            tasks = [task for group in groups.values() for task in group]
+            self._entries = [task for task in tasks if not task.upstream_task_ids]
+            self._exits = [task for task in tasks if not task.downstream_task_ids]
+            return
         filled = {name for name, group in groups.items() if not is_empty(group)}
-        for name, upstream in barriers(after, filled, bridge=not IS_AIRFLOW_2).items():
+        for name, upstream in barriers(after, filled, bridge=passes.reorders or not IS_AIRFLOW_2).items():
             if upstream:
                 ups, buffer = [groups[other] for other in upstream], buffer_id(side_name(upstream), name)
                 state_of(groups[name].dag).ledger.join(ups, [groups[name]], name=buffer)
         bridged = barriers(after, filled, bridge=True)
-        self.entry_groups = [groups[name] for name, upstream in bridged.items() if not upstream]
-        self.exit_groups = [groups[name] for name in last_groups(bridged)]
+        self._entries = [groups[name] for name, upstream in bridged.items() if not upstream]
+        self._exits = [groups[name] for name in last_groups(bridged)]
 
     @property
     def _deferred(self) -> bool:
@@ -87,11 +101,23 @@ class DbtLayers(Chainable, DependencyMixin):
 
     def _ends(self, *, upstream: bool) -> list[Any]:
         if upstream:
-            return [task for group in self.entry_groups for task in roots_of(group)]
-        return [task for group in self.exit_groups for task in leaves_of(group)]
+            return [task for node in self._entries for task in roots_of(node)]
+        return [task for node in self._exits for task in leaves_of(node)]
 
 
 DAGNode.register(DbtLayers)  # a Label accepts nothing else
+
+
+class _LateGroup(Chainable, TaskGroup):
+    def __init__(self, layer: Any, is_deferred: bool) -> None:
+        super().__init__(
+            group_id=LATE,
+            prefix_group_id=False,
+            tooltip="Models that need one from a later layer, and all that depends on them",
+            parent_group=layer.parent_group,
+            dag=layer.dag,
+        )
+        self._deferred = is_deferred
 
 
 def _check_names(after: After, arguments: Mapping[str, Any], overrides: Mapping[str, Mapping[str, Any]]) -> None:

@@ -1,5 +1,7 @@
 """Where a group or task is joined to others, and whether a buffer there would change anything."""
 
+from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
+
 from collections.abc import Sequence
 from typing import Any
 

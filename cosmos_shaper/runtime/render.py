@@ -23,6 +23,7 @@ class Rendered:
     @contextmanager
     def _rendering(self, make_graph: Callable[..., Any], *, slice_workers: bool) -> Iterator[None]:
         """Wraps the call of Cosmos's constructor."""
+        self._slice_workers = slice_workers
 
         def take_over(convert: Callable[..., None]) -> Callable[..., None]:
             def construct(owner: Any, *positional: Any, **arguments: Any) -> None:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from hashlib import sha256
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,11 @@ def warn_if_stale(plan: Plan, arguments: Mapping[str, Mapping[str, Any]]) -> Non
         path = next(
             filter(os.path.isfile, _places(plan, key, arguments.get(key) or next(iter(arguments.values())))), None
         )
-        if path and _digest_of(path, plan.header.input_kind == "manifest") not in (expected, "other"):
+        if (
+            path
+            and find_spec("orjson")
+            and _digest_of(path, plan.header.input_kind == "manifest") not in (expected, "other")
+        ):
             warnings.warn(
                 f"The plan {plan.path} is stale: {path} has changed since it was made. "
                 "The DAG follows the plan; run `cosmos-shaper shape` again.",

@@ -22,7 +22,7 @@ def connect(*stages: Any) -> None:
 
 
 def link(upstream: Any, downstream: Any, *, forward: bool = True, label: Any = None) -> None:
-    ups, downs = list(_nodes(upstream, "exit_groups")), list(_nodes(downstream, "entry_groups"))
+    ups, downs = list(_nodes(upstream, "_exits")), list(_nodes(downstream, "_entries"))
     dags = {id(node.dag): node.dag for node in (*ups, *downs) if node.has_dag()}
     if len(dags) != 1:
         raise ValueError(f"Only tasks and groups of one DAG can be connected; these belong to {len(dags)} DAGs.")
@@ -58,12 +58,12 @@ def _members(stage: Any) -> Iterator[Any]:
         raise TypeError(f"Only tasks, task groups and lists of them can be connected, not {type(stage).__name__}.")
 
 
-def _nodes(stage: Any, groups: str) -> Iterator[Any]:
+def _nodes(stage: Any, ends: str) -> Iterator[Any]:
     for member in _members(stage):
         if isinstance(member, XComArg):
             yield from (operator for operator, _ in member.iter_references())
-        elif not isinstance(member, TaskGroup) and hasattr(member, groups):
-            yield from getattr(member, groups)
+        elif not isinstance(member, TaskGroup) and hasattr(member, ends):
+            yield from getattr(member, ends)
         elif isinstance(member, DAGNode):
             yield member
         else:

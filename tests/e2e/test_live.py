@@ -95,6 +95,9 @@ def test_workers_were_sliced_and_left_the_priorities_alone(work, runs, dags, dag
     assert len(sizes) >= 5
     assert set(sizes.values()) == {62 + 1, 62 + 2}  # the file's own tasks, and one node's
     for key in sizes:
+        logs = list(work.glob(f"logs/dag_id={dag_id}/*/task_id={key}/*.log"))
+        assert logs
+        assert not any("follow-on schedule check" in log.read_text() for log in logs)  # Airflow 2's mini-scheduler
         below = dags[dag_id].get_task(key).get_flat_relative_ids(upstream=False)
         assert runs[dag_id][key].priority_weight == 1 + sum("buffer" not in each for each in below)
 

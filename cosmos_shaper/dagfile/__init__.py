@@ -1,0 +1,1 @@
+"""Questions about an existing DAG file, answered by loading it in a child process."""

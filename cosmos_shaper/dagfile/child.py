@@ -1,0 +1,148 @@
+"""Starting the probe in the user's Python, and ending it with all that it started."""
+
+import json
+import os
+import re
+import select
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import msgspec
+
+from cosmos_shaper.dagfile.environment import child_environment, database_url, import_path, package_of
+from cosmos_shaper.dagfile.loaded import Loaded
+from cosmos_shaper.errors import InputError, UsageError
+from cosmos_shaper.files import read_bytes
+from cosmos_shaper.limits import MAX_DAG_FILE_BYTES
+
+_PROBE = Path(__file__).parents[1] / "probe" / "start.py"
+_NO_AIRFLOW = 86
+_HINTS = {
+    r"Variable\b.*(not exist|not found)|VARIABLE_NOT_FOUND": "set it in the environment as AIRFLOW_VAR_<NAME>",
+    r"conn_id .* isn't defined|Connection .*not found": "set it in the environment as AIRFLOW_CONN_<ID>",
+}
+
+
+class NoAirflow(UsageError):
+    pass
+
+
+class Child(NamedTuple):
+    python: str | None
+    timeout: float
+    tell: Callable[[str], None]
+
+    def load_dags(self, name: str, *, serialize: bool = False, compare: bool = False, workers: int = 0) -> Loaded:
+        loaded = self.load(name, serialize=serialize, compare=compare, workers=workers)
+        if not loaded.full.dags:
+            raise InputError(f"{name} ran, but made no DAG. Name the file that Airflow loads.")
+        return loaded
+
+    def load(self, name: str, *, serialize: bool = False, compare: bool = False, workers: int = 0) -> Loaded:
+        """Run the file, and also as the worker of up to `workers` tasks, if it builds less for those."""
+        read_bytes(name, MAX_DAG_FILE_BYTES)
+        file = Path(os.path.abspath(name))
+        with TemporaryDirectory(prefix="cosmos-shaper-", ignore_cleanup_errors=True) as made:
+            folder = Path(made)
+            request = {
+                "name": name,
+                "file": str(file),
+                "package": package_of(file),
+                "folder": made,
+                "import_path": list(map(str, import_path(file))),
+                "database": database_url(folder),
+                "serialize": serialize,
+                "compare": compare,
+                "workers": workers,
+                "no_airflow_code": _NO_AIRFLOW,
+            }
+            code, output = self._run(request, folder)
+            if code == _NO_AIRFLOW:
+                raise NoAirflow(f"{self._program()} has no Airflow. Give --python the Python of your Airflow.")
+            if code is None:
+                problem = (
+                    f"was still running after {self.timeout:g} s{_where(folder, file)}. Raise --timeout, or fix it."
+                )
+            elif not (folder / "answer.json").exists():
+                problem = f"could not be loaded: {self._program()} ended with code {code}."
+            else:
+                loaded = msgspec.json.decode((folder / "answer.json").read_bytes(), type=Loaded)
+                if loaded.full.error is None:
+                    return loaded
+                problem = loaded.full.error
+        raise InputError(_report(name, problem, output))
+
+    def _program(self) -> str:
+        given = self.python or sys.executable
+        found = shutil.which(os.path.join(given, "bin", "python") if os.path.isdir(given) else given)
+        if not found:
+            raise UsageError(
+                f"--python {given} is not a program. Name the Python of your Airflow, as in .venv/bin/python."
+            )
+        return found
+
+    def _run(self, request: dict[str, object], folder: Path) -> tuple[int | None, bytes]:
+        with ExitStack() as stack:
+            (lifeline, _), (progress, teller), (output, printer) = pipes = os.pipe(), os.pipe(), os.pipe()
+            for end in (end for pipe in pipes for end in pipe):
+                stack.callback(os.close, end)
+            (folder / "request.json").write_text(json.dumps({**request, "lifeline": lifeline, "progress": teller}))
+            try:
+                process = subprocess.Popen(
+                    [self._program(), _PROBE, folder / "request.json"],
+                    env=child_environment(folder),
+                    stdin=subprocess.DEVNULL,
+                    stdout=printer,
+                    stderr=printer,
+                    pass_fds=(lifeline, teller),
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise UsageError(f"{self._program()} cannot be started: {error.strerror}.") from None
+            stack.callback(process.wait)
+            stack.callback(_signal_all, process.pid, signal.SIGKILL)
+            return self._follow(process, progress, output)
+
+    def _follow(self, process: "subprocess.Popen[bytes]", progress: int, output: int) -> tuple[int | None, bytes]:
+        deadline, printed = time.monotonic() + self.timeout, b""
+        while time.monotonic() < deadline:
+            code = process.poll()
+            ready = select.select([progress, output], [], [], 0.05 if code is None else 0)[0]
+            for line in os.read(progress, 2**20).splitlines() if progress in ready else ():
+                self.tell(json.loads(line))
+            if output in ready:
+                printed = (printed + os.read(output, 2**20))[-4000:]
+            if code is not None:
+                return code, printed
+        _signal_all(process.pid, signal.SIGUSR1)
+        time.sleep(0.3)  # for it to write where it stands
+        return None, printed
+
+
+def _signal_all(group: int, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, number)
+
+
+def _where(folder: Path, file: Path) -> str:
+    stack = (folder / "stack.txt").read_text(errors="replace") if (folder / "stack.txt").exists() else ""
+    found = re.search(rf'File "({re.escape(str(import_path(file)[-1]))}[^"]*)", line (\d+)', stack)
+    return f", at {found[1]}, line {found[2]}" if found else ""
+
+
+def _report(name: str, problem: str, output: bytes) -> str:
+    lines = [f"{name} {problem}"]
+    lines += (
+        f"Your metadata database is never read, so {hint}." for sign, hint in _HINTS.items() if re.search(sign, problem)
+    )
+    if last := output.decode(errors="replace").strip().splitlines()[-10:]:
+        lines += ["The last that it printed:", *(f"  {line[:300]}" for line in last)]
+    return "\n".join(lines)

@@ -1,0 +1,140 @@
+"""Where a DAG file's time goes, and what that costs a run."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cosmos_shaper.dagfile import joins
+from cosmos_shaper.dagfile.loaded import Dag, Loaded, Site
+
+CAUSES = {
+    "imports": "Imports, Cosmos's included",
+    "dbt_loading": "Loading the dbt project",
+    "project_hashing": "Hashing the dbt project",
+    "operators": "Making operators",
+    "edges_in_groups": "Edges inside groups",
+    "wiring": "The file's own wiring",
+    "recorded_wiring": "Wiring that was only recorded",
+    "other": "The rest of the file",
+    "serialization": "Serialization",
+}
+
+
+class Cost(NamedTuple):
+    cause: str
+    seconds: float
+    is_estimate: bool
+
+
+class GroupCost(NamedTuple):
+    group: str
+    load_mode: str
+    seconds: float
+
+
+class CostlyJoin(NamedTuple):
+    file: str
+    line: int
+    upstream: list[str]
+    downstream: list[str]
+    times: int
+    leaves: int
+    roots: int
+    edges: int
+    seconds: float
+    is_estimate: bool
+    obstacle: str | None
+
+
+class WorkerCost(NamedTuple):
+    tasks: int  # that take a worker, in one run of each DAG
+    parse_seconds: float
+    is_estimate: bool
+    run_seconds: float
+    unneeded_dags: int
+
+
+class Profile(NamedTuple):
+    file: str
+    airflow: str
+    cosmos: str | None
+    dags: list[str]
+    costs: list[Cost]
+    dbt_loading: list[GroupCost]
+    joins: list[CostlyJoin]
+    import_seconds: float
+    import_timeout: float
+    processing_seconds: float
+    processor_timeout: float
+    serialized_bytes: int
+    peak_mb: float
+    recorded_edges: int  # if any, the seconds and the bytes above are estimates, and the memory leaves them out
+    worker: WorkerCost
+
+
+def profile_of(loaded: Loaded, file: str, edges: int, import_timeout: float | None) -> Profile:
+    parse = loaded.full
+    seconds = {
+        **parse.seconds,
+        "imports": parse.seconds.get("imports", 0) + loaded.cosmos_seconds,
+        "recorded_wiring": parse.recorded_seconds,
+        "serialization": sum(dag.serialize_seconds for dag in parse.dags),
+    }
+    importing = parse.total_seconds + loaded.cosmos_seconds
+    recorded = edges - sum(len(task.downstream) for dag in parse.dags for task in dag.tasks.values())
+    groups = (GroupCost(each.name, each.load_mode, each.load_seconds) for dag in parse.dags for each in dag.groups)
+    return Profile(
+        file,
+        loaded.airflow,
+        loaded.cosmos,
+        [dag.dag_id for dag in parse.dags],
+        [Cost(cause, seconds[cause], cause == "recorded_wiring") for cause in CAUSES if seconds.get(cause)],
+        sorted(groups, key=lambda each: -each.seconds),
+        [each for site in joins.costly(parse.sites) for each in _costly_joins(site)],
+        importing,
+        import_timeout or loaded.import_timeout,
+        importing + seconds["serialization"],
+        loaded.processor_timeout,
+        sum(dag.serialized_bytes + sum(_recorded_bytes(dag)) for dag in parse.dags),
+        parse.peak_mb,
+        recorded,
+        _worker_cost(loaded),
+    )
+
+
+def shown_path(path: str) -> str:
+    relative = os.path.relpath(path)
+    return path if relative.startswith("..") else relative
+
+
+def _costly_joins(site: Site) -> Iterator[CostlyJoin]:
+    """Each wide join of a line on its own, with its share of the time; or a loop of narrow ones as a whole."""
+    paying = list(filter(joins.pays, site.joins))
+    spans = [(join.ups.nodes, join.downs.nodes, join.ups.ends, join.downs.ends, [join]) for join in paying]
+    for ups, downs, leaves, roots, each in spans or [(*joins.sides(site), site.leaves, site.roots, site.joins)]:
+        edges = leaves * roots if paying else site.edges
+        yield CostlyJoin(
+            shown_path(site.file),
+            site.line,
+            ups,
+            downs,
+            1 if paying else site.calls,
+            leaves,
+            roots,
+            edges,
+            (site.seconds + site.recorded_seconds) * edges / site.edges,
+            site.recorded_seconds > 0,
+            next(filter(None, map(joins.obstacle, each)), None),
+        )
+
+
+def _recorded_bytes(dag: Dag) -> Iterator[int]:
+    for ups, downs in dag.products:
+        yield len(ups) * sum(len(key) + len('"", ') for key in downs)
+
+
+def _worker_cost(loaded: Loaded) -> WorkerCost:
+    tasks = sum(task.takes_worker for dag in loaded.full.dags for task in dag.tasks.values())
+    parse = next((each.parse for each in loaded.workers if not each.parse.error), loaded.full)
+    seconds = parse.total_seconds + loaded.cosmos_seconds
+    return WorkerCost(tasks, seconds, parse.recorded_seconds > 0, tasks * seconds, max(len(parse.dags) - 1, 0))

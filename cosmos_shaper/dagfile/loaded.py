@@ -1,0 +1,110 @@
+"""The probe's answer."""
+
+from msgspec import Struct
+
+
+class Task(Struct):
+    operator: str
+    downstream: list[str]  # without the recorded edges
+    trigger_rule: str
+    may_follow_buffer: bool
+    may_precede_buffer: bool
+    is_empty: bool
+    takes_worker: bool
+    depends_on_past: bool
+    priority_weight: int | None
+    aliases: int
+    arguments: dict[str, str]
+
+
+class RenderedGroup(Struct):
+    name: str
+    options: dict[str, str | bool]
+    nodes: list[str]
+    tasks: dict[str, list[str]]  # by node, or by another key for a task that serves the whole group
+    load_mode: str
+    load_seconds: float
+    is_ours: bool
+
+
+class Dag(Struct):
+    dag_id: str
+    tasks: dict[str, Task]
+    arguments: dict[str, str]
+    groups: list[RenderedGroup] = []
+    products: list[tuple[list[str], list[str]]] = []  # the recorded edges: all of the first to all of the second
+    serialize_seconds: float = 0
+    serialized_bytes: int = 0
+    serialize_error: str | None = None
+
+
+class JoinSide(Struct):
+    nodes: list[str]
+    ends: int
+    is_group: bool
+    is_in_scope: bool  # a direct member of the innermost group that holds both sides
+    has_empty_group: bool
+    misfit: str | None  # a task that cannot stand beside a buffer
+
+
+class Join(Struct):
+    dag_id: str
+    scope: str | None
+    context_group: str | None
+    in_dag_context: bool
+    is_labelled: bool
+    ups: JoinSide
+    downs: JoinSide
+    rules: list[str]
+
+
+class Site(Struct):
+    """One `>>`, or one line that wires tasks in another way."""
+
+    file: str
+    line: int
+    shift: int | None  # its place among the DAG file's `>>` and `<<`
+    calls: int
+    edges: int
+    leaves: int
+    roots: int
+    seconds: float
+    recorded_seconds: float  # an estimate, from the pace of the edges that were made
+    joins: list[Join]
+
+
+class Parse(Struct):
+    error: str | None = None
+    seconds: dict[str, float] = {}
+    dags: list[Dag] = []
+    peak_mb: float = 0
+    sites: list[Site] = []
+    nodes: dict[str, tuple[str, list[str], str]] = {}  # kind, parents, path
+    modules: list[str] = []  # the user's other files that it imported
+    uses_shaper: bool = False
+
+    @property
+    def recorded_seconds(self) -> float:
+        return sum(site.recorded_seconds for site in self.sites)
+
+    @property
+    def total_seconds(self) -> float:
+        return sum(self.seconds.values()) + self.recorded_seconds
+
+
+class Worker(Struct):
+    dag_id: str
+    task_id: str
+    parse: Parse
+
+
+class Loaded(Struct):
+    airflow: str
+    cosmos: str | None
+    airflow_seconds: float
+    cosmos_seconds: float
+    has_shaper: bool
+    import_timeout: float
+    processor_timeout: float
+    full: Parse
+    workers: list[Worker]

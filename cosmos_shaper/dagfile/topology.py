@@ -1,0 +1,71 @@
+"""Who waits for whom in a loaded DAG. Sets of tasks are bit masks, so a million edges cost little."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+
+from cosmos_shaper.dagfile.loaded import Dag
+from cosmos_shaper.errors import InputError
+from cosmos_shaper.predict.reach import in_order
+from cosmos_shaper.predict.shape import Steps
+
+
+class Cycle(InputError):
+    pass
+
+
+class Topology:
+    """Steps are the tasks `ids`, then the DAG's other tasks, then one for each recorded join. Masks hold only `ids`."""
+
+    def __init__(self, dag: Dag, ids: Sequence[str] | None = None) -> None:
+        self.ids = list(dag.tasks) if ids is None else ids
+        every = list(dict.fromkeys([*self.ids, *dag.tasks]))
+        self.place = place = {key: at for at, key in enumerate(every)}
+        children = [[place[child] for child in dag.tasks[key].downstream if child in place] for key in every]
+        for ups, downs in dag.products:
+            for key in ups:
+                children[place[key]].append(len(children))
+            children.append([place[key] for key in downs])
+        self.steps: Steps = in_order(children)
+        if len(self.steps.order) < len(children):
+            ordered = set(self.steps.order)
+            stuck = next(key for key, at in place.items() if at not in ordered)
+            raise Cycle(f"The DAG {dag.dag_id} has a cycle, at or before {stuck}. Airflow would not load it.")
+
+    @cached_property
+    def parents(self) -> list[int]:
+        """Each step's nearest ancestors among `ids`."""
+        return self._spread(through_all=False)
+
+    @cached_property
+    def ancestors(self) -> list[int]:
+        return self._spread(through_all=True)
+
+    @property
+    def edges(self) -> int:
+        return sum(mask.bit_count() for mask in self.parents[: len(self.ids)])
+
+    def mask(self, ids: Iterable[str]) -> int:
+        return sum(1 << at for at in {self.place[key] for key in ids})
+
+    def members(self, mask: int) -> Iterator[str]:
+        while mask:
+            lowest = mask & -mask
+            yield self.ids[lowest.bit_length() - 1]
+            mask ^= lowest
+
+    def waits(self, downstream: str, upstream: str) -> bool:
+        return bool(self.ancestors[self.place[downstream]] >> self.place[upstream] & 1)
+
+    def waited_for_by_all(self, ids: Collection[str]) -> int:
+        shared = -1 if ids else 0
+        for key in ids:
+            shared &= self.ancestors[self.place[key]]
+        return shared
+
+    def _spread(self, *, through_all: bool) -> list[int]:
+        masks = [0] * len(self.steps.children)
+        for at in self.steps.order:
+            handed_on = masks[at] if at >= len(self.ids) else 1 << at | (masks[at] if through_all else 0)
+            for child in self.steps.children[at]:
+                masks[child] = masks[child] | handed_on if masks[child] else handed_on
+        return masks

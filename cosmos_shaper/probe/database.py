@@ -1,0 +1,17 @@
+"""The throwaway metadata database, in which Variables and connections are looked up and not found."""
+
+from __future__ import annotations
+
+from airflow import models, settings
+from airflow.models.base import Base
+
+
+def create_tables(url: str) -> None:
+    engine = settings.engine
+    if str(engine.url) != url:
+        raise SystemExit("Airflow's local settings replace the throwaway database, so the file was not run.")
+    models.import_all_models()
+    with engine.connect() as connection, connection.begin():
+        connection.exec_driver_sql("pragma synchronous = off")
+        Base.metadata.create_all(connection)  # a tenth of the time that the migrations take
+    engine.dispose()

@@ -1,0 +1,23 @@
+"""GitHub Actions' workflow commands, which become annotations on the files of a pull request."""
+
+from cosmos_shaper.report.result import Result
+from cosmos_shaper.report.visible import inert, visible
+
+_COMMANDS = {"error": "error", "warning": "warning", "info": "notice"}
+
+
+def render_github(result: Result) -> str:
+    lines = [inert(visible(result.verdict))]
+    for finding in result.findings:
+        place = {"file": finding.file, "line": str(finding.line or 1)} if finding.file else {}
+        properties = ",".join(f"{key}={_property(value)}" for key, value in {**place, "title": finding.code}.items())
+        lines.append(f"::{_COMMANDS[finding.severity]} {properties}::{_data(visible(finding.message))}")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _data(text: str) -> str:
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+
+
+def _property(text: str) -> str:
+    return visible(_data(text).replace(":", "%3A").replace(",", "%2C"))

@@ -1,0 +1,61 @@
+"""The rewrites, in order, from a file's bytes to its new bytes."""
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import libcst as cst
+
+from cosmos_shaper.dagfile import joins
+from cosmos_shaper.dagfile.loaded import Loaded
+from cosmos_shaper.errors import InputError
+from cosmos_shaper.files import read_bytes
+from cosmos_shaper.rewrite.buffers import add_buffers
+from cosmos_shaper.rewrite.edits import LeftAlone
+from cosmos_shaper.rewrite.imports import swap_imports
+from cosmos_shaper.rewrite.loops import skip_other_dags
+
+
+class Rewrite(NamedTuple):
+    old: str
+    new: str
+    data: bytes  # in the file's own encoding
+    left_alone: list[LeftAlone]
+
+
+def parse_source(source: bytes, name: str) -> cst.Module:
+    try:
+        ast.parse(source, name)  # its errors are the ones that people know, and it refuses deep nesting cleanly
+        return cst.parse_module(source)
+    except SyntaxError as error:
+        raise InputError(f"{name}, line {error.lineno or 1}: this is not valid Python: {error.msg}.") from None
+    except (cst.ParserSyntaxError, MemoryError, RecursionError, ValueError) as error:
+        raise InputError(
+            f"{name} cannot be read as Python: {str(error).splitlines()[:1] or 'it nests too deeply'}"
+        ) from None
+
+
+def rewrite(module: cst.Module, loaded: Loaded | None, *, standalone: bool) -> Rewrite:
+    if standalone and loaded:
+        first = add_buffers(module, loaded)
+    else:
+        first = swap_imports(module)._replace(left_alone=list(_beyond_imports(loaded)) if loaded else [])
+    second = skip_other_dags(first.module, module, standalone_for=loaded.airflow if standalone and loaded else None)
+    left_alone = sorted([*first.left_alone, *second.left_alone], key=lambda each: (each.file or "", each.line))
+    return Rewrite(module.code, second.module.code, second.module.bytes, left_alone)
+
+
+def _beyond_imports(loaded: Loaded) -> Iterator[LeftAlone]:
+    for path in loaded.full.modules:
+        module = parse_source(read_bytes(path), path)
+        old, new = module.code.splitlines(), swap_imports(module).module.code.splitlines()
+        if old != new:
+            line = next((at for at, pair in enumerate(zip(old, new, strict=False), 1) if pair[0] != pair[1]), 1)
+            yield LeftAlone(
+                path, line, "this module imports Cosmos's classes", "Run `cosmos-shaper rewrite` on it too."
+            )
+    from_cosmos = {group.name for dag in loaded.full.dags for group in dag.groups}
+    for site in joins.costly(loaded.full.sites):
+        if not any(from_cosmos.issuperset(side) for side in joins.sides(site)):
+            reason = f"it makes {site.edges:,} edges between plain groups or tasks, which no import changes"
+            yield LeftAlone(site.file, site.line, reason, "Write connect(upstream, downstream), from cosmos_shaper.")
