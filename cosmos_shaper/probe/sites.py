@@ -30,7 +30,7 @@ class Side:
         self.tasks = [task for each in ends for task in each]
         self.one_of_each = list({id(task.task_group): task for each in ends for task in each[:1]}.values())
         self._groups = {node.node_id for node in self.nodes if isinstance(node, TaskGroup)}
-        self._dags = {id(node.get_dag()) for node in self.nodes}
+        self._dags = {id(_dag_of(node)) for node in self.nodes}
         self._is_plain = len(self.nodes) == len(self._members) and not self.has_empty_group
 
     def is_for(self, given: Any) -> bool:
@@ -46,6 +46,10 @@ class Side:
             and self._dags == {id(node.dag)}
             and self._groups.isdisjoint(group.node_id for group in ancestry(node))
         )
+
+
+def _dag_of(node: Any) -> Any:
+    return node.dag if node.has_dag() else None
 
 
 class Site:
@@ -70,10 +74,10 @@ class Site:
             self._calls += 1
             self._edges += len(near.tasks) * len(far.tasks)
             if key:
-                group = current_group(node.get_dag())
+                group = current_group(_dag_of(node))
                 context = {
                     "context_group": group.group_id if group else None,
-                    "in_dag_context": current_dag() is node.get_dag(),
+                    "in_dag_context": current_dag() is _dag_of(node),
                     "is_labelled": label is not None,
                 }
                 self._joins[key] = (far, near, context) if upstream else (near, far, context)

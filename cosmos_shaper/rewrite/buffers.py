@@ -3,7 +3,6 @@
 
 import json
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import libcst as cst
 from libcst import matchers as m
@@ -31,26 +30,21 @@ class _Unsafe(Exception):
     pass
 
 
-class _Names(NamedTuple):
-    operator: str
-    arguments: str
-
-
 def add_buffers(module: cst.Module, loaded: Loaded) -> Rewritten:
     """The module must be the one that was loaded."""
     sites = joins.costly(loaded.full.sites)
     is_airflow_2 = loaded.airflow.startswith("2.")
     home = "airflow.operators.empty" if is_airflow_2 else "airflow.providers.standard.operators.empty"
     has_arguments = "\nBUFFER_ARGUMENTS = dict(" in module.code
-    names = _Names("EmptyOperator", "BUFFER_ARGUMENTS" if has_arguments else unused_name("BUFFER_ARGUMENTS", module))
+    name = "BUFFER_ARGUMENTS" if has_arguments else unused_name("BUFFER_ARGUMENTS", module)
     taken = {(dag.dag_id, key.rpartition(".")[2]) for dag in loaded.full.dags for key in dag.tasks}
-    inserter = _Inserter(module, {site.shift: site for site in sites if site.shift is not None}, names, taken)
+    inserter = _Inserter(module, {site.shift: site for site in sites if site.shift is not None}, name, taken)
     changed = module.visit(inserter)
     if (at := first_change(module, changed)) < len(module.body):
         imported = any(m.findall(each, m.ImportAlias(m.Name("EmptyOperator"), None)) for each in _top(module, at))
         sources = [] if imported else [f"from {home} import EmptyOperator"]
         if not has_arguments:
-            sources.append(_ARGUMENTS.format(name=names.arguments, sla="\n    sla=None," if is_airflow_2 else ""))
+            sources.append(_ARGUMENTS.format(name=name, sla="\n    sla=None," if is_airflow_2 else ""))
         changed = with_statements(changed, sources, before=at)
     others = (
         LeftAlone(site.file, site.line, f"it makes {site.edges:,} edges, but not by a `>>` of this file", _BY_HAND)
@@ -66,10 +60,10 @@ def _top(module: cst.Module, before: int) -> list[cst.CSTNode]:
 
 class _Inserter(cst.CSTTransformer):
     def __init__(
-        self, module: cst.Module, sites: Mapping[int, Site], names: _Names, taken: set[tuple[str, str]]
+        self, module: cst.Module, sites: Mapping[int, Site], arguments: str, taken: set[tuple[str, str]]
     ) -> None:
         self.left_alone: list[LeftAlone] = []
-        self._module, self._sites, self._names, self._taken = module, sites, names, taken
+        self._module, self._sites, self._arguments, self._taken = module, sites, arguments, taken
         self._numbers: dict[cst.CSTNode, int] = {}
 
     def visit_FormattedString(self, node: cst.FormattedString) -> bool:
@@ -115,7 +109,11 @@ class _Inserter(cst.CSTTransformer):
         up, down = operands if isinstance(node.operator, cst.RightShift) else operands[::-1]
         arguments = [f"task_id={self._task_id(site.joins, up, down)}", f'trigger_rule="{rules.pop()}"']
         arguments += _placing(site.joins, up, down)
-        return f"{self._names.operator}({', '.join(arguments)}, **{self._names.arguments})"
+        inside = ", ".join([*arguments, f"**{self._arguments}"])
+        has_own_line = m.findall(node.operator, m.ParenthesizedWhitespace())
+        return (
+            f"EmptyOperator({inside})" if has_own_line else f"EmptyOperator(\n{self._module.default_indent}{inside}\n)"
+        )
 
     def _as_name(self, node: cst.BaseExpression) -> str | None:
         """The operand's text, if evaluating it once more does nothing."""

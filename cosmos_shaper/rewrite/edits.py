@@ -20,6 +20,7 @@ class Rewritten(NamedTuple):
 
 
 _IMPORT_LINE = m.SimpleStatementLine([m.OneOf(m.Import(), m.ImportFrom()), m.ZeroOrMore()])
+_IMPORTS = _IMPORT_LINE | m.Try(m.IndentedBlock([m.AtLeastN(_IMPORT_LINE, n=1)]))
 
 
 def with_statements(module: cst.Module, sources: Sequence[str], *, before: int) -> cst.Module:
@@ -33,7 +34,7 @@ def with_statements(module: cst.Module, sources: Sequence[str], *, before: int) 
         for source in sources
         if source.strip() not in present
     ]
-    imports = [at for at, statement in enumerate(module.body[:before]) if m.matches(statement, _IMPORT_LINE)]
+    imports = [at for at, statement in enumerate(module.body[:before]) if m.matches(statement, _IMPORTS)]
     at = imports[-1] + 1 if imports else min(before, int(module.get_docstring() is not None))
     return module.with_changes(body=[*module.body[:at], *new, *module.body[at:]])
 

@@ -46,7 +46,15 @@ class _Swap(cst.CSTTransformer):
         if len(updated_node.body) > 1:
             return cst.FlattenSentinel([updated_node.with_changes(body=self._all(updated_node.body))])
         first, *added = self._replacing(updated_node.body[0])
-        lines = [updated_node.with_changes(body=[first]), *(cst.SimpleStatementLine([each]) for each in added)]
+        kept = {id(each) for each in m.findall(first, m.Comment())}
+        lost = [each for each in m.findall(updated_node.body[0], m.Comment()) if id(each) not in kept]
+        comment = cst.Comment("  ".join(each.value for each in lost if isinstance(each, cst.Comment))) if lost else None
+        end = cst.TrailingWhitespace(cst.SimpleWhitespace("  " if lost else ""), comment)
+        lines = [updated_node.with_changes(body=[first])]
+        lines += (
+            cst.SimpleStatementLine([each], trailing_whitespace=cst.TrailingWhitespace() if at else end)
+            for at, each in enumerate(added)
+        )
         return cst.FlattenSentinel(lines)
 
     def leave_SimpleStatementSuite(
@@ -86,17 +94,25 @@ class _Swap(cst.CSTTransformer):
 
 
 def _without(statement: cst.ImportFrom, moved: list[cst.ImportAlias]) -> list[cst.ImportAlias]:
-    """The other names. The one before a name that goes takes over its line break, and its comment."""
+    """The other names. The one before a name that goes takes over its line break."""
     assert not isinstance(statement.names, cst.ImportStar)
     kept: list[cst.ImportAlias] = []
     for alias in statement.names:
         if alias not in moved:
             kept.append(alias)
-        elif kept and m.findall(kept[-1], m.Comment()):
-            continue
         elif kept and (alias is statement.names[-1] or m.findall(alias, m.ParenthesizedWhitespace())):
-            kept[-1] = kept[-1].with_changes(comma=alias.comma)
+            kept[-1] = kept[-1].with_changes(comma=_with_break_of(alias.comma, kept[-1].comma))
     return kept
+
+
+def _with_break_of(
+    going: cst.Comma | cst.MaybeSentinel, own: cst.Comma | cst.MaybeSentinel
+) -> cst.Comma | cst.MaybeSentinel:
+    theirs, mine = (getattr(comma, "whitespace_after", None) for comma in (going, own))
+    if isinstance(mine, cst.ParenthesizedWhitespace):  # it may hold a comment
+        indent = theirs.last_line if isinstance(theirs, cst.ParenthesizedWhitespace) else cst.SimpleWhitespace("")
+        return cst.Comma(whitespace_after=mine.with_changes(last_line=indent))
+    return going
 
 
 def _source_of(statement: cst.ImportFrom) -> str | None:

@@ -1,0 +1,136 @@
+"""One pair of files holds a DAG for each way of breaking one, so that one run shows them all."""
+
+import pytest
+
+from tests.support.dags import AIRFLOW, DEPLOYMENT, EmptyOperator
+
+EMPTY = f"from {EmptyOperator.__module__} import EmptyOperator\n"
+CASES = (
+    EMPTY
+    + """
+from airflow.utils.task_group import TaskGroup
+
+def case(name, wire=lambda a, b, c: a >> b >> c, make=PythonOperator, last="c", schedule=None, **more):
+    with DAG(name, start_date=START, schedule=schedule):
+        a = make(task_id="a", python_callable=print)
+        b = PythonOperator(task_id="b", python_callable=print, **more)
+        wire(a, b, PythonOperator(task_id=last, python_callable=print))
+
+def buffered(**more):
+    return lambda a, b, c: a >> EmptyOperator(task_id="buffer", **more) >> b >> c
+
+def regrouped(*homes):
+    with DAG("sort", start_date=START, schedule=None):
+        groups = {name: TaskGroup(group_id=name, prefix_group_id=False) for name in "xy"}
+        a, b, c = (EmptyOperator(task_id=key, task_group=groups[home]) for key, home in zip("abc", homes))
+        a >> b >> c
+
+case("clock", op_args=[datetime.now()])
+"""
+)
+BEFORE = """
+for name in "same id class argument schedule rule order extra_order shortcut buffer_past missing cycle".split():
+    case(name)
+case("buffer_rule", trigger_rule="all_done")
+case("buffer_branch", make=BranchPythonOperator)
+case("serialize")
+regrouped("x", "x", "x")
+"""
+AFTER = """
+case("same", buffered(priority_weight=0))
+case("id", last="d")
+case("class", make=BranchPythonOperator)
+case("argument", retries=5)
+case("schedule", schedule="@daily")
+case("rule", trigger_rule="all_done")
+case("order", lambda a, b, c: a >> [b, c])
+case("extra_order", lambda a, b, c: c >> a >> b)
+case("shortcut", lambda a, b, c: (a >> b >> c, a >> c))
+case("cycle", lambda a, b, c: a >> b >> c >> a)
+case("buffer_rule", buffered(), trigger_rule="all_done")
+case("buffer_past", buffered(depends_on_past=True))
+case("buffer_branch", buffered(), make=BranchPythonOperator)
+unregistered = lambda dag: setattr(dag, "timetable", type("Own", (type(dag.timetable),), {})())
+case("serialize", lambda a, b, c: (a >> b >> c, unregistered(a.dag)))
+regrouped("x", "y", "x")
+"""
+
+
+def test_each_kind_of_difference(shaper, dag_file):
+    run = shaper("verify", dag_file(CASES + BEFORE, "before.py"), dag_file(CASES + AFTER, "after.py"), "--format=json")
+    kinds = {}
+    for each in run.json["differences"]:
+        kinds.setdefault(each["dag_id"], set()).add(each["kind"])
+    assert run.code == 1
+    assert "serialization" in kinds.pop("serialize")
+    assert "order" in kinds.pop("cycle")
+    assert kinds == {
+        **{name: {name} for name in ("class", "argument", "order")},
+        **{f"buffer_{name}": {"buffer"} for name in ("rule", "past", "branch")},
+        "id": {"task-id"},
+        "schedule": {"argument"},
+        "rule": {"trigger-rule"},
+        "extra_order": {"order"},
+        "missing": {"dag-id"},
+        **({"sort": {"serialization"}} if AIRFLOW >= (3, 3) else {}),
+    }
+    assert "op_args" in run.json["notes"][0]
+
+
+CHAIN = """
+with DAG("d", start_date=START, schedule=None):
+    first, last = (PythonOperator(task_id=name, python_callable=lambda: 1) for name in ("first", "last"))
+    first >> layer("bronze") >> layer("silver") >> layer("gold") >> last
+"""
+PLANNED = """
+from cosmos_shaper import DbtLayers
+
+with DAG("d", start_date=START, schedule=None):
+    first, last = (PythonOperator(task_id=name, python_callable=lambda: 1) for name in ("first", "last"))
+    first >> DbtLayers(
+        PROJECT / "shop.plan",
+        slice_workers=True,
+        project_config=ProjectConfig(PROJECT, manifest_path=PROJECT / "manifest.json"),
+        profile_config=layer.PROFILE,
+    ) >> last
+"""
+
+
+@pytest.fixture
+def planned(shaper, dag_file):
+    def write(*flags):
+        def with_profile(text):
+            profile = text.split("profile_config=")[1].split(",\n")[0]
+            return text.replace("layer.PROFILE", profile)
+
+        path = dag_file(PLANNED, "new/dags/dag.py", edit=with_profile)
+        shop = path.with_name("shop")
+        assert shaper("shape", shop / "manifest.json", "--out", shop / "shop.plan", *DEPLOYMENT, *flags).code == 0
+        return path
+
+    return write
+
+
+def test_a_sliced_plan_in_another_checkout(shaper, dag_file, planned):
+    run = shaper("verify", dag_file(CHAIN, "old/dags/dag.py"), planned())
+    assert run.code == 0, run.words
+    assert "The same tasks and arguments in the same order, with 2 buffers added." in run.words
+    assert "Loaded as the worker of 6 tasks" in run.words
+
+
+def test_a_worker_that_gets_another_task(shaper, dag_file):
+    body = CHAIN.replace('layer("gold")', 'layer("gold", operator_args={"pool": POOL})')
+    head = 'POOL = "other" if os.environ.get("_AIRFLOW_PARSING_CONTEXT_TASK_ID") else "usual"\n'
+    run = shaper("verify", dag_file('POOL = "usual"\n' + body, "before.py"), dag_file(head + body, "after.py"))
+    assert run.code == 1
+    assert "On the worker of gold." in run.words
+    assert "pool was 'usual', and is 'other'" in run.words
+
+
+def test_a_deliberate_change_of_order_is_checked_against_lineage(shaper, dag_file, planned):
+    before, after = dag_file(CHAIN, "old/dags/dag.py"), planned("--wiring=lineage", "--max-group-size=20")
+    run = shaper("verify", before, after, "--reordered")
+    assert run.code == 0, run.words
+    run = shaper("verify", before, before, "--reordered")
+    assert run.code == 1
+    assert "bronze.early_run does not wait for silver.s0_run, which it needs" in run.words
