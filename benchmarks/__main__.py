@@ -6,10 +6,10 @@ from importlib import import_module
 
 from benchmarks.harness import ROOT, SHARED, Table
 
-ALL = ("parse", "planner", "drop_in", "workers")
+ALL = ("parse", "workers", "drop_in", "planner", "passes", "profiling", "growth", "scheduler", "estimate")
 
-if unknown := set(sys.argv[1:]) - set(ALL):
-    sys.exit(f"No benchmark {', '.join(sorted(unknown))}. Choose from {', '.join(ALL)}.")
+if unknown := set(sys.argv[1:]) - {*ALL, "fit"}:
+    sys.exit(f"No benchmark {', '.join(sorted(unknown))}. Choose from {', '.join(ALL)} and fit.")
 if not SHARED.exists():
     print("The real graphs are not beside this repository, so only generated ones are measured.")
 compileall.compile_dir(ROOT / "cosmos_shaper", quiet=1)  # as installing it would

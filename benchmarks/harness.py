@@ -60,10 +60,18 @@ def python_of(stack: str) -> Path:
 def environment(stack: str, **more: object) -> dict[str, str]:
     settings = {
         "AIRFLOW_HOME": WORK / f"home-{stack}",
+        "AIRFLOW__CORE__LOAD_EXAMPLES": False,
         "AIRFLOW__COSMOS__ENABLE_TELEMETRY": False,
         "PROFILES": ROOT / "sample_manifests" / "shop" / "profiles.yml",
     }
     return {**os.environ, **{key: str(value) for key, value in {**settings, **more}.items()}}
+
+
+@cache
+def migrated(stack: str) -> str:
+    command = [python_of(stack).with_name("airflow"), "db", "init" if stack == "2.6.3" else "migrate"]
+    subprocess.run(command, env=environment(stack), check=True, capture_output=True)
+    return stack
 
 
 def load(stack: str, dag_file: Path, *, cap: int = 600, **variables: object) -> dict:

@@ -3,6 +3,7 @@
 Airflow and Cosmos are imported before the clock starts; cosmos-shaper is not. Times are CPU seconds.
 """
 
+import gc
 import json
 import logging
 import os
@@ -27,10 +28,12 @@ def main(dag_file: str, cap: str) -> None:
     for module in ("airflow.task_group", "airflow.dag", "operators.local"):
         import_module(f"cosmos.{module}")
     logging.disable(logging.WARNING)
+    imported = time.process_time()
+    gc.collect()  # or the imports' garbage is collected at some random point of the measurement
     start = time.process_time()
 
     def report(**fields: object) -> None:
-        cost = {"seconds": time.process_time() - start, "peak_mb": peak_mb(), "cosmos_import": start - with_airflow}
+        cost = {"seconds": time.process_time() - start, "peak_mb": peak_mb(), "cosmos_import": imported - with_airflow}
         print(json.dumps({**cost, "airflow_import": with_airflow, **fields}), flush=True)
         os._exit(0)
 
@@ -41,6 +44,10 @@ def main(dag_file: str, cap: str) -> None:
         if "validate" in vars(dag):  # our share of what Airflow does once the file has run
             dag.validate()
     seconds = time.process_time() - start
+    if os.environ.get("SERIALIZE"):
+        serialized = import_module("airflow.serialization.serialized_objects")
+        for dag in dags:
+            json.dumps((getattr(serialized, "DagSerialization", None) or serialized.SerializedDAG).to_dict(dag))
     tasks = [task for dag in dags for task in dag.tasks]
     edges = sum(len(task.downstream_task_ids) for task in tasks)
     report(finished=True, seconds=seconds, dags=len(dags), tasks=len(tasks), edges=edges)

@@ -1,20 +1,40 @@
-"""A full parse, against the best that can be done by hand."""
+"""A full parse from a plan, beside every other way to load the same project."""
 
 from functools import partial
 
 from benchmarks.harness import STACKS, Table, best, load_layers, projects
 
+SLOW_WAYS_STOP_AT = 30  # Airflow's import timeout
+
+
+def shown(cost: dict) -> str:
+    return f"{cost['seconds']:.2f}" if cost["finished"] else f"> {SLOW_WAYS_STOP_AT}"
+
+
+def target(name: str, stack: str) -> float | None:
+    if name in ("solana", "tuva"):
+        return None
+    return 0.75 if stack == "2.6.3" else 0.45 if name.startswith("medallion") else 0.6
+
 
 def run() -> None:
-    table = Table("Loading a plan", "Project", "Airflow", "Hand-tuned s", "Plan s", "Time ratio", "Memory ratio")
-    for name, folder in projects("medallion", "medallion+tests", "gitlab").items():
+    ways = ("Plain >>", "One buffer", "DbtDag by folder", "Hand-tuned", "Plan", "Floor")
+    table = Table(
+        "Loading the DAG file, in CPU seconds", "Project", "Airflow", *ways, "Plan ÷ hand-tuned", "Memory ratio"
+    )
+    for name, folder in projects("medallion", "medallion+tests", "gitlab", "solana", "tuva").items():
         for stack in STACKS:
-            tuned, plan = best(*(partial(load_layers, stack, folder, wiring) for wiring in ("hand-tuned", "plan")))
+            load = partial(load_layers, stack, folder)
+            tuned, plan = best(partial(load, "hand-tuned"), partial(load, "plan"))
+            slow = [
+                "" if way == "by-folder" and stack == "2.6.3" else shown(load(way, cap=SLOW_WAYS_STOP_AT))
+                for way in (() if name == "medallion+tests" else ("plain", "one-buffer", "by-folder"))
+            ]
             table.row(
                 name,
                 stack,
-                f"{tuned['seconds']:.2f}",
-                f"{plan['seconds']:.2f}",
-                table.against(plan["seconds"] / tuned["seconds"], most=0.75 if stack == "2.6.3" else 0.6),
+                *(slow or [""] * 3),
+                *map(shown, (tuned, plan, load("floor", TASKS=plan["tasks"]))),
+                table.against(plan["seconds"] / tuned["seconds"], most=target(name, stack)),
                 table.against(plan["peak_mb"] / tuned["peak_mb"], most=1.15),
             )

@@ -27,16 +27,16 @@ def record(kind: str, name: str, folder: list[str], parents: list[str]) -> dict:
     }
 
 
-def generate(out: Path, *, scale: float = 1, tests: bool = False) -> Path:
-    """A model reads up to three models of the layer before; a quarter also read one of their own layer."""
+def generate(out: Path, *, scale: float = 1, tests: bool = False, models: dict = MODELS, inner: float = 0.25) -> Path:
+    """A model reads up to three models of the layer before. The share `inner` also read one of their own."""
     random = Random(5150)
     (out / "models").mkdir(parents=True, exist_ok=True)
     nodes, below = {}, []
-    for layer, count in MODELS.items():
+    for layer, count in models.items():
         listed, built = [], []
         for number in range(max(1, round(count * scale / (2 if tests else 1)))):
             parents = random.sample(below, min(len(below), random.randint(1, 3)))
-            if below and built and random.random() < 0.25:
+            if below and built and random.random() < inner:
                 parents.append(random.choice(built))
             folder = [layer, random.choice(DOMAINS)]
             listed.append(record("model", f"{layer}_{number:05}", folder, parents))
@@ -48,7 +48,7 @@ def generate(out: Path, *, scale: float = 1, tests: bool = False) -> Path:
         below = built
     metadata = {"dbt_schema_version": "https://schemas.getdbt.com/dbt/manifest/v12.json", "project_name": "medallion"}
     (out / "manifest.json").write_text(json.dumps({"metadata": metadata, "nodes": nodes, "sources": {}}))
-    (out / "layers.json").write_text(json.dumps([{"name": name, "select": [f"path:models/{name}"]} for name in MODELS]))
+    (out / "layers.json").write_text(json.dumps([{"name": name, "select": [f"path:models/{name}"]} for name in models]))
     (out / "dbt_project.yml").write_text("name: medallion\nversion: 1.0.0\nprofile: shop\n")
     return out
 

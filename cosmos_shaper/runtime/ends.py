@@ -3,6 +3,7 @@
 from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from cosmos_shaper.runtime.compat import BaseOperator, MappedTaskGroup, TaskGroup
@@ -71,6 +72,7 @@ def _is_teardown(task: Any) -> bool:
     return bool(getattr(task, "is_teardown", False))
 
 
+@lru_cache(maxsize=256)
 def _skips_children(operator: type) -> bool:
     # Airflow 2's sensors carry the mixin without using it.
     return any(

@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from cosmos_shaper.runtime.compat import DAG
+from cosmos_shaper.runtime.operator_tuning import operator_short_cuts
 from cosmos_shaper.runtime.swap import swapped
 
 
@@ -39,6 +40,8 @@ def tuned(execution_mode: str) -> Iterator[None]:
             module = sys.modules.get(f"cosmos.operators.{name}")
             stack.enter_context(swapped(module, "inspect", _InspectOnce))
             stack.enter_context(swapped(module, "has_non_empty_dependencies_file", cache))
+        for short_cut in operator_short_cuts():
+            stack.enter_context(short_cut)
         hashed = next(base for base in DAG.__mro__ if "__hash__" in vars(base))
         if hashed is not object:
             stack.enter_context(swapped(hashed, "__hash__", lambda _: _hash_by_id))

@@ -1,0 +1,78 @@
+"""Fits the weights of the parse-time estimate on random graphs, and gives its error on graphs that it has not seen.
+
+`make bench ARGS=fit` rewrites cosmos_shaper/predict/parse_time.json. `ARGS=estimate` only measures the error.
+"""
+
+import json
+import math
+import subprocess
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from benchmarks.harness import DAGS, SHAPER, STACKS, WORK, layer_files, layers_of, load, manifest_arguments
+from cosmos_shaper.analysis import analyze
+from cosmos_shaper.predict.parse_time import WEIGHTS, work
+from cosmos_shaper.read.inputs import read_project
+from cosmos_shaper.settings import LayerSpec, Settings
+from sample_manifests.generate import generate
+
+GRAPHS = 18
+LONGEST_RUN = 40
+
+
+class Case(NamedTuple):
+    folder: Path
+    from_manifest: bool
+
+    def work(self, *, shaped: bool) -> dict[str, float]:
+        layers = tuple(LayerSpec(each["name"], tuple(each["select"])) for each in layers_of(self.folder))
+        inputs = [str(self.folder / "manifest.json")] if self.from_manifest else layer_files(self.folder)
+        plain = analyze(read_project(inputs), Settings(layers if self.from_manifest else ())).plain
+        return work(plain.layering, plain.measures, shaped=shaped)
+
+    def seconds(self, stack: str, *, shaped: bool, cap: int = LONGEST_RUN) -> float | None:
+        """None if it had not finished by the cap."""
+        plan = WORK / "fit.plan"
+        if shaped:
+            inputs = manifest_arguments(self.folder) if self.from_manifest else layer_files(self.folder)
+            subprocess.run([*SHAPER, "shape", *inputs, "--out", plan], check=True, capture_output=True)
+        how = {"WIRING": "plan" if shaped else "plain", "PLAN": plan, "FROM_MANIFEST": self.from_manifest or ""}
+        cost = load(stack, DAGS / "layers.py", cap=cap, PROJECT=self.folder, **how)
+        return cost["seconds"] if cost["finished"] else None
+
+
+def random_case(seed: int, stack: str, *, shaped: bool) -> Case:
+    """As large as that stack can load in reasonable time."""
+    random = Random(seed)
+    most = 3000 if shaped else 130 if stack == "2.6.3" else 900
+    models = {
+        f"layer{number}": round(8 * (most / 8) ** random.random() ** 0.6) for number in range(random.randint(2, 4))
+    }
+    folder = generate(WORK / "fit", models=models, tests=random.random() < 0.5, inner=random.choice([0, 0.25, 0.9]))
+    return Case(folder, from_manifest=random.random() < 0.4)
+
+
+def fitted(samples: list[tuple[dict[str, float], float]]) -> dict[str, float]:
+    """Weights of at least 0 with the least squared relative error, by coordinate descent."""
+    rows = [{name: amount / seconds for name, amount in amounts.items()} for amounts, seconds in samples]
+    weights = dict.fromkeys(rows[0], 0.0)
+    for _ in range(3000):
+        for name in weights:
+            slope = sum(row[name] * (1 - math.fsum(weights[key] * row[key] for key in row)) for row in rows)
+            weights[name] = max(0, weights[name] + slope / (sum(row[name] ** 2 for row in rows) or 1))
+    return {name: float(f"{weight:.3g}") for name, weight in weights.items()}
+
+
+def run() -> None:
+    weights: dict[str, dict] = {stack: {} for stack in STACKS}
+    for stack in STACKS:
+        for shaped in (False, True):
+            samples = []
+            for seed in range(GRAPHS // 2 if shaped else GRAPHS):
+                case = random_case(seed, stack, shaped=shaped)
+                if seconds := case.seconds(stack, shaped=shaped):
+                    samples.append((case.work(shaped=shaped), seconds))
+            weights[stack]["shaped" if shaped else "plain"] = fitted(samples)
+            print(f"Fitted Airflow {stack}, {'shaped' if shaped else 'plain'}, on {len(samples)} graphs.", flush=True)
+    WEIGHTS.write_text(json.dumps(weights, indent=2) + "\n")

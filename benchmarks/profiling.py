@@ -1,0 +1,27 @@
+"""`profile` on the medallion with plain `>>`, against a process that loads and serializes the hand-tuned DAG."""
+
+import subprocess
+import time
+from functools import partial
+
+from benchmarks.harness import DAGS, ROOT, SHAPER, STACKS, Table, best, environment, migrated, project, python_of
+
+
+def wall_clock(stack: str, wiring: str, *command: object) -> dict:
+    variables = environment(stack, PROJECT=project("medallion"), WIRING=wiring, SERIALIZE=1)
+    start = time.perf_counter()
+    subprocess.run(list(map(str, command)), env=variables, check=True, capture_output=True)
+    return {"seconds": time.perf_counter() - start}
+
+
+def run() -> None:
+    table = Table("profile, in wall-clock seconds", "Airflow", "Hand-tuned, loaded and serialized", "profile", "Ratio")
+    for stack in map(migrated, STACKS):
+        python, file = python_of(stack), DAGS / "layers.py"
+        tuned, ours = best(
+            partial(wall_clock, stack, "hand-tuned", python, ROOT / "benchmarks" / "load.py", file, 600),
+            partial(wall_clock, stack, "plain", *SHAPER, "profile", file, "--python", python),
+            rounds=1,
+        )
+        ratio = table.against(ours["seconds"] / tuned["seconds"], most=3)
+        table.row(stack, f"{tuned['seconds']:.1f}", f"{ours['seconds']:.1f}", ratio)
