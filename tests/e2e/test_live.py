@@ -14,7 +14,7 @@ from tests.e2e.live import Live, wait_for
 from tests.support.dags import DEPLOYMENT, parents
 from tests.support.projects import DBT, LAYERS, SAMPLES
 
-ALL = "plain_clean plan_clean dropin_clean plain_broken plan_broken"
+ALL = "plain_clean plan_clean dropin_clean plain_broken plan_broken lineage_broken"
 DAG_IDS = os.environ.get("E2E_DAGS", ALL).split()
 SHAPED = [dag_id for dag_id in DAG_IDS if not dag_id.startswith("plain")]
 DAG_FILE = Path(__file__).with_name("dags") / "shop.py"
@@ -31,7 +31,8 @@ def work(tmp_path_factory):
     shutil.copy(SAMPLES / "manifest.json", work)
     shape = [sys.executable, "-m", "cosmos_shaper", "shape", "manifest.json", *DEPLOYMENT]
     shape += (f"--layer={name}=tag:{name},tag:core" for name in LAYERS)
-    subprocess.run([*shape, "--out=plan.plan"], cwd=work, check=True, capture_output=True)
+    for flags in (["--out=plan.plan"], ["--out=lineage.plan", "--wiring=lineage"]):
+        subprocess.run([*shape, *flags], cwd=work, check=True, capture_output=True)
     for dag_id in DAG_IDS:
         (work / dag_id).mkdir()
     with pytest.MonkeyPatch.context() as patch:
@@ -108,9 +109,19 @@ def test_buffers_take_no_worker(runs, dag_id):
     assert (buffer.state, bool(buffer.hostname), buffer.queued_dttm) == ("success", False, None)
 
 
-@pytest.mark.parametrize("dag_id", [each for each in SHAPED if f"plain_{each.split('_')[1]}" in DAG_IDS])
+@pytest.mark.parametrize("dag_id", [each for each in SHAPED if "plain_clean" in DAG_IDS and "lineage" not in each])
 def test_the_same_states_and_tables_as_plain_cosmos(work, runs, dag_id):
     plain = f"plain_{dag_id.split('_')[1]}"
     assert outcome(runs[dag_id]) == outcome(runs[plain])
     assert tables(work, dag_id) == tables(work, plain)
     assert len(tables(work, dag_id)) == (6 if dag_id.endswith("clean") else 3)
+
+
+@pytest.mark.skipif("lineage_broken" not in DAG_IDS, reason="not in the short form")
+def test_by_lineage_one_chain_finishes_while_the_other_fails(work, runs):
+    states = {key: runs["lineage_broken"][f"gold.{key}"].state for key in ("customer_list_run", "revenue.run")}
+    assert states == {"customer_list_run": "success", "revenue.run": "upstream_failed"}
+    assert runs["plain_broken"]["gold.customer_list_run"].state == "upstream_failed"
+    assert set(tables(work, "lineage_broken")) == {
+        row for row in tables(work, "plain_clean") if not row.startswith(("order_totals", "revenue"))
+    }

@@ -1,0 +1,138 @@
+"""Every format, with a file name and a model name that try to be markup."""
+
+import json
+import re
+import shutil
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.support.projects import SHARED, needs_shared, node, real_arguments, wide, write_manifest
+
+NAME = "x\"'<img src=x onerror=alert(1)>|[red]*a*_b_[l](u)`{0}`@me\n::error::%0A##[warning]\x1b[31m"
+SHOWN = NAME.replace("\n", "\\n").replace("\x1b", "\\x1b")
+FILE = "models/bronze/a,b::c\n<d> %.sql"
+
+
+@pytest.fixture
+def report(shaper, tmp_path):
+    hostile = {**node(f"bronze/{NAME}", "s0"), "original_file_path": FILE}
+    (tmp_path / "dbt" / "target").mkdir(parents=True)
+    (tmp_path / "dbt" / "dbt_project.yml").write_text("")
+    write_manifest(tmp_path / "dbt" / "target" / "manifest.json", [*wide(40, 30), hostile, node("bronze/old", "s1")])
+    (tmp_path / "cosmos-shaper.toml").write_text('waivers = [{code="backward-edge", nodes="old", reason="<known>"}]')
+
+    def render(format):
+        run = shaper("check", "dbt/target/manifest.json", "--format", format)
+        assert run.code == 1, run.err
+        return run.out
+
+    return render
+
+
+def schema(name):
+    if not (SHARED / "specs" / name).exists():
+        pytest.skip("the schemas are not beside this repository")
+    return SHARED / "specs" / name
+
+
+def test_text(report, monkeypatch):
+    text = report("text")
+    assert text.startswith("Failed: 2 errors, 1 warning, 1 accepted.")
+    assert max(map(len, text.splitlines())) <= 80
+    assert "[red]" in text
+    assert not re.search(r"\x1b|^\s*::|##\[", text, re.MULTILINE)
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    assert "31m" in report("text").replace("\\x1b[31m", "")
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert "31m" not in report("text").replace("\\x1b[31m", "")
+
+
+def test_json(report):
+    (finding,) = (each for each in json.loads(report("json"))["findings"] if each["code"] == "backward-edge")
+    assert (finding["nodes"][0], finding["file"]) == (f"model.shop.{NAME}", FILE)
+
+
+def test_github(report):
+    verdict, *lines = report("github").splitlines()
+    parsed = [re.fullmatch(r"::(error|warning|notice) (.*?)::(.*)", line).groups() for line in lines]
+    assert (verdict[:6], [level for level, *_ in parsed]) == ("Failed", ["error", "error", "warning"])
+    properties = {key: unquote(value) for key, value in (each.split("=") for each in parsed[1][1].split(","))}
+    assert properties == {"file": f"dbt/{FILE}", "line": "1", "title": "backward-edge"}
+    assert unquote(parsed[1][2]).startswith(SHOWN)
+
+
+def test_sarif(report):
+    document = json.loads(report("sarif"))
+    (run,) = document["runs"]
+    assert {each["ruleId"] for each in run["results"]} == {rule["id"] for rule in run["tool"]["driver"]["rules"]}
+    places = [each["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for each in run["results"]]
+    assert [unquote(each) for each in places[1:3]] == [f"dbt/{FILE}", "dbt/target/manifest.json"]
+    assert r"\[l\](u)`{{0}}`" in run["results"][1]["message"]["text"]
+    assert run["results"][-1]["suppressions"][0]["justification"] == "<known>"
+    pytest.importorskip("jsonschema").validate(document, json.loads(schema("sarif-2.1.0-rtm.5.json").read_text()))
+
+
+def test_junit(report):
+    text = report("junit")
+    (suite,) = ElementTree.fromstring(text)
+    counted = [len(suite.findall(path)) for path in ("testcase", "testcase/failure", "testcase/skipped")]
+    assert counted == [int(suite.get(key)) for key in ("tests", "failures", "skipped")] == [5, 2, 1]
+    assert suite.findall("testcase/failure")[1].get("message").startswith(SHOWN)
+    pytest.importorskip("xmlschema").validate(text, str(schema("junit-10.xsd")))
+
+
+def test_markdown(report):
+    tokens = MarkdownIt("commonmark").enable("table").parse(report("markdown"))
+    (item,) = (token for token in tokens if token.type == "inline" and "needs s0" in token.content)
+    assert {child.type for child in item.children} <= {"text", "text_special"}
+    assert "".join(child.content for child in item.children).replace("\u200b", "").startswith(SHOWN)
+    before, after = (token.content for token in tokens if token.type == "fence")
+    assert '-->|"1,260 edges"|' in before
+    assert '-->|"72 edges, buffer"|' in after
+    assert '-.->|"2 backward"|' in after
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not on the PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+def opened(browser, path):
+    page, events = browser.new_page(), []
+    for event in ("request", "dialog", "pageerror", "console"):
+        page.on(event, lambda each: events.append(getattr(each, "url", each)))
+    page.goto(path.as_uri())
+    assert events == [path.as_uri()]
+    return page
+
+
+def test_html(report, browser, tmp_path):
+    (tmp_path / "report.html").write_text(report("html"))
+    page = opened(browser, tmp_path / "report.html")
+    assert not page.locator("img").count()
+    assert {"1,260 edges", "72 edges, buffer"} <= set(page.locator("svg .label").all_text_contents())
+    colours = page.locator(".arrow").evaluate_all("(all) => all.map((each) => getComputedStyle(each).stroke)")
+    assert len(set(colours)) == 3
+    assert page.locator("#path li").count() == 2
+    page.select_option("#kind", "error backward-edge")
+    assert SHOWN in page.locator("#list li:visible").text_content()
+    page.select_option("#kind", "")
+    page.fill("#search", "OLD s1")
+    assert page.locator("#count").text_content() == "1 of 4"
+
+
+@needs_shared
+def test_html_with_gitlab_s_graph(shaper, browser, tmp_path):
+    shaper("analyze", *real_arguments("gitlab"), "--format=html", "--output=report.html")
+    page = opened(browser, tmp_path / "report.html")
+    page.select_option("#kind", "error backward-edge")
+    assert 100 < page.locator("#list li:not([hidden])").count() < page.locator("#list li").count()
+    assert page.locator("*").count() < 15_000

@@ -1,0 +1,126 @@
+"""Plans with passes, in real Airflow."""
+
+import json
+
+import pytest
+from cosmos import RenderConfig
+
+from cosmos_shaper import DbtLayers
+from cosmos_shaper.runtime.compat import TaskGroup
+from tests.support import dags
+from tests.support.dags import chained, common, edge_count, flags_for, new_dag, plain_group
+from tests.support.options import DETACH
+from tests.support.projects import (
+    LAYER_FLAGS,
+    REAL,
+    SHARED,
+    needs_shared,
+    node,
+    random_nodes,
+    real_arguments,
+    wide,
+    write_project,
+)
+
+FLAGS = [
+    ["--fix-order"],
+    ["--wiring=lineage"],
+    ["--max-group-size=6"],
+    ["--fix-order", "--max-group-size=5"],
+    ["--wiring=lineage", "--max-group-size=5"],
+]
+
+
+def tasks_of(made):
+    return [task.task_id for task in (made if isinstance(made, TaskGroup) else [made])]
+
+
+def assert_in_lineage_order(dag, dbt, nodes):
+    parents = {key: each.get("depends_on", {}).get("nodes", []) for key, each in nodes.items()}
+    ancestors = dags.ancestors(dag)
+    for key, made in dbt.tasks_map.items():
+        stack, seen = list(parents.get(key, ())), set()
+        while stack:
+            if (parent := stack.pop()) in dbt.tasks_map:
+                assert tasks_of(dbt.tasks_map[parent])[-1] in ancestors[tasks_of(made)[0]]
+            elif parent not in seen:
+                seen.add(parent)
+                stack += parents.get(parent, ())
+
+
+@pytest.mark.parametrize("flags", FLAGS, ids=" ".join)
+@pytest.mark.parametrize(("seed", "options"), [(11, {}), (12, DETACH), (13, {"test_behavior": "after_all"})])
+def test_the_same_tasks_in_the_planned_order(plan_of, tmp_path, flags, seed, options):
+    nodes = random_nodes(seed, size=60, backward=0.2)
+    folder = write_project(tmp_path, nodes)
+    plan = plan_of(folder / "manifest.json", *LAYER_FLAGS, *flags, *flags_for(options))
+    with new_dag() as plain:
+        chained(folder, manifest=True, **options)
+    with new_dag() as shaped:
+        dbt = DbtLayers(plan, **common(folder, manifest=True))
+    dags.sort_excludes(plain, shaped)
+    dags.assert_same_tasks(plain, shaped)
+    assert plan_of.report["after"] == {"tasks": len(shaped.tasks), "edges": edge_count(shaped)}
+    restored = dags.round_trip(shaped)
+    assert dags.parents(restored) == dags.parents(shaped)
+    assert sorted(task.task_id for task in shaped.task_group) == sorted(restored.task_dict)
+    assert set(restored.task_group.get_task_group_dict()) == set(shaped.task_group.get_task_group_dict())
+    if flags == ["--max-group-size=6"]:
+        assert dags.parents(shaped) == dags.parents(plain)
+        assert max(len(list(part)) for part in dbt["bronze"].children.values() if isinstance(part, TaskGroup)) <= 6
+    else:
+        assert list(dbt["late"])
+        assert_in_lineage_order(shaped, dbt, {each["unique_id"]: each for each in nodes})
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_project(
+        tmp_path, [*wide(12, 10, 11, tested=True), node("bronze/early", "g0"), node("gold/next", "early")]
+    )
+
+
+@pytest.mark.parametrize("flags", FLAGS[3:], ids=" ".join)
+def test_neighbours_come_before_and_after_everything_inside_an_enclosing_group(plan_of, folder, flags):
+    with new_dag() as dag, TaskGroup(group_id="all"):
+        dbt = DbtLayers(plan_of(folder / "manifest.json", *flags), **common(folder))
+        plain_group("in", 10) >> dbt >> plain_group("out", 10)
+    ancestors, own = dags.ancestors(dags.round_trip(dag)), {task.task_id for group in dbt for task in group}
+    assert [task.task_id for task in dbt["late"]] == ["all.bronze.early_run", "all.gold.next_run"]
+    assert own <= ancestors["all.out.t0"]
+    assert all("all.in.t0" in ancestors[key] for key in own)
+    assert edge_count(dag) < 150
+
+
+@pytest.mark.parametrize("task_id", ["bronze.early_run", "silver.s2.test", "silver.s1_run"])
+@pytest.mark.parametrize("sliced", [True, False])
+def test_a_worker_s_task_keeps_its_arguments_and_the_group_that_names_its_alias(
+    plan_of, folder, worker, task_id, sliced
+):
+    plan = plan_of(folder / "manifest.json", *FLAGS[4])
+    with new_dag() as plain:
+        chained(folder, manifest=True)
+    worker(task_id)
+    with new_dag() as dag:
+        dbt = DbtLayers(plan, slice_workers=sliced, **common(folder, manifest=True))
+        plain_group("in", 1) >> dbt
+        dbt["late"] >> plain_group("out", 1)
+    dag.validate()
+    task, expected = dag.get_task(task_id), plain.get_task(task_id)
+    assert (len(dag.tasks) <= 4) is sliced
+    assert (dags.arguments_of(task), task.task_group.group_id) == (
+        dags.arguments_of(expected),
+        expected.task_group.group_id,
+    )
+
+
+@needs_shared
+@pytest.mark.parametrize("name", REAL)
+def test_real_graphs(plan_of, name):
+
+    folder = SHARED / "projects" / name
+    plan = plan_of(*real_arguments(name), "--wiring=lineage", "--max-group-size=150")
+    with new_dag() as dag:
+        dbt = DbtLayers(plan, render_config=RenderConfig(emit_datasets=False), **common(folder))
+    assert plan_of.report["after"] == {"tasks": len(dag.tasks), "edges": edge_count(dag)}
+    assert_in_lineage_order(dags.round_trip(dag), dbt, json.loads((folder / "manifest.json").read_text())["nodes"])
