@@ -43,14 +43,16 @@ class Case(NamedTuple):
 
 
 def random_case(seed: int, stack: str, *, shaped: bool) -> Case:
-    """As large as that stack can load in reasonable time."""
+    """Up to the size that plain `>>` can load on that stack in reasonable time."""
     random = Random(seed)
-    most = 3000 if shaped else 130 if stack == "2.6.3" else 900
-    models = {
-        f"layer{number}": round(8 * (most / 8) ** random.random() ** 0.6) for number in range(random.randint(2, 4))
-    }
-    folder = generate(WORK / "fit", models=models, tests=random.random() < 0.5, inner=random.choice([0, 0.25, 0.9]))
-    return Case(folder, from_manifest=random.random() < 0.4)
+    while True:
+        sizes = [round(10 * 350 ** random.random() ** 0.7) for _ in range(random.randint(2, 4))]
+        models = {f"layer{number}": size for number, size in enumerate(sizes)}
+        folder = generate(WORK / "fit", models=models, tests=random.random() < 0.5, inner=random.choice([0, 0.25, 0.9]))
+        case = Case(folder, from_manifest=random.random() < 0.3)
+        amounts = case.work(shaped=False)
+        if shaped or (amounts["joined_hashes"] < 5e8 and (stack != "2.6.3" or amounts["parent_scans"] < 3e8)):
+            return case
 
 
 def fitted(samples: list[tuple[dict[str, float], float]]) -> dict[str, float]:
@@ -72,7 +74,10 @@ def run() -> None:
             for seed in range(GRAPHS // 2 if shaped else GRAPHS):
                 case = random_case(seed, stack, shaped=shaped)
                 if seconds := case.seconds(stack, shaped=shaped):
-                    samples.append((case.work(shaped=shaped), seconds))
+                    amounts = case.work(shaped=shaped)
+                    if stack != "2.6.3":  # only it makes these scans; elsewhere they would fit noise
+                        amounts |= dict.fromkeys(amounts.keys() & {"parent_scans", "subgroup_scans"}, 0)
+                    samples.append((amounts, seconds))
             weights[stack]["shaped" if shaped else "plain"] = fitted(samples)
             print(f"Fitted Airflow {stack}, {'shaped' if shaped else 'plain'}, on {len(samples)} graphs.", flush=True)
     WEIGHTS.write_text(json.dumps(weights, indent=2) + "\n")

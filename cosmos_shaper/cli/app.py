@@ -53,8 +53,8 @@ def main() -> None:
     try:
         app(prog_name="cosmos-shaper")
     except ShaperError as error:
-        from cosmos_shaper.report.visible import visible
+        from cosmos_shaper.report.visible import inert, visible
 
         # Indented, so that no line of users' text can pass for a CI runner's command.
-        print("error:", "\n  | ".join(map(visible, str(error).split("\n"))), file=sys.stderr)
+        print("error:", "\n  | ".join(inert(visible(line)) for line in str(error).split("\n")), file=sys.stderr)
         sys.exit(3 if isinstance(error, InputError) else 2)

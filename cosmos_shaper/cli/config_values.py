@@ -64,15 +64,15 @@ class Checker:
                 self.problems.append(f"{label} is set twice, with '-' and with '_'. Keep one.")
             else:
                 try:
-                    valid[key] = _version(key, value) if key in _OLDEST else _convert(value, schema[key], where is None)
+                    valid[key] = _version(key, value) if key in _OLDEST else _convert(value, schema[key])
                 except (ValueError, msgspec.ValidationError) as error:
                     self.problems.append(f"{label}: {str(error).rstrip('.')}.")
         return valid
 
 
-def _convert(value: Any, kind: Any, is_flag: bool) -> Any:
+def _convert(value: Any, kind: Any) -> Any:
     if get_origin(kind) is not Literal:
-        if is_flag and get_origin(kind) is Annotated:
+        if isinstance(value, str) and get_origin(kind) is Annotated:
             value = _number(value)
         converted = msgspec.convert(value, kind)
         if kind == _Words:

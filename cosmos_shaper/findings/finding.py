@@ -44,6 +44,6 @@ class Subject(NamedTuple):
 
 def short(unique_id: str) -> str:
     """The name that people know a node by."""
-    kind, _, name = unique_id.split(".", 2)
+    kind, name = unique_id.partition(".")[0], unique_id.split(".", 2)[-1]
     name = name.partition(".")[0] if kind == "test" else name
     return name if len(name) <= 90 else f"{name[:87]}..."

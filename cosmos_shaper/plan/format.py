@@ -10,9 +10,9 @@ that it reads. There are no byte offsets, so a checkout that changes line ending
 
 from binascii import crc32
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
-from cosmos_shaper.settings import Deployment, LayerSpec, Passes, Rendering
+from cosmos_shaper.settings import Deployment, LayerSpec, Passes, Rendering, Wiring
 
 VERSION = 1
 MAGIC = b'{"cosmos_shaper_plan":'
@@ -47,7 +47,7 @@ class Header(NamedTuple):
             )
             for layer in fields["layers"]
         )
-        return cls(
+        header = cls(
             fields["input_kind"],
             fields["project"],
             dict(fields["digests"]),
@@ -57,6 +57,35 @@ class Header(NamedTuple):
             Deployment(tuple(fields["deployment"]["airflow"]), tuple(fields["deployment"]["cosmos"])),
             fields["has_late_group"],
         )
+        if not header._is_sound():
+            raise ValueError("a field has a value that no writer gives it")
+        return header
+
+    def _is_sound(self) -> bool:
+        earlier: set[str] = set()
+        for layer in self.layers:
+            texts = (layer.name, *layer.select, *layer.exclude, layer.selector or "")
+            if not (_all_are(str, texts) and earlier.issuperset(layer.after or ()) and _fits(layer.rendering)):
+                return False
+            earlier.add(layer.name)
+        size = self.passes.max_group_size
+        return (
+            0 < len(earlier) == len(self.layers)
+            and self.input_kind in ("manifest", "ls", "files")
+            and _all_are(str, (self.project or "", *self.digests, *self.digests.values()))
+            and _all_are(int, (*self.deployment.airflow, *self.deployment.cosmos))
+            and self.passes.wiring in get_args(Wiring)
+            and (size is None or (type(size) is int and size >= 2))
+        )
+
+
+def _all_are(kind: type, values: tuple[object, ...]) -> bool:
+    return all(type(value) is kind for value in values)
+
+
+def _fits(rendering: Rendering) -> bool:
+    kinds = Rendering.__annotations__.values()
+    return all(value in (get_args(kind) or (True, False)) for value, kind in zip(rendering, kinds, strict=True))
 
 
 def line_key(layer: str, name: str) -> bytes:

@@ -3,15 +3,16 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.limits import MAX_INPUT_BYTES
 from cosmos_shaper.plan.format import END, MAGIC, VERSION, Header, last_line, line_key, sealed
 from cosmos_shaper.predict.naming import node_name
 
+_Value = TypeVar("_Value")
 _LONGEST_HEADER = 2**26
 _RENEW = "Run `cosmos-shaper shape` again, and deploy the whole file."
 
@@ -25,11 +26,18 @@ class Entry(NamedTuple):
 
     @property
     def id(self) -> str:
-        return str(json.loads(self.id_json))
+        return _decoded(self.id_json, str)
 
     @property
     def links(self) -> dict[str, Any]:
-        return dict(json.loads(self.links_json))
+        return _decoded(self.links_json, dict)
+
+
+def _decoded(text: bytes, kind: type[_Value]) -> _Value:
+    with suppress(RecursionError, ValueError):
+        if isinstance(value := json.loads(text), kind):
+            return value
+    raise InputError(f"The plan is damaged: a line is not a node. {_RENEW}")
 
 
 class Plan:
@@ -61,13 +69,13 @@ class Plan:
     def around(self, layer: str, name: str) -> list[Entry]:
         """The nodes of one name, with those that Cosmos must see to give them their usual arguments."""
         found = self.named(layer, name)
-        near = {node_name(key) for entry in found for key in entry.links.get("near", ())} - {name}
+        near = {node_name(str(key)) for entry in found for key in entry.links.get("near") or ()} - {name}
         return sorted([*found, *(entry for other in near for entry in self.named(layer, other))])
 
     @staticmethod
     def decoded_links(entries: list[Entry]) -> list[tuple[str, dict[str, Any]]]:
         """Ids with their links, in one call of the decoder."""
-        return list(json.loads(b"[%s]" % b",".join(b"[%s,%s]" % (each.id_json, each.links_json) for each in entries)))
+        return _decoded(b"[%s]" % b",".join(b"[%s,%s]" % (each.id_json, each.links_json) for each in entries), list)
 
     def forget_entries(self) -> None:
         vars(self).pop("entries", None)

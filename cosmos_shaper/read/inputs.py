@@ -10,11 +10,13 @@ import orjson
 from cosmos_shaper.errors import InputError, UsageError
 from cosmos_shaper.files import STDIN, as_utf8, display_name, read_bytes
 from cosmos_shaper.graph import BUILDABLE, DbtGraph, Node
+from cosmos_shaper.read.decode import loads
 from cosmos_shaper.read.ls import collect_nodes, is_node, read_ls
 from cosmos_shaper.read.manifest import read_manifest
 from cosmos_shaper.read.nodes import LS_COMMAND
 
 _STARTS_AS_ARTIFACT = re.compile(rb'\s*\{\s*"(metadata|nodes|child_map|disabled|macros|results)"\s*:')
+_HOLDS_ARTIFACT = re.compile(rb'^\{\s*"metadata"\s*:\s*\{\s*"dbt_schema_version"', re.MULTILINE)
 
 
 class Project(NamedTuple):
@@ -38,13 +40,15 @@ def read_project(paths: Sequence[str]) -> Project:
 def read_graph(data: bytes, name: str) -> DbtGraph:
     data = as_utf8(data, name)
     try:
-        document = orjson.loads(data)
+        document = loads(data)
     except orjson.JSONDecodeError as error:
         if _STARTS_AS_ARTIFACT.match(data):
             raise InputError(
                 f"{name}, line {error.lineno}: the manifest is cut short or damaged ({error.msg}). "
                 "Run `dbt parse` again, and copy the whole file."
             ) from None
+        if _HOLDS_ARTIFACT.search(data, 0, 10_000):
+            raise InputError(f"{name} has other text before the manifest. Pass the file as dbt wrote it.") from None
         document = None
     if isinstance(document, dict) and ("metadata" in document or "nodes" in document) and not is_node(document):
         return read_manifest(document, name)

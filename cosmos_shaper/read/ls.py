@@ -9,6 +9,7 @@ import orjson
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.graph import Node
 from cosmos_shaper.limits import MAX_NODES
+from cosmos_shaper.read.decode import loads
 from cosmos_shaper.read.nodes import LS_COMMAND, OUTPUT_KEYS, BadNode, to_node
 
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
@@ -73,7 +74,7 @@ def _decode(line: bytes, noise: list[bytes], *, is_last: bool = False) -> Any:
     if not line.startswith(b"{"):
         line = _CLOCK.sub(b"", _COLOUR.sub(b"", line).strip().removeprefix(b"\xef\xbb\xbf"))
     try:
-        value = orjson.loads(line)
+        value = loads(line)
     except orjson.JSONDecodeError:
         if _is_broken_node(line) or (is_last and line == b"{"):
             raise

@@ -10,7 +10,7 @@ from rich.text import Text
 from cosmos_shaper.findings.finding import Finding
 from cosmos_shaper.report.result import Result
 from cosmos_shaper.report.tables import Table, by_kind, tables_of
-from cosmos_shaper.report.visible import visible
+from cosmos_shaper.report.visible import inert, visible
 
 _MOST_ROWS = 12
 _MOST_PER_CODE = 3
@@ -52,7 +52,7 @@ def print_list(items: Sequence[str], console: Console) -> None:
     shown = [*items[:most], f"... and {len(items) - most:,} more"] if len(items) > most else items
     width = max(console.width, 20)
     lines = (
-        fill(visible(item), width, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+        fill(inert(visible(item)), width, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
         for item in shown
     )
     console.print(Text("\n".join(lines)), soft_wrap=True)

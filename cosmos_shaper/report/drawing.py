@@ -8,6 +8,7 @@ from cosmos_shaper.report.picture import Arrow, Picture
 
 WIDTH, HEIGHT = 190, 46
 _STEP_ACROSS, _STEP_DOWN = 214, 96
+_ARROW_AT = 32  # left of the middle, to leave its label room
 _LANE = 30
 _MARGIN = 12
 
@@ -80,7 +81,7 @@ def _lanes(arrows: list[Arrow], rows: dict[str, int]) -> dict[Arrow, int]:
 
 
 def _straight(arrow: Arrow, up: PlacedBox, down: PlacedBox) -> PlacedArrow:
-    (x1, y1), (x2, y2) = (up.x + WIDTH / 2, up.y + HEIGHT), (down.x + WIDTH / 2, down.y - 2)
+    (x1, y1), (x2, y2) = (up.x + _ARROW_AT, up.y + HEIGHT), (down.x + _ARROW_AT, down.y - 2)
     middle = (y1 + y2) / 2
     path = f"M{x1} {y1}C{x1} {middle} {x2} {middle} {x2} {y2}"
     return _placed(arrow, path, (x1 + x2) / 2 + 10, middle + 2, "start", arrow.label)

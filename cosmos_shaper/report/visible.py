@@ -1,5 +1,7 @@
 """Keeping users' text from acting on whatever shows it."""
 
+import re
+
 
 def visible(text: str) -> str:
     """Spell out line breaks, terminal escapes and other characters that do not print."""
@@ -10,5 +12,4 @@ def visible(text: str) -> str:
 
 def inert(line: str) -> str:
     """A line of a CI log that its runner will not take for a command."""
-    line = line.replace("##[", "##\\[")
-    return line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line
+    return re.sub(r"^(\s*?) ?::", r"\1\\::", line.replace("##[", "##\\["))

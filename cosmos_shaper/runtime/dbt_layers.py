@@ -72,6 +72,9 @@ class DbtLayers(Chainable, DependencyMixin):
             raise KeyError(f"The plan has no layer {name!r}.{hint}")
         return self._groups[name]
 
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name in self._groups
+
     def __iter__(self) -> Iterator[Any]:
         return iter(self._groups.values())
 

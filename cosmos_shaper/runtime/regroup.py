@@ -25,9 +25,12 @@ def regroup(plan: Plan, groups: Mapping[str, Any]) -> None:
         if part := links.get("part"):
             if (home, part) not in parts:
                 parts[home, part] = TaskGroup(group_id=part, prefix_group_id=False, parent_group=group, dag=group.dag)
+                _show_as(parts[home, part], part.removeprefix(f"{home}_"))
             group = parts[home, part]
         if home == LATE:
-            moved_late.append(node)
+            moved_late.append(node)  # its label keeps the layer that it came from
+        elif part and isinstance(node, TaskGroup):
+            _show_as(node, node.label)
         if group is not groups[layer]:
             _move(node, group, target and target.task_id)
     late_ids = {task.task_id for node in moved_late for task in _tasks(node)}
@@ -53,14 +56,17 @@ def _add_edge(upstream: Any, downstream: Any) -> None:
     first.upstream_task_ids.add(last.task_id)
 
 
+def _show_as(group: Any, label: str) -> None:
+    if not IS_AIRFLOW_2:
+        group.group_display_name = label
+
+
 def _move(node: Any, group: Any, running: str | None) -> None:
     key = node.node_id
     group.children[key] = node.task_group.children.pop(key)
     if isinstance(node, TaskGroup):
         if IS_AIRFLOW_2:
             node.prefix_group_id = False  # or it refuses the dots in its id when it is read back
-        else:
-            node.group_display_name = node.label
         object.__setattr__(node, "_group_id", key)
         node.task_group = weakref.proxy(group)
     elif key != running:  # at run time, Cosmos names a task's dataset alias after its group

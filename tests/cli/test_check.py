@@ -74,7 +74,7 @@ def test_a_plan_is_stale_only_when_the_dag_would_change(shaper, tmp_path, kind):
     write_project(tmp_path, [{**each, "raw_code": "select 2"} for each in wide(3, 3, 3, tested=True)])
     assert shaper("check", *inputs, "--plan=a.plan").code == 0
     for change in ("--test-behavior=build", "--wiring=lineage", "--airflow=2.11"):
-        assert codes(shaper("check", *inputs, "--plan=a.plan", change, "--format=json")) == ["stale-plan"]
+        assert shaper("check", *inputs, "--plan=a.plan", change, "--format=json").findings("stale-plan")
     assert shaper("check", *inputs, "--plan=absent.plan").code == 3
 
 

@@ -1,5 +1,7 @@
 import copy
 import os
+import subprocess
+import sys
 import warnings
 
 import pytest
@@ -20,9 +22,10 @@ from tests.support.dags import (
     edge_count,
     new_dag,
     plain_group,
+    round_trip,
     tasks,
 )
-from tests.support.projects import LAYER_FLAGS, layer_files, node, wide, write_project
+from tests.support.projects import LAYER_FLAGS, ROOT, SAMPLES, layer_files, node, wide, write_project
 
 
 @pytest.fixture
@@ -223,3 +226,41 @@ def test_the_plain_path_for_a_cosmos_that_lacks_our_hook(plan, folder, monkeypat
     with new_dag() as shaped:
         DbtLayers(plan, **common(folder))
     assert_same_dag(plain, shaped)
+
+
+def test_a_plan_of_format_1_still_loads():
+    with new_dag() as dag:
+        dbt = DbtLayers(ROOT / "tests" / "fixtures" / "format-1.plan", **common(SAMPLES / "shop"))
+    assert (len(dag.tasks), len(list(dbt["late"]))) == (15, 1)
+    assert dag.get_task("silver.big_orders_run").task_group.group_id.startswith("silver.silver_")
+    round_trip(dag)
+
+
+def test_two_processes_load_one_plan_at_once(plan, folder):
+    script = f"""
+from pathlib import Path
+from cosmos_shaper import DbtLayers
+from tests.support.dags import common, new_dag
+for _ in range(10):
+    with new_dag() as dag:
+        DbtLayers({str(plan)!r}, **common(Path({str(folder)!r})))
+    assert len(dag.tasks) == 52
+"""
+    processes = [subprocess.Popen([sys.executable, "-W", "error:The plan", "-c", script], cwd=ROOT) for _ in range(2)]
+    assert [process.wait() for process in processes] == [0, 0]
+
+
+@pytest.mark.parametrize("shape", ["deep", "wide", "layers"])
+def test_extreme_graphs_load(plan_of, tmp_path, shape):
+    """A tenth of the planner's extremes, which is still far past Python's limit on recursion."""
+    nodes = {
+        "deep": [node(f"l0/m{n}", f"m{n - 1}") for n in range(2000)],
+        "wide": [*(node(f"l0/m{n}") for n in range(1000)), node("l0/all", *(f"m{n}" for n in range(1000)))],
+        "layers": [node(f"l{n}/m{n}", f"m{n - 1}") for n in range(500)],
+    }[shape]
+    folder = write_project(tmp_path, nodes)
+    layers = (f"--layer=l{n}=tag:l{n}" for n in range(500 if shape == "layers" else 1))
+    with new_dag() as dag:
+        DbtLayers(plan_of(folder / "manifest.json", *layers, "--max-group-size=300"), **common(folder))
+    dag.validate()
+    assert (len(dag.tasks), edge_count(dag)) == (len(nodes), len(nodes) - 1)

@@ -51,7 +51,7 @@ def assert_in_lineage_order(dag, dbt, nodes):
 @pytest.mark.parametrize("flags", FLAGS, ids=" ".join)
 @pytest.mark.parametrize(("seed", "options"), [(11, {}), (12, DETACH), (13, {"test_behavior": "after_all"})])
 def test_the_same_tasks_in_the_planned_order(plan_of, tmp_path, flags, seed, options):
-    nodes = random_nodes(seed, size=60, backward=0.2)
+    nodes = [*random_nodes(seed, size=60, backward=0.2), node("gold/last"), node("bronze/early", "last")]
     folder = write_project(tmp_path, nodes)
     plan = plan_of(folder / "manifest.json", *LAYER_FLAGS, *flags, *flags_for(options))
     with new_dag() as plain:
@@ -66,6 +66,7 @@ def test_the_same_tasks_in_the_planned_order(plan_of, tmp_path, flags, seed, opt
     assert sorted(task.task_id for task in shaped.task_group) == sorted(restored.task_dict)
     assert set(restored.task_group.get_task_group_dict()) == set(shaped.task_group.get_task_group_dict())
     if flags == ["--max-group-size=6"]:
+        assert "late" not in dbt
         assert dags.parents(shaped) == dags.parents(plain)
         assert max(len(list(part)) for part in dbt["bronze"].children.values() if isinstance(part, TaskGroup)) <= 6
     else:
