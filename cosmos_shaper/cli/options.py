@@ -16,7 +16,7 @@ def _text(flag: str, metavar: str, help: str) -> Any:
 Inputs = Annotated[
     list[str],
     Argument(
-        metavar="INPUT...",
+        metavar="INPUT",
         help="manifest.json, a `dbt ls --output json` file, - for standard input, or one ls file a layer.",
         show_default=False,
     ),
