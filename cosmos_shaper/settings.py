@@ -1,6 +1,7 @@
 """What the user asked for, once flags and config are merged."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
 TestBehavior = Literal["after_each", "after_all", "build", "none"]
 SourceBehavior = Literal["none", "all", "with_tests_or_freshness"]
@@ -93,6 +94,7 @@ class Settings(NamedTuple):
     severities: tuple[tuple[str, Severity], ...] = ()
     waivers: tuple[Waiver, ...] = ()
     baseline: str | None = None
+    flags: Mapping[str, Any] = {}  # those that decide the shape, as they were typed
     given: frozenset[str] = frozenset()  # the keys that a flag or the config set
 
 

@@ -47,11 +47,11 @@ def project(shaper, tmp_path, monkeypatch):
 def test_commands(shaper, project, block):
     if "medallion" in block:
         generate(project / "medallion")
-    for step in block.split("$ ")[1:]:
+    for step in block.replace("/tmp/", f"{project}/").split("$ ")[1:]:
         line, *shown = step.splitlines()
         program, *arguments = shlex.split(line)
         if program == "cp":
-            shutil.copy(*arguments)
+            shutil.copytree(*arguments[1:])
             continue
         run = shaper(*arguments)
         assert (program, run.code) == ("cosmos-shaper", 0), run.words

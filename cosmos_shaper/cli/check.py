@@ -41,7 +41,7 @@ def check(
 
     Example: cosmos-shaper check target/manifest.json --plan dags/warehouse.plan
     """
-    settings = flag.settings_from(locals())
+    parameters = dict(locals())
 
     from cosmos_shaper.analysis import analyze
     from cosmos_shaper.cli.output import check_output, emit
@@ -51,24 +51,24 @@ def check(
     from cosmos_shaper.findings.stale import stale_plan
     from cosmos_shaper.findings.verdicts import judge, key_of
     from cosmos_shaper.plan.read import Plan
-    from cosmos_shaper.plan.recipe import as_planned, shape_command
+    from cosmos_shaper.plan.recipe import shape_command
     from cosmos_shaper.plan.write import draft_plan
     from cosmos_shaper.read.inputs import read_project
     from cosmos_shaper.report.of_analysis import analysis_result, compare_shapes, gate_verdict
 
+    opened = Plan(plan) if plan else None
+    settings = flag.settings_from(parameters, opened.header.flags if opened else None)
     baseline_file = settings.baseline or baseline.DEFAULT_NAME
     check_output(format, output, [*inputs, config, plan, baseline_file])
     if not plan and (wiring or fix_order):
         raise UsageError("--wiring and --fix-order describe a plan. Give that plan with --plan.")
-    opened = Plan(plan) if plan else None
-    settings = as_planned(settings, opened.header, inputs) if opened else settings
     analysis = analyze(read_project(inputs), settings)
     subject = analysis.shaped if opened else analysis.plain
     findings = run_checks(subject)
     if opened and plan:
         fresh, command = (
             draft_plan(subject.layering, subject.shape, settings),
-            shape_command(settings, inputs, plan, config),
+            shape_command(settings.flags, inputs, plan, config),
         )
         findings = [*stale_plan(opened, fresh, subject.layering.graph, command), *findings]
     if accept:

@@ -69,13 +69,18 @@ _SETTINGS = (
 _BUDGETS = {key: key for key in ("max_edges", "max_tasks", "import_timeout")} | {"max_group_size": "group_budget"}
 
 
-def settings_from(parameters: Mapping[str, Any]) -> "Settings":
+def settings_from(parameters: Mapping[str, Any], remembered: Mapping[str, Any] | None = None) -> "Settings":
+    """`remembered` are a plan's flags, which count where the same flag is not given now."""
     from cosmos_shaper.cli.config import resolve_settings
 
-    return resolve_settings(
+    values = ((key, parameters.get(key) or (remembered or {}).get(key)) for key in ("layer", *_SETTINGS))
+    typed = {key: parameters[key] for key in _SETTINGS if parameters.get(key) == ""}  # to be refused, not ignored
+    flags = {key: list(value) if isinstance(value, tuple) else value for key, value in values if value} | typed
+    settings = resolve_settings(
         parameters["config"],
-        {key: parameters.get(key) for key in _SETTINGS},
+        {key: value for key, value in flags.items() if key != "layer"},
         {key: parameters.get(name) for key, name in _BUDGETS.items()},
-        parameters.get("layer") or (),
+        flags.get("layer", ()),
         layer_files=len(parameters.get("inputs", ())) != 1,
     )
+    return settings._replace(flags=flags)

@@ -35,8 +35,9 @@ def rewrite(
 
     source = read_bytes(dag_file, MAX_DAG_FILE_BYTES)
     module = driver.parse_source(source, dag_file)
+    child = child_for(python, timeout)
     try:
-        loaded = child_for(python, timeout).load(dag_file)
+        loaded = child.load(dag_file, source=source)
     except NoAirflow:
         if standalone or python:
             raise
@@ -44,6 +45,9 @@ def rewrite(
         print("This Python has no Airflow, so the file was not run, nor its imports followed.", file=sys.stderr)
     result = driver.rewrite(module, loaded, standalone=standalone)
     if write and result.new != result.old:
+        if loaded and (problem := driver.harm_done(result, loaded, child, dag_file)):
+            deliver(diff_of(result, dag_file), None)
+            raise InputError(f"This diff would change the DAG, so {dag_file} was left alone. {problem}")
         if read_bytes(dag_file) != source:
             raise InputError(f"{dag_file} changed while it was being rewritten, so it was left alone. Try again.")
         replace_file(Path(dag_file), result.data)

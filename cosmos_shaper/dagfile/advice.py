@@ -48,7 +48,7 @@ def _versions(profile: Profile, settings: Settings) -> Iterator[Finding]:
 
 
 def _timeouts(profile: Profile) -> Iterator[Finding]:
-    about = "about " if profile.recorded_edges else ""
+    about = "about " if profile.is_estimate else ""
     worst = max((cost for cost in profile.costs if cost.cause != "serialization"), key=lambda cost: cost.seconds)
     cause = CAUSES["wiring" if worst.is_estimate else worst.cause]
     if 0 < profile.import_timeout < profile.import_seconds:

@@ -46,13 +46,23 @@ class Child(NamedTuple):
             raise InputError(f"{name} ran, but made no DAG. Name the file that Airflow loads.")
         return loaded
 
-    def load(self, name: str, *, serialize: bool = False, compare: bool = False, workers: int = 0) -> Loaded:
-        """Run the file, and also as the worker of up to `workers` tasks, if it builds less for those."""
-        read_bytes(name, MAX_DAG_FILE_BYTES)
+    def load(
+        self,
+        name: str,
+        *,
+        source: bytes | None = None,
+        serialize: bool = False,
+        compare: bool = False,
+        workers: int = 0,
+    ) -> Loaded:
+        """Run the file, or `source` in its place; also as the worker of up to `workers` tasks, if that builds less."""
+        source = read_bytes(name, MAX_DAG_FILE_BYTES) if source is None else source
         file = Path(os.path.abspath(name))
         with TemporaryDirectory(prefix="cosmos-shaper-", ignore_cleanup_errors=True) as made:
             folder = Path(made)
+            (folder / "source").write_bytes(source)
             request = {
+                "source": str(folder / "source"),
                 "name": name,
                 "file": str(file),
                 "package": package_of(file),

@@ -27,6 +27,7 @@ class Cost(NamedTuple):
 
 
 class GroupCost(NamedTuple):
+    dag_id: str
     group: str
     load_mode: str
     seconds: float
@@ -68,7 +69,8 @@ class Profile(NamedTuple):
     processor_timeout: float
     serialized_bytes: int
     peak_mb: float
-    recorded_edges: int  # if any, the seconds and the bytes above are estimates, and the memory leaves them out
+    recorded_edges: int  # the memory and the serialization time leave these out
+    is_estimate: bool  # the seconds and the bytes
     worker: WorkerCost
 
 
@@ -82,7 +84,9 @@ def profile_of(loaded: Loaded, file: str, edges: int, import_timeout: float | No
     }
     importing = parse.total_seconds + loaded.cosmos_seconds
     recorded = edges - sum(len(task.downstream) for dag in parse.dags for task in dag.tasks.values())
-    groups = (GroupCost(each.name, each.load_mode, each.load_seconds) for dag in parse.dags for each in dag.groups)
+    groups = (
+        GroupCost(dag.dag_id, each.name, each.load_mode, each.load_seconds) for dag in parse.dags for each in dag.groups
+    )
     return Profile(
         file,
         loaded.airflow,
@@ -98,6 +102,7 @@ def profile_of(loaded: Loaded, file: str, edges: int, import_timeout: float | No
         sum(dag.serialized_bytes + sum(_recorded_bytes(dag)) for dag in parse.dags),
         parse.peak_mb,
         recorded,
+        parse.recorded_seconds > 0,
         _worker_cost(loaded),
     )
 

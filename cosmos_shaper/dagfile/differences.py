@@ -78,8 +78,9 @@ def inexact_buffers(dag: Dag, buffers: Collection[str]) -> Iterator[Difference]:
     for key in sorted(buffers):
         buffer, at = dag.tasks[key], topology.place[key]
         parents = topology.members(topology.parents[at])
-        children = (child for place, child in enumerate(topology.ids) if topology.parents[place] >> at & 1)
+        children = [child for place, child in enumerate(topology.ids) if topology.parents[place] >> at & 1]
         problems = [
+            *([] if children and topology.parents[at] else ["does not stand between tasks"]),
             *(["depends on its past run, so one failure would block later runs"] if buffer.depends_on_past else []),
             *(f"follows {each}, which acts on its direct children" for each in parents if _acts(dag.tasks[each])),
             *(

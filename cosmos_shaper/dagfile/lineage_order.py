@@ -38,6 +38,8 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
             kept = old.parents[at] | (from_dbt if old.ancestors[at] & from_dbt == from_dbt else 0)
         if lost := kept & ~new.ancestors[at]:
             yield _lost(before, key, old, lost)
+        if gained := new.parents[at] & ~old.ancestors[at] & (~from_dbt if from_dbt >> at & 1 else -1):
+            yield Difference("order", before.dag_id, key, f"{key} now waits for {some_of(old, gained)}.")
 
 
 def _lost(dag: Dag, key: str, topology: Topology, mask: int) -> Difference:

@@ -31,6 +31,7 @@ class Dag(Struct):
     dag_id: str
     tasks: dict[str, Task]
     arguments: dict[str, str]
+    origin: list[int] = []  # the file's lines that were running when it was made
     groups: list[RenderedGroup] = []
     products: list[tuple[list[str], list[str]]] = []  # the recorded edges: all of the first to all of the second
     serialize_seconds: float = 0

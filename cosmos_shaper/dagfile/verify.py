@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cosmos_shaper.dagfile.child import Child
+from cosmos_shaper.dagfile.costs import shown_path
 from cosmos_shaper.dagfile.differences import (
     Difference,
     buffers_between,
@@ -36,6 +37,7 @@ class Proof(NamedTuple):
     airflow: str
     cosmos: str | None
     reordered: bool
+    dags: list[str]
     before: FileCost
     after: FileCost
     buffers: list[str]
@@ -51,8 +53,7 @@ def verify(child: Child, before_file: str, after_file: str, *, reordered: bool) 
     lineage = graph_of(before.full, before_file) if reordered else None
     checkouts = _checkouts(before_file, after_file)
     differences = [
-        *(Difference("dag-id", key, None, f"The DAG {key} is missing.") for key in olds if key not in news),
-        *(Difference("dag-id", key, None, f"The DAG {key} is new.") for key in news if key not in olds),
+        *_changed_dags(olds, news),
         *(each for key in olds if key in news for each in _compare(olds[key], news[key], checkouts, lineage)),
         *_on_workers(after, news),
     ]
@@ -69,12 +70,16 @@ def verify(child: Child, before_file: str, after_file: str, *, reordered: bool) 
         (dag, key) for dag in news.values() for key in sorted(buffers_between(olds.get(dag.dag_id, dag), dag)[1])
     ]
     notes += (note for dag, key in buffers for note in _buffer_notes(dag, key))
+    if shared := sorted(set(before.full.modules) & set(after.full.modules)):
+        names = list(map(shown_path, shared[:3]))
+        notes.append(f"Both files import the same {', '.join(names)}. To check a change there, use two checkouts.")
     if after.full.uses_shaper and not after.has_shaper:
         notes.append("That Python has no cosmos-shaper, so this copy was lent to it. Install it before you deploy.")
     return Proof(
         after.airflow,
         after.cosmos,
         reordered,
+        sorted({*olds, *news}),
         _cost(before, before_file),
         _cost(after, after_file),
         [key for _, key in buffers],
@@ -82,6 +87,20 @@ def verify(child: Child, before_file: str, after_file: str, *, reordered: bool) 
         differences,
         notes,
     )
+
+
+def changes_in_shape(before: Loaded, after: Loaded) -> Iterator[Difference]:
+    """The part of the proof that needs no arguments."""
+    olds, news = ({dag.dag_id: dag for dag in each.full.dags} for each in (before, after))
+    yield from _changed_dags(olds, news)
+    for key in olds.keys() & news.keys():
+        yield from changed_ids(olds[key], news[key])
+        yield from changed_order(olds[key], news[key])
+
+
+def _changed_dags(olds: dict[str, Dag], news: dict[str, Dag]) -> Iterator[Difference]:
+    yield from (Difference("dag-id", key, None, f"The DAG {key} is missing.") for key in olds if key not in news)
+    yield from (Difference("dag-id", key, None, f"The DAG {key} is new.") for key in news if key not in olds)
 
 
 def _compare(old: Dag, new: Dag, checkouts: tuple[str, str] | None, lineage: DbtGraph | None) -> Iterator[Difference]:
@@ -116,9 +135,9 @@ def _place(difference: Difference) -> tuple[str, str | None, str | None]:
 
 def _buffer_notes(dag: Dag, key: str) -> Iterator[str]:
     if dag.tasks[key].takes_worker:
-        yield f"The buffer {key} has callbacks or outlets, so it takes a worker."
+        yield f"The buffer {key} of {dag.dag_id} has callbacks or outlets, so it takes a worker."
     if dag.tasks[key].priority_weight:
-        yield f"The buffer {key} adds its priority_weight to the tasks before it. Set it to 0."
+        yield f"The buffer {key} of {dag.dag_id} adds its priority_weight to the tasks before it. Set it to 0."
 
 
 def _checkouts(before_file: str, after_file: str) -> tuple[str, str] | None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from cosmos_shaper.findings.finding import Finding, Subject, short
-from cosmos_shaper.layers.order import earlier_groups
 from cosmos_shaper.predict.reach import unordered
 from cosmos_shaper.predict.shape import Unit
 from cosmos_shaper.predict.tasks import is_detached
@@ -14,7 +13,7 @@ def broken_dependencies(subject: Subject) -> Iterator[Finding]:
     if subject.buffered and subject.settings.passes.reorders:
         return
     units, tests = shape.units, subject.layering.graph.tests
-    earlier = earlier_groups(shape.after)
+    earlier = subject.lineage.earlier
     suspects = {
         (upstream, downstream): through
         for upstream, downstream, through in subject.lineage.needs

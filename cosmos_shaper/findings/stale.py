@@ -32,7 +32,8 @@ def stale_plan(plan: Plan, fresh: Draft, graph: DbtGraph, command: str) -> Itera
             file = graph.nodes[nodes[0]].path if nodes[0] in graph.nodes else None
             yield Finding("stale-plan", "error", problem, fix, nodes, file=file or None)
     if settings := _changed_settings(plan.header, fresh.header):
-        yield Finding("stale-plan", "error", f"The plan was made with other {' and '.join(settings)}.", fix)
+        problem = f"The plan was made with other {' and '.join(settings)}: the config, a flag or the inputs differ."
+        yield Finding("stale-plan", "error", problem, fix)
     elif not any(changes.values()) and (old != new or plan.header.digests != fresh.header.digests):
         yield Finding("stale-plan", "error", "Nodes in no layer, or selectors, changed since the plan was made.", fix)
 

@@ -48,6 +48,8 @@ def judge(
 def _matches(waiver: Waiver, finding: Finding) -> bool:
     if waiver.code != finding.code:
         return False
+    if waiver.nodes and len(finding.nodes) > 1 and finding.code == "stale-plan":  # these are not one fault
+        return all(_matches(waiver, finding._replace(nodes=(node,))) for node in finding.nodes)
     names = [*finding.nodes, *map(short, finding.nodes)] or finding.groups
     return not waiver.nodes or any(fnmatchcase(name, pattern) for name in names for pattern in waiver.nodes)
 

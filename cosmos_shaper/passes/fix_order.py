@@ -6,7 +6,7 @@ Always safe for the UI: edges leave a layer only for a later one or for `late`, 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cosmos_shaper.layers.order import LATE, earlier_groups, last_groups
+from cosmos_shaper.layers.order import LATE, last_groups
 from cosmos_shaper.predict.lineage import Lineage, Need
 from cosmos_shaper.predict.shape import Shape
 
@@ -62,7 +62,7 @@ def main_causes(shape: Shape, lineage: Lineage) -> list[Cause]:
 
 
 def _against_the_order(shape: Shape, lineage: Lineage) -> Iterator[Need]:
-    earlier, groups = earlier_groups(shape.after), shape.groups
+    earlier, groups = lineage.earlier, shape.groups
     for need in lineage.needs:
         theirs, own = groups[need.upstream], groups[need.downstream]
         if theirs != own and theirs not in earlier[own]:

@@ -24,7 +24,7 @@ class Header(NamedTuple):
     project: str | None
     digests: dict[str, str]  # of what dbt wrote: under "" for a single input, otherwise by layer
     layers: tuple[LayerSpec, ...]  # each with its `after`, and after those layers
-    detected: bool
+    flags: dict[str, Any]  # those that `shape` was given
     passes: Passes
     deployment: Deployment
     has_late_group: bool
@@ -52,7 +52,7 @@ class Header(NamedTuple):
             fields["project"],
             dict(fields["digests"]),
             layers,
-            fields["detected"],
+            dict(fields["flags"]),
             Passes(**fields["passes"]),
             Deployment(tuple(fields["deployment"]["airflow"]), tuple(fields["deployment"]["cosmos"])),
             fields["has_late_group"],
@@ -74,6 +74,7 @@ class Header(NamedTuple):
             and self.input_kind in ("manifest", "ls", "files")
             and _all_are(str, (self.project or "", *self.digests, *self.digests.values()))
             and _all_are(int, (*self.deployment.airflow, *self.deployment.cosmos))
+            and all(value is True or _all_are(str, tuple(value)) for value in self.flags.values())
             and self.passes.wiring in get_args(Wiring)
             and (size is None or (type(size) is int and size >= 2))
         )

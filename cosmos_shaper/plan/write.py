@@ -41,7 +41,7 @@ def draft_plan(layering: Layering, shape: Shape, settings: Settings) -> Draft:
         project=graph.project,
         digests=digests,
         layers=tuple(layer.spec._replace(after=tuple(layering.after[name])) for name, layer in layering.layers.items()),
-        detected=not (settings.layers or layering.from_files),
+        flags=dict(settings.flags),
         passes=settings.passes,
         deployment=settings.deployment,
         has_late_group=LATE in shape.after and LATE not in layering.layers,

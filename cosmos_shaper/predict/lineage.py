@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from cosmos_shaper.graph import DbtGraph
+from cosmos_shaper.layers.order import earlier_groups
 from cosmos_shaper.predict.shape import Shape
 
 
@@ -16,11 +17,12 @@ class Need(NamedTuple):
 class Lineage(NamedTuple):
     needs: Sequence[Need]  # a unit's own come after those of its ancestors
     copies: Mapping[str, Sequence[int]]  # a node's units, in the order of the layers
+    earlier: Mapping[str, frozenset[str]]  # by layer
 
     def copy_for(self, node: str, layer: str, shape: Shape) -> int:
-        """A node in two layers has two units. A reader needs the one beside it, or else the first."""
-        copies = self.copies[node]
-        return next((at for at in copies if shape.units[at].layer == layer), copies[0])
+        """A node in two layers has two units. A reader needs the one beside it, or else one before it."""
+        layers = {at: shape.units[at].layer for at in self.copies[node]}
+        return min(layers, key=lambda at: (layers[at] != layer, layers[at] not in self.earlier[layer]))
 
 
 def trace_lineage(graph: DbtGraph, shape: Shape) -> Lineage:
@@ -29,7 +31,7 @@ def trace_lineage(graph: DbtGraph, shape: Shape) -> Lineage:
         if unit.node:
             copies.setdefault(unit.node, []).append(at)
     needs: list[Need] = []
-    lineage = Lineage(needs, copies)
+    lineage = Lineage(needs, copies, earlier_groups(shape.after))
     # For a node without a task: its nearest ancestors that have one.
     behind: dict[str, Mapping[str, object]] = {}
     for key in graph.order:

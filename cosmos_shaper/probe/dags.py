@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import signal
 import time
 from typing import Any
 
@@ -47,10 +48,17 @@ def serialize(dag: Any, *, and_draw: bool) -> dict[str, Any]:
         if and_draw:
             restored = serializer.from_dict(json.loads(text))
             step = "fails the UI's sort"
+            signal.signal(signal.SIGALRM, _give_up)  # on a cycle, Airflow 3.1's sort never ends
+            signal.alarm(10 + int(20 * found["serialize_seconds"]))
             _draw(restored)
     except Exception as error:
         found["serialize_error"] = f"{step}: {type(error).__name__}: {error}"
+    signal.alarm(0)
     return found
+
+
+def _give_up(*_: object) -> None:
+    raise TimeoutError("it does not end")
 
 
 def _draw(dag: Any) -> None:

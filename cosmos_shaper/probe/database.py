@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from airflow import models, settings
 from airflow.models.base import Base
+from sqlalchemy.exc import NoReferencedTableError
 
 
 def create_tables(url: str) -> None:
@@ -13,5 +16,7 @@ def create_tables(url: str) -> None:
     models.import_all_models()
     with engine.connect() as connection, connection.begin():
         connection.exec_driver_sql("pragma synchronous = off")
-        Base.metadata.create_all(connection)  # a tenth of the time that the migrations take
+        for table in Base.metadata.tables.values():  # a tenth of the time that the migrations take
+            with suppress(NoReferencedTableError):  # the tables of notes refer to the web server's users
+                table.create(connection)
     engine.dispose()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import os
 import resource
 import sys
 import traceback
@@ -14,6 +13,7 @@ from typing import Any
 
 from cosmos_shaper.probe import contexts, shifts
 from cosmos_shaper.probe.dags import describe_tasks, serialize
+from cosmos_shaper.probe.origins import is_the_user_s, note_origins
 from cosmos_shaper.probe.recorder import Recorder
 from cosmos_shaper.probe.renders import Renders
 from cosmos_shaper.probe.stopwatch import OWN, Stopwatch
@@ -30,6 +30,7 @@ def parse(request: dict[str, Any], target: list[str] | None, tell: Callable[[str
     recorder = Recorder(watch, renders)
     renders.install()
     recorder.install()
+    origins = note_origins(request["file"])
     known_modules = set(sys.modules)
     try:
         dags = _run(request, watch, recorder)
@@ -48,6 +49,7 @@ def parse(request: dict[str, Any], target: list[str] | None, tell: Callable[[str
     ]
     for at, dag in enumerate(dags):
         found["dags"][at].update(
+            origin=origins.get(id(dag), []),
             groups=renders.groups_of(dag),
             products=recorder.products_of(dag),
             arguments=arguments_of(dag, {}) if compares else {},
@@ -69,7 +71,7 @@ def parse(request: dict[str, Any], target: list[str] | None, tell: Callable[[str
 
 def _run(request: dict[str, Any], watch: Stopwatch, recorder: Recorder) -> list[Any]:
     path = request["file"]
-    with open(path, "rb") as file:
+    with open(request["source"], "rb") as file:
         tree = ast.parse(file.read(), path)
     module = sys.modules[_MODULE] = ModuleType(_MODULE)
     vars(module).update({"__file__": path, "__package__": request["package"], shifts.HOOK: recorder.shift})
@@ -102,7 +104,7 @@ def _on_worker(dag: Any, target: list[str], compares: bool) -> dict[str, Any]:
 
 
 def _explain(error: BaseException) -> str:
-    own = [each for each in traceback.extract_tb(error.__traceback__) if _is_the_user_s(each.filename)]
+    own = [each for each in traceback.extract_tb(error.__traceback__) if is_the_user_s(each.filename)]
     places = "".join(f"\n  {each.filename}, line {each.lineno}: {each.line}" for each in own[-5:])
     if isinstance(error, SystemExit):
         return f"called exit({error.code!r}).{places}"
@@ -111,16 +113,7 @@ def _explain(error: BaseException) -> str:
 
 def _own_modules(names: set[str]) -> list[str]:
     files = {getattr(sys.modules[name], "__dict__", {}).get("__file__") or "" for name in names - {_MODULE}}
-    return sorted(filter(_is_the_user_s, files))
-
-
-def _is_the_user_s(file: str) -> bool:
-    libraries = (os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(__file__)))
-    return (
-        file.endswith(".py")
-        and "-packages" not in file
-        and not file.startswith(tuple(each + os.sep for each in libraries))
-    )
+    return sorted(filter(is_the_user_s, files))
 
 
 def _differs_on_workers(renders: Renders, files: list[str]) -> bool:

@@ -76,6 +76,6 @@ def _path(subject: Subject) -> list[PathStep]:
 
 
 def _verdict(profile: Profile, size: Size, *, is_clean: bool) -> str:
-    takes = f"{'would take about' if profile.recorded_edges else 'takes'} {duration(profile.import_seconds)}"
+    takes = f"{'would take about' if profile.is_estimate else 'takes'} {duration(profile.import_seconds)}"
     limit = f"the import timeout is {profile.import_timeout:g} s" if profile.import_timeout > 0 else "no timeout is set"
     return f"{profile.file} {takes} to load {sized(size)}; {limit}." + " It needs nothing." * is_clean

@@ -15,7 +15,7 @@ def profile_tables(profile: Profile) -> Iterator[Table]:
         for cost in profile.costs
     ]
     yield Table("Time by cause", ("Cause", "Time", "Share", "How"), costs)
-    how = _how(profile.recorded_edges > 0)
+    how = _how(profile.is_estimate)
     totals = [
         ("Loading the file", duration(profile.import_seconds), f"{profile.import_timeout:g} s", how),
         ("Loading and serializing", duration(total), f"{profile.processor_timeout:g} s", how),
@@ -25,7 +25,10 @@ def profile_tables(profile: Profile) -> Iterator[Table]:
     yield Table("Totals", ("Total", "Cost", "Timeout", "How"), totals, list(_notes(profile)))
     joins = [(_place(join), f"{join.leaves:,} × {join.roots:,}", join.edges, _time(join)) for join in profile.joins]
     yield Table("Costly joins", ("Costly join", "Leaves × roots", "Edges", "Time"), joins)
-    loads = [(each.group, each.load_mode.lower(), duration(each.seconds)) for each in profile.dbt_loading]
+    loads = [
+        (f"{each.dag_id}/" * (len(profile.dags) > 1) + each.group, each.load_mode.lower(), duration(each.seconds))
+        for each in profile.dbt_loading
+    ]
     yield Table("Loading dbt, by group", ("Loading dbt for", "Load mode", "Time"), loads)
 
 

@@ -27,7 +27,7 @@ def print_proof(proof: Proof, console: Console) -> None:
     for each in proof.differences:
         seen[each.kind] += 1
         if seen[each.kind] <= _MOST_PER_KIND:
-            lines.append(f"{each.kind}: {each.message}")
+            lines.append(f"{each.kind}{f' in {each.dag_id}' if len(proof.dags) > 1 else ''}: {each.message}")
     if hidden := len(proof.differences) - len(lines):
         lines.append(f"... and {hidden:,} more; --format json lists all.")
     if lines:

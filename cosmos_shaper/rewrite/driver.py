@@ -7,7 +7,9 @@ from typing import NamedTuple
 import libcst as cst
 
 from cosmos_shaper.dagfile import joins
+from cosmos_shaper.dagfile.child import Child
 from cosmos_shaper.dagfile.loaded import Loaded
+from cosmos_shaper.dagfile.verify import changes_in_shape
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.files import read_bytes
 from cosmos_shaper.rewrite.buffers import add_buffers
@@ -40,9 +42,21 @@ def rewrite(module: cst.Module, loaded: Loaded | None, *, standalone: bool) -> R
         first = add_buffers(module, loaded)
     else:
         first = swap_imports(module)._replace(left_alone=list(_beyond_imports(loaded)) if loaded else [])
-    second = skip_other_dags(first.module, module, standalone_for=loaded.airflow if standalone and loaded else None)
+    origins = {tuple(dag.origin) for dag in loaded.full.dags if dag.origin} if loaded else set()
+    second = skip_other_dags(
+        first.module, module, origins, standalone_for=loaded.airflow if standalone and loaded else None
+    )
     left_alone = sorted([*first.left_alone, *second.left_alone], key=lambda each: (each.file or "", each.line))
     return Rewrite(module.code, second.module.code, second.module.bytes, left_alone)
+
+
+def harm_done(result: Rewrite, before: Loaded, child: Child, name: str) -> str | None:
+    """Run the new source in the file's place, and say what it gets wrong."""
+    child.tell("Trying the new source")
+    try:
+        return next((each.message for each in changes_in_shape(before, child.load(name, source=result.data))), None)
+    except InputError as error:
+        return f"With it, {error}"
 
 
 def _beyond_imports(loaded: Loaded) -> Iterator[LeftAlone]:

@@ -1,4 +1,4 @@
-"""Taking DbtTaskGroup and DbtDag from cosmos_shaper. Always safe: they are subclasses that make the same DAG."""
+"""Taking DbtTaskGroup and DbtDag from cosmos_shaper. They are subclasses that make the same DAG."""
 
 from collections.abc import Sequence
 

@@ -32,7 +32,10 @@ def dag_id_of(loop: ast.For, module: ast.Module) -> ast.expr:
         raise Unproven("the DAG's id does not follow from the loop's item alone")
     if not all(map(_is_pure, ast.walk(found))):
         raise Unproven("the DAG's id comes from a call that may not be repeatable")
-    _check_no_effects(loop.body, own | targets)
+    has_look_up = any(isinstance(node, ast.Subscript | ast.Attribute) for node in ast.walk(found))
+    if has_look_up and _may_skip(loop.body, functions):
+        raise Unproven("an item that it skips may have no id")
+    _check_no_effects(loop.body, own, functions)
     _check_nothing_carried(loop, own, module)
     return found
 
@@ -41,7 +44,7 @@ def _functions(module: ast.Module) -> _Functions:
     return {each.name: each for each in module.body if isinstance(each, ast.FunctionDef)}
 
 
-def _makers(body: Sequence[ast.stmt], functions: _Functions, depth: int = 0) -> list[ast.Call]:
+def _makers(body: Sequence[ast.AST], functions: _Functions, depth: int = 0) -> list[ast.Call]:
     """The calls that make a DAG, themselves or through a function of this file."""
     return [
         node
@@ -56,7 +59,9 @@ def _makers(body: Sequence[ast.stmt], functions: _Functions, depth: int = 0) -> 
 
 def _dag_id(body: Sequence[ast.stmt], functions: _Functions) -> ast.expr:
     makers = _makers(body, functions)
-    if len(makers) != 1:
+    if not makers:
+        raise Unproven("its DAGs are made in another file")
+    if len(makers) > 1:
         raise Unproven("a round makes more than one DAG")
     (call,) = makers
     at = next(at for at, statement in enumerate(body) if call in ast.walk(statement))
@@ -88,11 +93,21 @@ def _through(
     own = _stored([function])
     if _loaded([found]) & (_stored(function.body) | (own - given.keys())):
         raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
-    _check_no_effects(function.body, own - set(parameters))
     return substituted(found, given)
 
 
-def _check_no_effects(body: Sequence[ast.stmt], own: set[str]) -> None:
+def _may_skip(body: Sequence[ast.stmt], functions: _Functions) -> bool:
+    guarded = (node for node in _walk(body) if isinstance(node, ast.If | ast.Try | ast.IfExp))
+    return any(isinstance(node, ast.Continue) for node in _walk(body)) or any(
+        _makers([node], functions) for node in guarded
+    )
+
+
+def _check_no_effects(body: Sequence[ast.stmt], own: set[str], functions: _Functions) -> None:
+    for name in {_called(node) for node in _walk(body) if isinstance(node, ast.Call)} & functions.keys():
+        others = {other: each for other, each in functions.items() if other != name}
+        shared = {each for node in ast.walk(functions[name]) if isinstance(node, ast.Global) for each in node.names}
+        _check_no_effects(functions[name].body, _stored(functions[name].body) - shared, others)
     for node in _walk(body):
         match node:
             case ast.Global(names=[name, *_]) | ast.Call(func=ast.Name(id="next"), args=[ast.Name(id=name), *_]):

@@ -1,7 +1,7 @@
 """Letting a worker skip the other DAGs of a loop. Safe for a top-level loop that `loop_proof` accepts."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import libcst as cst
 
@@ -13,8 +13,13 @@ _RUNNING_DAG = """
 {name} = None if "AIRFLOW_CTX_TASK_ID" in os.environ else get_parsing_context().dag_id"""
 
 
-def skip_other_dags(module: cst.Module, original: cst.Module, *, standalone_for: str | None) -> Rewritten:
-    """`standalone_for` is an Airflow version. Lines are reported as in the `original`, which has the same loops."""
+def skip_other_dags(
+    module: cst.Module, original: cst.Module, origins: Collection[tuple[int, ...]] = (), *, standalone_for: str | None
+) -> Rewritten:
+    """`standalone_for` is an Airflow version. Lines are reported as in the `original`, which has the same loops.
+
+    `origins` are the stacks of lines at which DAGs were made when it ran.
+    """
     if "get_parsing_context" in module.code:
         return Rewritten(module)
     tree = ast.parse(original.bytes)
@@ -25,9 +30,12 @@ def skip_other_dags(module: cst.Module, original: cst.Module, *, standalone_for:
         if not isinstance(statement, cst.For):
             continue
         loop = next(loops)
-        if not makes_dags(loop, tree) or "needed_dags" in ast.unparse(loop.iter):
+        places = [origin for origin in origins if loop.lineno <= origin[0] <= (loop.end_lineno or 0)]
+        if not (places or makes_dags(loop, tree)) or "needed_dags" in ast.unparse(loop.iter):
             continue
         try:
+            if len(places) > 1:
+                raise Unproven("a round makes more than one DAG")
             dag_id = dag_id_of(loop, tree)
             body[at] = (
                 _guarded(statement, dag_id, running) if standalone_for else _filtered(statement, loop, dag_id, item)

@@ -13,7 +13,7 @@ from typing import Any
 
 from cosmos_shaper.runtime.compat import DAGNode, EdgeModifier, TaskGroup
 from cosmos_shaper.runtime.ends import is_empty, leaves_of, roots_of
-from cosmos_shaper.runtime.wiring import link
+from cosmos_shaper.runtime.wiring import link, warn_of_empty
 
 _FOR_A_TASK = getattr(vars(DAGNode).get("_set_relatives"), "__code__", None)
 _FOR_A_GROUP = getattr(vars(TaskGroup).get("_set_relatives"), "__code__", None)
@@ -36,6 +36,8 @@ class Chainable:
             self._join_for(other, caller, upstream, edge_modifier)
             self._just_joined = True
         else:
+            if caller.f_code is _FOR_A_TASK and isinstance(self, TaskGroup):
+                warn_of_empty(self.group_id)
             super().update_relative(other, upstream, edge_modifier)  # type: ignore[misc]
 
     @property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
 
+import sys
 from typing import Any
 
 import airflow
@@ -21,6 +22,8 @@ else:
     from airflow.sdk.definitions._internal.node import DAGNode
     from airflow.sdk.definitions.taskgroup import MappedTaskGroup
 
+SetupTeardownContext = getattr(sys.modules[BaseOperator.__module__], "SetupTeardownContext", None)
+
 __all__ = [
     "DAG",
     "IS_AIRFLOW_2",
@@ -29,6 +32,7 @@ __all__ = [
     "DependencyMixin",
     "EdgeModifier",
     "MappedTaskGroup",
+    "SetupTeardownContext",
     "TaskGroup",
     "XComArg",
     "empty_operator",

@@ -60,6 +60,8 @@ class DbtLayers(Chainable, DependencyMixin):
             finish = partial(self._chain, opened, after)
             if not state_of(groups[0].dag).put_off(finish, groups):
                 finish()
+            elif header.has_late_group:
+                state_of(groups[0].dag).note_moves(list(self))
             opened.forget_entries()
             if current_target() is None:
                 from cosmos_shaper.runtime.staleness import warn_if_stale
@@ -103,6 +105,8 @@ class DbtLayers(Chainable, DependencyMixin):
         return any(getattr(group, "_deferred", None) for group in self)
 
     def _ends(self, *, upstream: bool) -> list[Any]:
+        for group in self if self._deferred else ():
+            roots_of(group)  # in a slice, asking completes it, and only then are the ends known
         if upstream:
             return [task for node in self._entries for task in roots_of(node)]
         return [task for node in self._exits for task in leaves_of(node)]

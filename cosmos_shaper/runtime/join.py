@@ -5,7 +5,7 @@ from typing import Any
 from zlib import crc32
 
 from cosmos_shaper.predict.buffers import buffer_id, buffer_pays
-from cosmos_shaper.runtime.buffer_task import add_buffer, remove_task
+from cosmos_shaper.runtime.buffer_task import add_buffer, cut_edges, remove_task
 from cosmos_shaper.runtime.compat import TaskGroup
 from cosmos_shaper.runtime.ends import ancestry, buffer_rule, leaves_of, may_precede_buffer, roots_of
 
@@ -53,6 +53,7 @@ class Join:
         self._name = name
         self._added: list[tuple[set[str], set[str]]] = []
         self._buffers: dict[str, Any] = {}  # by trigger rule
+        self._removed: list[Any] = []
         self._shared_leaves: dict[str, Any] = {}
         self._shared_roots: dict[str, Any] = {}
 
@@ -72,6 +73,7 @@ class Join:
     def unwire(self) -> None:
         for buffer in self._buffers.values():
             remove_task(buffer)
+            self._removed.append(buffer)
         for ids, added in self._added:
             ids -= added
         self._added, self._buffers, self._shared_leaves, self._shared_roots = [], {}, {}, {}
@@ -93,7 +95,30 @@ class Join:
             len(buffer.downstream_task_ids) for buffer in buffers
         ) == len(self._shared_roots)
 
-    def is_exact(self) -> bool:
+    def settle(self) -> None:
+        """The file has run. Files do set trigger rules and the like after wiring, which can leave a buffer inexact."""
+        for buffer in self._removed:  # the file may have kept it in a list, and wired that later
+            cut_edges(buffer)
+        if self._is_exact():
+            return
+        if not self.is_untouched():
+            self._leave_buffers_to_the_file()
+        self.unwire()
+        self.wire()
+
+    def _leave_buffers_to_the_file(self) -> None:
+        """A buffer that the file's own tasks wait for stays for them, but no longer stands before our roots."""
+        for rule, buffer in list(self._buffers.items()):
+            if buffer.downstream_task_ids - self._shared_roots.keys():
+                for key in buffer.downstream_task_ids & self._shared_roots.keys():
+                    self._shared_roots[key].upstream_task_ids.discard(buffer.task_id)
+                    buffer.downstream_task_ids.discard(key)
+                self._added = [
+                    (ids, added - {buffer.task_id}) for ids, added in self._added if ids is not buffer.upstream_task_ids
+                ]
+                del self._buffers[rule]
+
+    def _is_exact(self) -> bool:
         """False if a task was changed after it was wired, in a way that its buffer does not follow."""
         return all(map(may_precede_buffer, self._shared_leaves.values())) and all(
             buffer_rule(self._shared_roots[key]) == rule
@@ -130,7 +155,10 @@ class Join:
         if more.upstream and all(map(may_precede_buffer, more.tasks.values())):
             self._connect(more.tasks, {buffer.task_id: buffer})
             self._shared_leaves |= more.tasks
-        elif not more.upstream and all(buffer_rule(root) == rule for root in more.tasks.values()):
+        elif not more.upstream and all(
+            (buffer_rule(root), root.start_date, root.end_date) == (rule, buffer.start_date, buffer.end_date)
+            for root in more.tasks.values()
+        ):
             self._connect({buffer.task_id: buffer}, more.tasks)
             self._shared_roots |= more.tasks
         else:

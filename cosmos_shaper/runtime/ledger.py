@@ -12,7 +12,6 @@ class Ledger:
     def __init__(self) -> None:
         self._joins: list[Join] = []
         self._open: dict[Hashable, Join] = {}
-        self._labelled: set[Hashable] = set()
 
     def join(
         self,
@@ -23,30 +22,22 @@ class Ledger:
         label: Any = None,
         name: str | None = None,
     ) -> None:
-        """Every one of `downs` waits for every one of `ups`. A named or labelled join is shared with no other."""
-        if label is not None:  # a Label repeats a plain group's join once for each of its ends
-            key = (id(label), *(frozenset(node.node_id for node in side) for side in (ups, downs)))
-            if key in self._labelled:
-                return
-            self._labelled.add(key)
+        """Every one of `downs` waits for every one of `ups`. A named join is shared with no other."""
         for scope, some_ups, some_downs in _by_scope(
             [ancestry(up) for up in ups], [ancestry(down) for down in downs], 1
         ):
             sides = Side(some_ups, upstream=True), Side(some_downs, upstream=False)
             join = Join(scope, *sides, forward=forward, label=label, name=name)
-            shareable = scope is not None and label is None and name is None
+            shareable = scope is not None and name is None
             if not (shareable and self._share(join)):
                 join.wire()
                 self._joins.append(join)
                 if shareable:
                     self._open |= dict.fromkeys(_keys(join), join)
 
-    def recheck(self) -> None:
-        """Files do set trigger rules and the like after wiring, which can leave a buffer inexact."""
+    def settle(self) -> None:
         for join in self._joins:
-            if not join.is_exact() and join.is_untouched():
-                join.unwire()
-                join.wire()
+            join.settle()
 
     def _share(self, new: Join) -> bool:
         for key, same, more in zip(_keys(new), ("downs", "ups"), (new.ups, new.downs), strict=True):
@@ -65,7 +56,7 @@ def _same_ends(old: Side, new: Side) -> bool:
 def _keys(join: Join) -> list[Hashable]:
     """Groups share with groups and tasks with tasks, so that one more sensor does not rename a layer's buffer."""
     return [
-        (join.scope.node_id, same.upstream, frozenset(same.nodes), bool(other.groups))
+        (join.scope.node_id, id(join.label), same.upstream, frozenset(same.nodes), bool(other.groups))
         for same, other in ((join.downs, join.ups), (join.ups, join.downs))
     ]
 

@@ -6,17 +6,22 @@ from typing import Any
 
 # Airflow's own bookkeeping, which wants to know only what is there.
 _BOOKKEEPING = frozenset({"__eq__", "__hash__", "add", "add_task", "dag", "get_unique_task_id"})
+_INSISTING = frozenset({"__missing__", "get_task"})
 
 
 class OnDemand(dict[str, Any]):
-    def __init__(self, items: dict[str, Any], fetch: Callable[[str], None], before_listing: Callable[[], None]) -> None:
+    """`fetch` is told whether a miss would raise; `before_listing`, which of Airflow's functions are asking."""
+
+    def __init__(
+        self, items: dict[str, Any], fetch: Callable[[str, bool], None], before_listing: Callable[[set[str]], None]
+    ) -> None:
         super().__init__(items)
         self._fetch = fetch
         self._before_listing = before_listing
 
     def __contains__(self, key: object) -> bool:
-        if not super().__contains__(key) and isinstance(key, str) and not _is_bookkeeping():
-            self._fetch(key)
+        if not super().__contains__(key) and isinstance(key, str) and not (callers := _callers()) & _BOOKKEEPING:
+            self._fetch(key, bool(callers & _INSISTING))
         return super().__contains__(key)
 
     def __missing__(self, key: str) -> Any:
@@ -32,7 +37,7 @@ class OnDemand(dict[str, Any]):
         return keys
 
     def __len__(self) -> int:
-        return int(self._listed().__len__())
+        return len(self._listed().keys())
 
     def keys(self) -> Any:
         return self._listed().keys()
@@ -43,6 +48,15 @@ class OnDemand(dict[str, Any]):
     def items(self) -> Any:
         return self._listed().items()
 
+    def copy(self) -> dict[str, Any]:
+        return dict(self.items())
+
+    def __or__(self, other: Any) -> Any:
+        return {**self, **other}
+
+    def __ror__(self, other: Any) -> Any:
+        return {**other, **self}
+
     def present(self) -> dict[str, Any]:
         return dict(super().items())
 
@@ -50,15 +64,16 @@ class OnDemand(dict[str, Any]):
         return dict, (), None, None, iter(super().items())
 
     def _listed(self) -> Any:
-        if not _is_bookkeeping():
-            self._before_listing()
+        if not (callers := _callers()) & _BOOKKEEPING:
+            self._before_listing(callers)
         return super()
 
 
-def _is_bookkeeping() -> bool:
+def _callers() -> set[str]:
+    """The functions of Airflow's and ours between the DAG file's code and here."""
+    names = set()
     frame: Any = sys._getframe(1)
-    while frame and frame.f_globals.get("__name__", "").startswith((__name__, "airflow.")):
-        if frame.f_code.co_name in _BOOKKEEPING:
-            return True
+    while frame and frame.f_globals.get("__name__", "").startswith(("airflow.", "cosmos_shaper.runtime.")):
+        names.add(frame.f_code.co_name)
         frame = frame.f_back
-    return False
+    return names

@@ -46,11 +46,15 @@ class ParseState:
     def put_off(self, action: Callable[[], None], groups: list[Any]) -> bool:
         return self._slice is not None and self._slice.put_off(action, groups)
 
+    def note_moves(self, groups: list[Any]) -> None:
+        if self._slice:
+            self._slice.note_moves(groups)
+
     def __call__(self) -> Any:
         if self._slice:
             self._slice.finish()
         if self._ledger:
-            self._ledger.recheck()
+            self._ledger.settle()
         vars(self._dag).pop("validate", None)
         return self._dag.validate()
 

@@ -24,8 +24,7 @@ def regroup(plan: Plan, groups: Mapping[str, Any]) -> None:
         group = groups[home]
         if part := links.get("part"):
             if (home, part) not in parts:
-                parts[home, part] = TaskGroup(group_id=part, prefix_group_id=False, parent_group=group, dag=group.dag)
-                _show_as(parts[home, part], part.removeprefix(f"{home}_"))
+                parts[home, part] = _new_part(part, group, part.removeprefix(f"{home}_"))
             group = parts[home, part]
         if home == LATE:
             moved_late.append(node)  # its label keeps the layer that it came from
@@ -54,6 +53,16 @@ def _add_edge(upstream: Any, downstream: Any) -> None:
     last, first = _tasks(upstream)[-1], _tasks(downstream)[0]
     last.downstream_task_ids.add(first.task_id)
     first.upstream_task_ids.add(last.task_id)
+
+
+def _new_part(name: str, group: Any, label: str) -> Any:
+    # `late` adds no prefix, so its parts are made beside it, where they get that of an enclosing group.
+    parent = group if group.prefix_group_id else group.parent_group
+    part = TaskGroup(group_id=name, prefix_group_id=False, parent_group=parent, dag=group.dag)
+    _show_as(part, label)
+    if parent is not group:
+        _move(part, group, None)
+    return part
 
 
 def _show_as(group: Any, label: str) -> None:

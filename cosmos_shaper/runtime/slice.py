@@ -24,6 +24,9 @@ _log = logging.getLogger("cosmos_shaper")
 
 # Past this many, building nodes one at a time costs more than building them all.
 _MOST_REQUESTS = 100
+# In a slice every task would pass for a root and a leaf. Only Airflow's wiring may be given that answer.
+_ABOUT_STRUCTURE = frozenset({"roots", "leaves", "get_roots", "get_leaves", "get_task_group_dict"})
+_WIRING = frozenset({"_set_relatives", "link"})
 
 
 class Slice:
@@ -51,8 +54,8 @@ class Slice:
         self._make_lazy(conversion.group, "children", partial(self._fetch_child, part))
         for outer in ancestry(conversion.group)[:-1]:  # completing adds buffers to these, so it cannot wait
             if not isinstance(outer.children, OnDemand):
-                self._make_lazy(outer, "children", lambda _: None)
-        conversion.owner.tasks_map = OnDemand({}, lambda key: self._fetch_node(part, key), self.complete)
+                self._make_lazy(outer, "children")
+        conversion.owner.tasks_map = OnDemand({}, lambda key, _: self._fetch_node(part, key), lambda _: self.complete())
         if not self._claimed and self._task_id not in self._dag.task_dict.present():
             self._fetch_task(self._task_id, [part])
             if self._task_id in self._dag.task_dict.present():
@@ -66,6 +69,12 @@ class Slice:
             return False
         self._put_off.append(action)
         return True
+
+    def note_moves(self, groups: list[Any]) -> None:
+        """Nodes move between these when they are complete, so a loop over one cannot be answered before."""
+        for group in () if self._complete else groups:
+            fetch = partial(self._fetch_child, group._deferred) if group._deferred in self._parts else None
+            self._make_lazy(group, "children", fetch, always_completes=True)
 
     def complete(self) -> None:
         if self._building or self._complete:
@@ -82,14 +91,15 @@ class Slice:
 
     def finish(self) -> None:
         """The file has run."""
-        self._complete_unless_claimed()
+        if not self._claimed:
+            self.complete()
         self._make_plain()
         if self._claimed:
             _log.info("Built %d of this DAG's tasks, to run %s.", len(self._dag.task_dict), self._task_id)
             self._drop_misleading_edges()
 
-    def _complete_unless_claimed(self) -> None:
-        if not self._claimed:
+    def _before_listing(self, always_completes: bool, callers: set[str]) -> None:
+        if not self._claimed or ((always_completes or callers & _ABOUT_STRUCTURE) and not callers & _WIRING):
             self.complete()
 
     def _fetch_task(self, task_id: str, parts: list[Deferred] | None = None) -> None:
@@ -99,7 +109,7 @@ class Slice:
 
     def _fetch_child(self, part: Deferred, child_id: str) -> None:
         self._fetch_task(child_id, [part])
-        if child_id not in part.conversion.group.children.present():
+        if not dict.__contains__(part.conversion.group.children, child_id):
             self._build(part, child_id.removeprefix(part.prefix))  # a tested node's group
 
     def _fetch_node(self, part: Deferred, key: str) -> None:
@@ -126,12 +136,21 @@ class Slice:
         finally:
             self._building = False
 
-    def _make_lazy(self, owner: Any, name: str, fetch: Callable[[str], None]) -> None:
+    def _make_lazy(
+        self, owner: Any, name: str, fetch: Callable[[str], None] | None = None, *, always_completes: bool = False
+    ) -> None:
+        def find(key: str, must_be_found: bool) -> None:
+            if fetch:
+                fetch(key)
+            if must_be_found and key not in lazy.present():  # such as a buffer, or a part
+                self.complete()
+
         items = getattr(owner, name)
         if not isinstance(items, OnDemand):
             self._lazy.append((owner, name))
         present = items.present() if isinstance(items, OnDemand) else items
-        setattr(owner, name, OnDemand(present, fetch, self._complete_unless_claimed))
+        lazy = OnDemand(present, find, partial(self._before_listing, always_completes))
+        setattr(owner, name, lazy)
 
     def _make_plain(self) -> None:
         while self._lazy:

@@ -34,11 +34,7 @@ def link(upstream: Any, downstream: Any, *, forward: bool = True, label: Any = N
         return
     empty = {node.node_id for node in (*ups, *downs) if is_empty(node)}
     for name in sorted(empty):
-        warnings.warn(
-            f"The task group {name!r} is empty. Airflow 2 does not connect the groups around it; "
-            "Airflow 3 does, and fails if nothing comes before it. Check its selection.",
-            stacklevel=2,
-        )
+        warn_of_empty(name)
     filled = [[node for node in nodes if node.node_id not in empty] for nodes in (ups, downs)]
     if all(filled):
         state_of(dag).ledger.join(*filled, forward=forward, label=label)
@@ -46,6 +42,14 @@ def link(upstream: Any, downstream: Any, *, forward: bool = True, label: Any = N
         for down in downs:
             if up.node_id in empty or down.node_id in empty:  # what that means is each Airflow's own affair
                 (DAGNode.set_downstream(up, down, label) if forward else DAGNode.set_upstream(down, up, label))
+
+
+def warn_of_empty(name: str) -> None:
+    warnings.warn(
+        f"The task group {name!r} is empty. Airflow 2 does not connect the groups around it; "
+        "Airflow 3 does, and fails if nothing comes before it. Check its selection.",
+        stacklevel=2,
+    )
 
 
 def _members(stage: Any) -> Iterator[Any]:

@@ -141,3 +141,43 @@ def test_every_code_in_the_source_is_explained(shaper):
     assert all("Fix:" in shaper("explain", code).out for code in CODES)
     assert "Did you mean 'backward-edge'" in shaper("explain", "backward").err
     assert set(re.findall(r'Finding\(\s*"([\w-]+)"', source)) <= set(CODES)
+
+
+def test_a_plan_follows_its_flags_and_today_s_config(shaper, manifest, tmp_path):
+    config = tmp_path / "cosmos-shaper.toml"
+    layers = '[layers.bronze]\nselect = "tag:bronze"\ntest_behavior = "none"\n[layers.silver]\nselect = "tag:silver"\n'
+    config.write_text(f"fix_order = true\n{layers}")
+    shaper("shape", manifest(wide(3, 3, tested=True)), "--out=a.plan", "--exclude=b1")
+    check = ["check", "manifest.json", "--plan=a.plan", "--format=json"]
+    assert shaper(*check).code == 0
+    config.write_text(layers)
+    (stale,) = shaper(*check).findings("stale-plan")
+    assert stale["message"].endswith("Renew it with: cosmos-shaper shape manifest.json --out a.plan --exclude b1")
+    assert (
+        "--test-behavior after_each"
+        in shaper(*check, "--test-behavior=after_each").findings("stale-plan")[0]["message"]
+    )
+
+
+def test_layer_files_in_another_order_make_a_plan_stale(shaper, tmp_path):
+    files = layer_files(write_project(tmp_path, wide(1, 1, 1)))
+    shaper("shape", *files, "--out=a.plan")
+    assert shaper("check", *files[::-1], "--plan=a.plan", "--format=json").findings("stale-plan")
+
+
+def test_a_waiver_for_one_node_hides_no_other_s_change(shaper, manifest, tmp_path):
+    (tmp_path / "cosmos-shaper.toml").write_text('waivers = [{code = "stale-plan", nodes = "b1", reason = "Soon."}]')
+    shaper("shape", manifest(wide(1, 1)), "--out=a.plan")
+    assert [shaper("check", manifest(wide(size, 1)), "--plan=a.plan").code for size in (2, 3)] == [0, 1]
+
+
+def test_a_node_in_two_chains_is_read_from_its_own_chain(shaper, manifest, tmp_path):
+    (tmp_path / "cosmos-shaper.toml").write_text("""
+        layers = [
+            {name = "x1", select = "b"}, {name = "x2", select = "s"},
+            {name = "y1", select = "b", after = []}, {name = "y2", select = "s"},
+        ]
+    """)
+    assert set(codes(shaper("check", manifest([node("bronze/b"), node("silver/s", "b")]), "--format=json"))) == {
+        "node-in-two-layers"
+    }

@@ -70,3 +70,26 @@ def test_an_import_in_another_module_is_named_and_can_be_rewritten(shaper, dag_f
     source = factory.read_bytes()
     assert "\n+from cosmos_shaper import DbtTaskGroup\n" in shaper("rewrite", factory).out
     assert factory.read_bytes() == source
+
+
+def test_a_rewrite_that_would_change_the_dag_is_not_written(shaper, dag_file, tmp_path):
+    dag_file("", "factory.py")
+    path = tmp_path / "dag.py"
+    path.write_text("""from factory import DAG, START, PythonOperator, layer
+from cosmos import DbtTaskGroup
+with DAG("d", start_date=START, schedule=None):
+    if isinstance(gold := layer("gold"), DbtTaskGroup):
+        gold >> PythonOperator(task_id="end", python_callable=print)
+""")
+    source = path.read_text()
+    run = shaper("rewrite", path, "--write")
+    assert (run.code, "end is missing" in run.err, path.read_text()) == (3, True, source)
+
+
+def test_a_loop_whose_second_dag_comes_from_another_file(shaper, dag_file, tmp_path):
+    (tmp_path / "extra.py").write_text("from airflow import DAG\nbackfill = lambda name: DAG(f'{name}_old')\n")
+    path = dag_file(
+        "from extra import backfill\nfor t in 'ab':\n    globals()[t] = DAG(t)\n    globals()[t * 2] = backfill(t)\n"
+    )
+    run = shaper("rewrite", path, "--standalone")
+    assert (run.out, "a round makes more than one DAG" in run.err) == ("", True)

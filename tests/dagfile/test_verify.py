@@ -25,12 +25,25 @@ def regrouped(*homes):
         a, b, c = (EmptyOperator(task_id=key, task_group=groups[home]) for key, home in zip("abc", homes))
         a >> b >> c
 
+TABLE = "WORD"
+closure = (lambda name: lambda: name)("WORD")
+def by_keyword(*, table="WORD"): pass
+class Job:
+    def __init__(self, table): self.table = table
+    def run(self): pass
+class Own(PythonOperator):
+    def execute(self, context): return "WORD"
+for number, code in enumerate([closure, by_keyword, Job("WORD").run, lambda: TABLE]):
+    case(f"code{number}", op_args=[code])
+case("code4", make=Own)
 case("clock", op_args=[datetime.now()])
 """
 )
 BEFORE = """
-for name in "same id class argument schedule rule order extra_order shortcut buffer_past missing cycle".split():
+for name in "same id class argument schedule rule order extra_order shortcut missing cycle".split():
     case(name)
+case("buffer_past")
+case("buffer_end")
 case("buffer_rule", trigger_rule="all_done")
 case("buffer_branch", make=BranchPythonOperator)
 case("serialize")
@@ -48,6 +61,7 @@ case("extra_order", lambda a, b, c: c >> a >> b)
 case("shortcut", lambda a, b, c: (a >> b >> c, a >> c))
 case("cycle", lambda a, b, c: a >> b >> c >> a)
 case("buffer_rule", buffered(), trigger_rule="all_done")
+case("buffer_end", lambda a, b, c: a >> b >> c >> EmptyOperator(task_id="buffer"))
 case("buffer_past", buffered(depends_on_past=True))
 case("buffer_branch", buffered(), make=BranchPythonOperator)
 unregistered = lambda dag: setattr(dag, "timetable", type("Own", (type(dag.timetable),), {})())
@@ -57,7 +71,12 @@ regrouped("x", "y", "x")
 
 
 def test_each_kind_of_difference(shaper, dag_file):
-    run = shaper("verify", dag_file(CASES + BEFORE, "before.py"), dag_file(CASES + AFTER, "after.py"), "--format=json")
+    run = shaper(
+        "verify",
+        dag_file(CASES.replace("WORD", "old") + BEFORE, "before.py"),
+        dag_file(CASES.replace("WORD", "new") + AFTER, "after.py"),
+        "--format=json",
+    )
     kinds = {}
     for each in run.json["differences"]:
         kinds.setdefault(each["dag_id"], set()).add(each["kind"])
@@ -66,7 +85,8 @@ def test_each_kind_of_difference(shaper, dag_file):
     assert "order" in kinds.pop("cycle")
     assert kinds == {
         **{name: {name} for name in ("class", "argument", "order")},
-        **{f"buffer_{name}": {"buffer"} for name in ("rule", "past", "branch")},
+        **{f"buffer_{name}": {"buffer"} for name in ("rule", "past", "branch", "end")},
+        **{f"code{number}": {"argument"} for number in range(5)},
         "id": {"task-id"},
         "schedule": {"argument"},
         "rule": {"trigger-rule"},
@@ -131,6 +151,7 @@ def test_a_deliberate_change_of_order_is_checked_against_lineage(shaper, dag_fil
     before, after = dag_file(CHAIN, "old/dags/dag.py"), planned("--wiring=lineage", "--max-group-size=20")
     run = shaper("verify", before, after, "--reordered")
     assert run.code == 0, run.words
-    run = shaper("verify", before, before, "--reordered")
+    run = shaper("verify", dag_file(CHAIN.replace(" >> last", ""), "old/dags/loose.py"), before, "--reordered")
+    assert "last now waits for gold." in run.words
     assert run.code == 1
     assert "bronze.early_run does not wait for silver.s0_run, which it needs" in run.words

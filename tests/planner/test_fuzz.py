@@ -8,16 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cosmos_shaper.analysis import analyze
+from cosmos_shaper.cli.options import settings_from
 from cosmos_shaper.errors import InputError, ShaperError, UsageError
 from cosmos_shaper.findings.stale import stale_plan
 from cosmos_shaper.layers.select import Selector
 from cosmos_shaper.layers.syntax import parse_named, parse_selection
 from cosmos_shaper.plan.format import last_line, sealed
 from cosmos_shaper.plan.read import Plan
-from cosmos_shaper.plan.recipe import as_planned
 from cosmos_shaper.plan.write import draft_plan
 from cosmos_shaper.read.inputs import read_project
-from cosmos_shaper.settings import Settings
 from tests.support.projects import ROOT, SAMPLES
 
 PROJECT = read_project([str(SAMPLES / "manifest.json")])
@@ -73,7 +72,11 @@ def test_a_plan_that_was_edited_and_sealed_again(path, data, value):
     fields = json.loads(header)
     if data.draw(st.booleans()):
         layer = fields["layers"][1]
-        table = data.draw(st.sampled_from([fields, layer, layer["rendering"], fields["passes"], fields["deployment"]]))
+        table = data.draw(
+            st.sampled_from(
+                [fields, layer, layer["rendering"], fields["passes"], fields["deployment"], fields["flags"]]
+            )
+        )
         table[data.draw(st.sampled_from(sorted(table)))] = value
     else:
         parts = lines[1].split(b"\t")
@@ -84,7 +87,7 @@ def test_a_plan_that_was_edited_and_sealed_again(path, data, value):
     with suppress(ShaperError):
         plan = Plan(path)
         plan.around("bronze", "orders")
-        planned = as_planned(Settings(), plan.header, ["manifest.json"])
+        planned = settings_from({"config": None, "inputs": ["manifest.json"]}, plan.header.flags)
         shaped = analyze(PROJECT, planned).shaped
         findings = stale_plan(plan, draft_plan(shaped.layering, shaped.shape, planned), PROJECT.graph, "")
         assert {finding.code for finding in findings} <= {"stale-plan"}

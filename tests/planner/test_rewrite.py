@@ -97,6 +97,10 @@ def test_a_loop_that_makes_one_dag_an_id(loop, call):
     [
         ("for t in T:\n    DAG(t)\n    DAG(t + '_x')\n", "more than one DAG"),
         ("for t in T:\n    for u in t:\n        DAG(u)\n", "inner loop"),
+        ("for c in C:\n    c.setdefault('id', 'x')\n    DAG(c['id'])\n", "changes c"),
+        ("for c in C:\n    if c['off']:\n        continue\n    DAG(c['id'])\n", "may have no id"),
+        ("for t in T:\n    DAG(t, port=port())\ndef port():\n    global P\n    P += 1\n", "changes P"),
+        ("for t in T:\n    DAG(t)\n    note(t)\ndef note(t):\n    ALL.append(t)\n", "changes ALL"),
         ("for t in T:\n    DAG(**t)\n", "no dag_id"),
         ("for t in T:\n    DAG(look_up(t))\n", "may not be repeatable"),
         ("for t in T:\n    n += 1\n    DAG(t, size=n)\n", "passes from one round"),

@@ -77,6 +77,12 @@ def test_neighbours_on_both_sides_cause_no_explosion(plan, folder, form, neighbo
     assert_same_dag(plain, shaped)
 
 
+def test_a_label_after_a_plain_group_causes_no_explosion(plan, folder):
+    with new_dag() as dag:
+        plain_group("ingestion", 15) >> Label("in") >> DbtLayers(plan, **common(folder))
+    assert dag.get_task("bronze.b1_run").upstream_task_ids == {"ingestion_bronze_buffer"}
+
+
 def test_single_tasks_and_labels_are_wired_directly(plan, folder):
     with new_dag() as plain:
         bronze, silver, gold = chained(folder)

@@ -125,3 +125,26 @@ def test_real_graphs(plan_of, name):
         dbt = DbtLayers(plan, render_config=RenderConfig(emit_datasets=False), **common(folder))
     assert plan_of.report["after"] == {"tasks": len(dag.tasks), "edges": edge_count(dag)}
     assert_in_lineage_order(dags.round_trip(dag), dbt, json.loads((folder / "manifest.json").read_text())["nodes"])
+
+
+def test_two_copies_of_a_plan_whose_late_group_is_split(plan_of, folder):
+    plan = plan_of(
+        write_project(folder.parent, [node("gold/g"), *(node(f"bronze/b{n}", "g") for n in range(5))])
+        / "manifest.json",
+        "--fix-order",
+        "--max-group-size=2",
+    )
+    with new_dag() as dag:
+        for region in ("eu", "us"):
+            with TaskGroup(group_id=region):
+                DbtLayers(plan, **common(folder))
+    assert len(dags.round_trip(dag).task_dict) == 12
+
+
+@pytest.mark.parametrize("name", ["bronze", "late"])
+def test_a_loop_over_a_group_in_a_slice_sees_a_moved_task_where_it_belongs(plan_of, folder, worker, name):
+    plan = plan_of(folder / "manifest.json", "--fix-order")
+    worker("bronze.early_run")
+    with new_dag():
+        ids = [task.task_id for task in DbtLayers(plan, slice_workers=True, **common(folder))[name]]
+    assert ("bronze.early_run" in ids) is (name == "late")

@@ -34,7 +34,7 @@ SLICED = {"slice_workers": True}
 def assert_slices_match(worker, build, every=1):
     full = build()
     sort_excludes(full)
-    ids = [key for key in sorted(full.task_dict) if name_in(key) and not key.endswith("shop_test")]
+    ids = [key for key in sorted(full.task_dict) if name_in(key)]
     assert ids
     for task_id in ids[::every]:
         worker(task_id)
@@ -43,7 +43,7 @@ def assert_slices_match(worker, build, every=1):
         sort_excludes(sliced)
         assert arguments_of(sliced.get_task(task_id)) == arguments_of(full.get_task(task_id))
         others = {key for key in sliced.task_dict if name_in(key) != name_in(task_id)}
-        assert all("dbt_producer_watcher" in key or key.endswith("shop_test") for key in others)
+        assert task_id.endswith("shop_test") or all("_watcher" in key or key.endswith("shop_test") for key in others)
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
@@ -240,3 +240,24 @@ def test_an_airflow_2_worker_keeps_its_conclusions_to_itself(worker, layers):
     assert dag.partial
     assert not conf.getboolean("scheduler", "schedule_after_task_execution")
     assert not dag.get_task("bronze.b1_run").upstream_task_ids
+
+
+QUESTIONS = {
+    "roots": lambda dag, silver: [task.task_id for task in silver.roots],
+    "leaves": lambda dag, silver: [task.task_id for task in silver.get_leaves()],
+    "the DAG's roots": lambda dag, silver: [task.task_id for task in dag.roots],
+    "a buffer": lambda dag, silver: dag.get_task("bronze_silver_buffer").downstream_task_ids,
+    "groups": lambda dag, silver: dag.task_group.get_task_group_dict().keys() - {None},
+    "a copy": lambda dag, silver: silver.tasks_map.copy(),
+    "a union": lambda dag, silver: {} | silver.tasks_map | silver.tasks_map,
+}
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_a_question_that_a_slice_would_answer_wrongly_builds_everything(worker, layers, question):
+    answers = []
+    for task_id in (None, "silver.s1_run"):
+        worker(task_id)
+        with new_dag() as dag:
+            answers.append(sorted(QUESTIONS[question](dag, layers()[1])))
+    assert answers[1] == answers[0]

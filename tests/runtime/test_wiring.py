@@ -1,6 +1,7 @@
 """Every way of chaining, against the same lines with plain groups."""
 
 import warnings
+from datetime import datetime
 from random import Random
 
 import cosmos
@@ -204,3 +205,49 @@ def test_random_joins_keep_the_order(seed):
         return dag
 
     assert_same_dag(build(cross_downstream), build(connect))
+
+
+def test_a_late_rule_is_followed_when_a_watcher_waits_for_every_task():
+    with new_dag() as dag:
+        connect(plain_group("a", 12), second := plain_group("b", 12))
+        for task in second:
+            task.trigger_rule = "all_done"
+        list(dag.tasks) >> tasks("watcher", 1, trigger_rule="one_failed")[0]
+    dag.validate()
+    (above,) = dag.get_task("b.t0").upstream_list
+    assert (above.trigger_rule, len(parents(dag)["b.t0"]), len(parents(dag)["watcher0"])) == ("all_done", 12, 24)
+
+
+def test_a_buffer_that_the_file_kept_in_a_list_while_it_was_replaced():
+    with new_dag() as dag:
+        connect(plain_group("a", 12), last := plain_group("c", 12))
+        so_far = list(dag.tasks)
+        connect(plain_group("b", 12), last)
+        so_far >> tasks("watcher", 1)[0]
+    dag.validate()
+    assert len(parents(round_trip(dag))["watcher0"]) == len(dag.get_task("watcher0").upstream_list) == 24
+
+
+@pytest.mark.skipif(AIRFLOW < (2, 7), reason="setup tasks came with Airflow 2.7")
+def test_a_fan_in_between_a_setup_and_a_teardown(compare):
+    def wire(group):
+        setup, teardown = tasks("edge", 2)
+        with teardown.as_teardown(setups=setup):
+            last = group("last")
+            group("a") >> last
+            group("b") >> last
+
+    assert buffers(compare(wire)) == ["groups_last_buffer"]
+
+
+def test_a_shared_buffer_lasts_as_long_as_its_last_task():
+    with new_dag() as dag:
+        first = plain_group("a", 12)
+        for task in [*tasks("old", 10, end_date=datetime(2025, 6, 1)), *tasks("live", 1)]:
+            connect(first, task)
+    assert dag.get_task(*buffers(dag)).end_date is None
+
+
+def test_a_task_before_an_empty_group_warns(compare):
+    with pytest.warns(UserWarning, match="'nothing' is empty"):
+        compare(lambda group: tasks("start", 1)[0] >> group("nothing", "gold"))
