@@ -83,6 +83,7 @@ class Recorder:
 
     def _record(self, task: Any, site: Site, far: Side) -> None:
         site.edges_recorded += len(far.tasks)
+        site.rescan_seconds += far.seconds_of_next_rescan(task)
         is_first = id(far) not in self.recorded
         if len(far.tasks) > len(far.nodes) or len(far.tasks) > 8:
             self.recorded.setdefault(id(far), (far, []))[1].append(task)

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import timeit
 from collections.abc import Sequence
+from functools import partial
 from operator import is_
 from typing import Any
+
+import airflow
 
 from cosmos_shaper.probe.contexts import current_dag, current_group
 from cosmos_shaper.runtime.compat import DAGNode, TaskGroup, XComArg
 from cosmos_shaper.runtime.ends import ancestry, buffer_rule, leaves_of, may_precede_buffer, roots_of
 
 _MOST_JOINS_KEPT = 1_000
+_RESCANS = airflow.__version__.startswith("2.6.")
 
 
 class Side:
@@ -26,6 +31,9 @@ class Side:
             if isinstance(node, DAGNode)
         ]
         ends = [leaves_of(node) if upstream else roots_of(node) for node in self.nodes]
+        self._ends = [(node, ends[at]) for at, node in enumerate(self.nodes)]
+        self._rescan_seconds: float | None = None
+        self._rescans = 0
         self.has_empty_group = not all(ends)
         self.tasks = [task for each in ends for task in each]
         self.one_of_each = list({id(task.task_group): task for each in ends for task in each[:1]}.values())
@@ -36,6 +44,17 @@ class Side:
     def is_for(self, given: Any) -> bool:
         members = given if isinstance(given, Sequence) else [given]
         return len(members) == len(self._members) and all(map(is_, members, self._members))
+
+    def seconds_of_next_rescan(self, task: Any) -> float:
+        """For each task that it joins to a group, Airflow 2.6 searches the group for every one joined before."""
+        if self._rescan_seconds is None:
+            searches = [(node, len(ends)) for node, ends in self._ends if _RESCANS and isinstance(node, TaskGroup)]
+            self._rescan_seconds = sum(
+                count * min(timeit.repeat(partial(group.has_task, task), number=1, repeat=5))
+                for group, count in searches
+            )
+        self._rescans += 1
+        return self._rescans * self._rescan_seconds
 
     def can_stand_for(self, node: Any) -> bool:
         """Whether joining this node to the side adds these edges and does nothing else that matters."""
@@ -55,7 +74,7 @@ def _dag_of(node: Any) -> Any:
 class Site:
     def __init__(self, file: str, line: int, shift: int | None) -> None:
         self._place = {"file": file, "line": line, "shift": shift}
-        self.seconds = self.seconds_timed = 0.0
+        self.seconds = self.seconds_timed = self.rescan_seconds = 0.0
         self.edges_timed = self.edges_recorded = self._calls = self._edges = 0
         self._last: Side | None = None
         self._joins: dict[Any, tuple[Side, Side, dict[str, Any]]] = {}
@@ -98,7 +117,8 @@ class Site:
             "leaves": len(self._leaves),
             "roots": len(self._roots),
             "seconds": self.seconds,
-            "recorded_seconds": self.edges_recorded * self.seconds_timed / max(self.edges_timed, 1),
+            "recorded_seconds": self.rescan_seconds
+            + self.edges_recorded * self.seconds_timed / max(self.edges_timed, 1),
             "joins": [_describe_join(*join) for join in joins] if self._edges > 1 else [],
         }
 

@@ -48,8 +48,8 @@ def _time(join: CostlyJoin) -> str:
 def _notes(profile: Profile) -> Iterator[str]:
     if profile.recorded_edges:
         yield (
-            f"{profile.recorded_edges:,} edges were recorded, not made. Their time is scaled from the first ones, "
-            f"{'which on this Airflow is far too low' if profile.airflow.startswith('2.6.') else 'usually within 2×'}. "
+            f"{profile.recorded_edges:,} edges were recorded, not made. Their time is scaled from that of the "
+            "first ones, and may be off by 2×. "
             "Memory and serialization time leave them out."
         )
     worker = profile.worker

@@ -44,6 +44,8 @@ class Deferred:
     def build(self, name: str | None) -> dict[str, Any]:
         """The nodes of one name, or all. Returns their entries of `tasks_map`."""
         graph = self._loaded(name) if name else self.whole_graph()
+        if name and not graph.filtered_nodes:
+            return {}
         with self._only(name), tuned(self.conversion.mode), self.conversion.group:
             built = cosmos_graph.build_airflow_graph(**{**self._arguments, "nodes": graph.filtered_nodes})
         return {key: task for key, task in built.items() if task is not None}

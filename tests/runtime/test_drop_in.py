@@ -21,7 +21,7 @@ from tests.support.dags import (
     new_dag,
     sort_excludes,
 )
-from tests.support.options import OPTIONS, new_cosmos
+from tests.support.options import OPTIONS, has_watcher, new_cosmos
 from tests.support.projects import (
     DBT,
     LAYERS,
@@ -192,7 +192,7 @@ def test_a_bad_manifest_fails_as_in_cosmos(tmp_path):
     assert errors[0] == errors[1]
 
 
-@pytest.mark.parametrize("mode", ["local", pytest.param("watcher", marks=new_cosmos)])
+@pytest.mark.parametrize("mode", ["local", pytest.param("watcher", marks=has_watcher)])
 def test_dbt_dag(tmp_path, mode):
     folder = write_project(tmp_path, random_nodes(8))
     arguments = layer_arguments(folder, "silver", manifest=True, execution_mode=mode)

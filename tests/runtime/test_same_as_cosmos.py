@@ -9,7 +9,7 @@ import pytest
 from cosmos_shaper import DbtLayers
 from cosmos_shaper.runtime.ends import leaves_of, roots_of
 from tests.support import dags
-from tests.support.dags import assert_same_dag, chained, common, edge_count, flags_for, new_dag
+from tests.support.dags import COSMOS, assert_same_dag, chained, common, edge_count, flags_for, new_dag
 from tests.support.options import DETACH, OPTIONS
 from tests.support.projects import (
     LAYER_FLAGS,
@@ -78,7 +78,13 @@ def test_wide_layers_get_buffers(plan_of, tmp_path):
     assert_same_dag(plain, shaped)
 
 
-@pytest.mark.parametrize("behavior", ["after_each", "after_all"])
+@pytest.mark.parametrize(
+    "behavior",
+    [
+        "after_each",
+        pytest.param("after_all", marks=pytest.mark.skipif((1, 9) <= COSMOS < (1, 15), reason="plain Cosmos crashes")),
+    ],
+)
 def test_an_empty_layer_is_what_this_airflow_makes_of_it(plan_of, tmp_path, behavior):
     assert_same_dag(*compare(plan_of, write_project(tmp_path, wide(10, 0, 10)), test_behavior=behavior))
 
@@ -90,6 +96,7 @@ def test_a_detached_test_with_a_long_name(plan_of, tmp_path):
     assert not [each for each in plan_of.report["findings"] if each["code"].startswith("task-id")]
 
 
+@pytest.mark.skipif((1, 9) <= COSMOS < (1, 13), reason="plain Cosmos crashes on a node without a file")
 def test_awkward_nodes(plan_of, tmp_path):
     folder = write_project(
         tmp_path, [*wide(1, 0, 1), node("silver/sales", "b0", "b0", "unlisted", "s1"), node("silver/s1")]

@@ -25,7 +25,7 @@ from tests.support.dags import (
     sort_excludes,
     tasks,
 )
-from tests.support.options import DETACH, OPTIONS, new_cosmos
+from tests.support.options import DETACH, OPTIONS, has_watcher, new_cosmos
 from tests.support.projects import LAYER_FLAGS, LAYERS, layer_files, random_nodes, wide, write_project
 
 SLICED = {"slice_workers": True}
@@ -64,11 +64,23 @@ def test_a_slice_has_the_full_dag_s_operator(plan_of, worker, tmp_path, options,
     assert_slices_match(worker, build, every=1 if way == "plan" else 3)
 
 
-@pytest.mark.parametrize("mode", ["local", pytest.param("watcher", marks=new_cosmos)])
+@pytest.mark.parametrize("mode", ["local", pytest.param("watcher", marks=has_watcher)])
 def test_a_dbt_dag(worker, tmp_path, mode):
     folder = write_project(tmp_path, random_nodes(10, size=24))
     arguments = layer_arguments(folder, "silver", manifest=True, execution_mode=mode)
     assert_slices_match(worker, lambda: new_dag("d", DbtDag, **SLICED, **arguments))
+
+
+@has_watcher
+def test_watcher_groups_can_be_completed_after_their_first_node(worker, tmp_path):
+    folder = write_project(tmp_path, wide(2, 2, 2))
+    sizes = []
+    for task_id in (None, "silver.s1_run"):
+        worker(task_id)
+        with new_dag() as dag:
+            list(chained(folder, DbtTaskGroup, extra=SLICED, execution_mode="watcher")[0].tasks_map)
+        sizes.append((sorted(dag.task_dict), dag.get_task("silver.s1_run").producer_task_id))
+    assert sizes[1] == sizes[0]
 
 
 @pytest.fixture

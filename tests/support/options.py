@@ -6,6 +6,7 @@ from tests.support.dags import COSMOS
 
 DETACH = {"should_detach_multiple_parents_tests": True}
 new_cosmos = pytest.mark.skipif(COSMOS < (1, 15), reason="an option of Cosmos 1.15")
+has_watcher = pytest.mark.skipif(COSMOS < (1, 11), reason="a mode of Cosmos 1.11")
 OPTIONS = [
     {},
     DETACH,
