@@ -1,11 +1,12 @@
 """Running one measurement in a fresh process."""
 
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from sample_manifests.generate import generate
@@ -19,12 +20,22 @@ ROUNDS = int(os.environ.get("ROUNDS", "3"))
 SHAPER = [sys.executable, "-m", "cosmos_shaper"]
 
 
+def in_a_fork(action: Callable[[], object]) -> None:
+    """This process must stay small, because a child's peak memory starts at its parent's."""
+    child = multiprocessing.get_context("fork").Process(target=action)
+    child.start()
+    child.join()
+    if child.exitcode:
+        raise SystemExit(child.exitcode)
+
+
 @cache
 def project(name: str) -> Path | None:
     """A generated medallion, or a real graph from the folder beside this repository, if that is there."""
     generated = {"medallion": {}, "medallion+tests": {"tests": True}, "medallion-x10": {"scale": 10}}
     if name in generated:
-        return generate(WORK / name, **generated[name])
+        in_a_fork(partial(generate, WORK / name, **generated[name]))
+        return WORK / name
     folder = SHARED / "projects" / name
     return folder if folder.exists() else None
 

@@ -7,8 +7,11 @@ from benchmarks.harness import STACKS, Table, best, load_layers, projects
 SLOW_WAYS_STOP_AT = 30  # Airflow's import timeout
 
 
-def shown(cost: dict) -> str:
-    return f"{cost['seconds']:.2f}" if cost["finished"] else f"> {SLOW_WAYS_STOP_AT}"
+def shown(cost: dict, tasks: int = 0) -> str:
+    if not cost["finished"]:
+        return f"> {SLOW_WAYS_STOP_AT}"
+    # A DbtDag selects with Cosmos's selector, which misses some of the nodes that dbt picks.
+    return f"{cost['seconds']:.2f}" + (f" ({cost['tasks']:,} tasks)" if cost["tasks"] < 0.95 * tasks else "")
 
 
 def target(name: str, stack: str) -> float | None:
@@ -27,7 +30,9 @@ def run() -> None:
             load = partial(load_layers, stack, folder)
             tuned, plan = best(partial(load, "hand-tuned"), partial(load, "plan"))
             slow = [
-                "" if way == "by-folder" and stack == "2.6.3" else shown(load(way, cap=SLOW_WAYS_STOP_AT))
+                ""
+                if way == "by-folder" and stack == "2.6.3"
+                else shown(load(way, cap=SLOW_WAYS_STOP_AT), plan["tasks"])
                 for way in (() if name == "medallion+tests" else ("plain", "one-buffer", "by-folder"))
             ]
             table.row(

@@ -20,7 +20,7 @@ from airflow.utils.state import DagRunState
 from airflow.utils.types import DagRunTriggeredByType, DagRunType
 from sqlalchemy import update
 
-ROUNDS = 5
+ROUNDS = 2
 
 
 def timed(action: Callable[[], object]) -> float:

@@ -5,7 +5,8 @@ from typing import Any
 
 from cosmos_shaper.runtime.compat import TaskGroup
 from cosmos_shaper.runtime.ends import ancestry
-from cosmos_shaper.runtime.join import Join, Side
+from cosmos_shaper.runtime.join import Join
+from cosmos_shaper.runtime.side import Side
 
 
 class Ledger:
