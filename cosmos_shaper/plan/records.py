@@ -25,7 +25,7 @@ def encode_record(node: Node, tags: list[str] | None = None) -> bytes:
         if key in raw:
             record[key] = raw[key]
     try:
-        return orjson.dumps(record)
+        return bytes(memoryview(orjson.dumps(record)))  # orjson's own result keeps kilobytes of spare room
     except orjson.JSONEncodeError:
         raise InputError(f"The config of {node.id} nests deeper than the limit of 250 levels. Flatten it.") from None
 

@@ -24,8 +24,14 @@ Links = dict[str, Any]
 
 class Draft(NamedTuple):
     header: Header
-    entries: dict[str, list[Entry]]
-    lines: list[bytes]
+    lines: list[bytes]  # one a node, not yet sealed
+
+    @property
+    def entries(self) -> dict[str, list[Entry]]:
+        found: dict[str, list[Entry]] = {}
+        for layer, _, *fields in (line.split(b"\t") for line in self.lines):
+            found.setdefault(layer.decode(), []).append(Entry(*fields))
+        return found
 
 
 def draft_plan(layering: Layering, shape: Shape, settings: Settings) -> Draft:
@@ -47,16 +53,14 @@ def draft_plan(layering: Layering, shape: Shape, settings: Settings) -> Draft:
         has_late_group=LATE in shape.after and LATE not in layering.layers,
     )
     links = _links(layering, shape)
-    entries: dict[str, list[Entry]] = {}
     body = []
     for name, layer in layering.layers.items():
-        listed = entries[name] = []
         for key, node in layer.nodes.items():
             tags = _inherited_tags(node, layer, layering) if layer.spec.rendering.detaches else None
             record = records[key] if records and tags is None else encode_record(node, tags)
-            listed.append(Entry(orjson.dumps(key), record, orjson.dumps(links.get((name, key), {}))))
-            body.append(line_key(name, node_name(key)) + b"\t".join(listed[-1]))
-    return Draft(header, entries, body)
+            fields = (orjson.dumps(key), record, orjson.dumps(links.get((name, key), {})))
+            body.append(line_key(name, node_name(key)) + b"\t".join(fields))
+    return Draft(header, body)
 
 
 def encode_plan(draft: Draft) -> bytes:
