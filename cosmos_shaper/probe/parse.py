@@ -75,7 +75,10 @@ def _run(request: dict[str, Any], watch: Stopwatch, recorder: Recorder) -> list[
         tree = ast.parse(file.read(), path)
     module = sys.modules[_MODULE] = ModuleType(_MODULE)
     vars(module).update({"__file__": path, "__package__": request["package"], shifts.HOOK: recorder.shift})
+    usual_limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(10 * usual_limit)  # a long chain takes more of the stack as a tree than as text
     code = compile(tree if request["compare"] else shifts.numbered(tree), path, "exec", dont_inherit=True)
+    sys.setrecursionlimit(usual_limit)
     sys.path[:0] = request["import_path"]
     sys.argv[:] = ["airflow"]
     contexts.start_registering(_MODULE)

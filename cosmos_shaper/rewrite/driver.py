@@ -1,7 +1,7 @@
 """The rewrites, in order, from a file's bytes to its new bytes."""
 
-import ast
 from collections.abc import Iterator
+from symtable import symtable
 from typing import NamedTuple
 
 import libcst as cst
@@ -12,6 +12,7 @@ from cosmos_shaper.dagfile.loaded import Loaded
 from cosmos_shaper.dagfile.verify import changes_in_shape
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.files import read_bytes
+from cosmos_shaper.limits import MAX_SOURCE_NESTING
 from cosmos_shaper.rewrite.buffers import add_buffers
 from cosmos_shaper.rewrite.edits import LeftAlone
 from cosmos_shaper.rewrite.imports import swap_imports
@@ -25,15 +26,36 @@ class Rewrite(NamedTuple):
     left_alone: list[LeftAlone]
 
 
+class _NestingLimit(cst.CSTVisitor):
+    """LibCST's walks are recursive, so each later one must fit on the stack."""
+
+    depth = 0
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        self.depth += 1
+        if self.depth > MAX_SOURCE_NESTING:
+            raise RecursionError
+        return True
+
+    def on_leave(self, original_node: cst.CSTNode) -> None:
+        self.depth -= 1
+
+
 def parse_source(source: bytes, name: str) -> cst.Module:
     try:
-        ast.parse(source, name)  # its errors are the ones that people know, and it refuses deep nesting cleanly
-        return cst.parse_module(source)
+        # Python's errors are the ones that people know. `ast.parse` would crash 3.10 on deep nesting.
+        symtable(source, name, "exec")  # type: ignore[arg-type]
+        module = cst.parse_module(source)
+        module.visit(_NestingLimit())
+        return module
     except SyntaxError as error:
         raise InputError(f"{name}, line {error.lineno or 1}: this is not valid Python: {error.msg}.") from None
-    except (cst.ParserSyntaxError, MemoryError, RecursionError, ValueError) as error:
+    except (cst.ParserSyntaxError, ValueError) as error:
+        raise InputError(f"{name} cannot be read as Python: {str(error).splitlines()[0]}") from None
+    except (MemoryError, RecursionError):
         raise InputError(
-            f"{name} cannot be read as Python: {str(error).splitlines()[:1] or 'it nests too deeply'}"
+            f"A statement in {name} nests deeper than the limit of {MAX_SOURCE_NESTING} levels, as a very long chain "
+            "does. Split it, or import DbtTaskGroup from cosmos_shaper by hand."
         ) from None
 
 

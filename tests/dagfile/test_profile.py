@@ -180,3 +180,11 @@ def test_the_probe_is_valid_python_3_8():
         source = Path(path).read_text()
         ast.parse(source, feature_version=(3, 8))
         assert path.name == "__init__.py" or "from __future__ import annotations" in source
+
+
+def test_a_chain_as_long_as_python_allows(shaper, dag_file):
+    chain = " >> ".join(f"PythonOperator(task_id='t{number}', python_callable=print)" for number in range(1200))
+    path = dag_file(f'with DAG("d", start_date=START, schedule=None):\n    layer("gold") >> {chain}\n')
+    run = shaper("profile", path.name, "--format=json")
+    assert run.code == 0, run.err
+    assert run.json["before"]["tasks"] == 1204

@@ -70,6 +70,17 @@ def test_source_that_cannot_be_read(source):
         parse_source(source, "dag.py")
 
 
+@pytest.mark.parametrize(("link", "end"), [("a >> ", "a"), ("a.", "a"), ("not ", "a"), ("'text' ", "''")])
+def test_a_long_chain_is_rewritten_or_refused_by_name(link, end):
+    def source(links):
+        return f"from cosmos import DbtDag\nfor t in T:\n    DbtDag(t, x={link * links}{end})\n"
+
+    assert "needed_dags" in rewritten(source(185)).new
+    for links in (200, 2000):
+        with pytest.raises(InputError, match="limit of 200 levels"):
+            parse_source(source(links).encode(), "dag.py")
+
+
 FACTORY = "def make(name, size=1):\n    dag_id = name.lower()\n    return DAG(dag_id=dag_id)\n"
 
 
