@@ -237,7 +237,8 @@ def test_the_plain_path_for_a_cosmos_that_lacks_our_hook(plan, folder, monkeypat
 def test_a_plan_of_format_1_still_loads():
     with new_dag() as dag:
         dbt = DbtLayers(ROOT / "tests" / "fixtures" / "format-1.plan", **common(SAMPLES / "shop"))
-    assert (len(dag.tasks), len(list(dbt["late"]))) == (15, 1)
+    tasks = 15 if COSMOS >= (1, 12) else 17  # before that, each parent of a detached test kept a test task
+    assert (len(dag.tasks), len(list(dbt["late"]))) == (tasks, 1)
     assert dag.get_task("silver.big_orders_run").task_group.group_id.startswith("silver.silver_")
     round_trip(dag)
 
