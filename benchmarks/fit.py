@@ -17,8 +17,9 @@ from cosmos_shaper.read.inputs import read_project
 from cosmos_shaper.settings import LayerSpec, Settings
 from sample_manifests.generate import generate
 
-GRAPHS = 18
+GRAPHS = 30
 LONGEST_RUN = 40
+ONLY_ON_2_6 = {"parent_scans", "nested_parent_scans", "subgroup_scans"}
 
 
 class Case(NamedTuple):
@@ -48,10 +49,12 @@ def random_case(seed: int, stack: str, *, shaped: bool) -> Case:
     while True:
         sizes = [round(10 * 350 ** random.random() ** 0.7) for _ in range(random.randint(2, 4))]
         models = {f"layer{number}": size for number, size in enumerate(sizes)}
-        folder = generate(WORK / "fit", models=models, tests=random.random() < 0.5, inner=random.choice([0, 0.25, 0.9]))
+        inner = random.choice([0, 0.25, 0.9, 4])
+        folder = generate(WORK / "fit", models=models, tests=random.random() < 0.5, inner=inner)
         case = Case(folder, from_manifest=random.random() < 0.3)
         amounts = case.work(shaped=False)
-        if shaped or (amounts["joined_hashes"] < 5e8 and (stack != "2.6.3" or amounts["parent_scans"] < 3e8)):
+        scans = amounts["parent_scans"] + 3 * amounts["nested_parent_scans"]
+        if shaped or (amounts["joined_hashes"] < 5e8 and (stack != "2.6.3" or scans < 2e8)):
             return case
 
 
@@ -76,7 +79,7 @@ def run() -> None:
                 if seconds := case.seconds(stack, shaped=shaped):
                     amounts = case.work(shaped=shaped)
                     if stack != "2.6.3":  # only it makes these scans; elsewhere they would fit noise
-                        amounts |= dict.fromkeys(amounts.keys() & {"parent_scans", "subgroup_scans"}, 0)
+                        amounts |= dict.fromkeys(amounts.keys() & ONLY_ON_2_6, 0)
                     samples.append((amounts, seconds))
             weights[stack]["shaped" if shaped else "plain"] = fitted(samples)
             print(f"Fitted Airflow {stack}, {'shaped' if shaped else 'plain'}, on {len(samples)} graphs.", flush=True)

@@ -6,6 +6,7 @@ python sample_manifests/generate.py OUT --tests    # half the models, each with 
 
 import argparse
 import json
+import math
 from pathlib import Path
 from random import Random
 
@@ -28,7 +29,7 @@ def record(kind: str, name: str, folder: list[str], parents: list[str]) -> dict:
 
 
 def generate(out: Path, *, scale: float = 1, tests: bool = False, models: dict = MODELS, inner: float = 0.25) -> Path:
-    """A model reads up to three models of the layer before. The share `inner` also read one of their own."""
+    """A model reads up to three models of the layer before. On average, it also reads `inner` of its own."""
     random = Random(5150)
     (out / "models").mkdir(parents=True, exist_ok=True)
     nodes, below = {}, []
@@ -37,7 +38,7 @@ def generate(out: Path, *, scale: float = 1, tests: bool = False, models: dict =
         for number in range(max(1, round(count * scale / (2 if tests else 1)))):
             parents = random.sample(below, min(len(below), random.randint(1, 3)))
             if below and built and random.random() < inner:
-                parents.append(random.choice(built))
+                parents += random.sample(built, min(len(built), math.ceil(inner)))
             folder = [layer, random.choice(DOMAINS)]
             listed.append(record("model", f"{layer}_{number:05}", folder, parents))
             built.append(listed[-1]["unique_id"])

@@ -40,7 +40,9 @@ def work(layering: Layering, measures: Measures, *, shaped: bool) -> dict[str, f
         "joined_edges": sum(up.leaves * down.roots for up, down in joins),
         "joined_hashes": sum(up.leaves * down.roots for up, down in joins) * tasks,
         "root_scans": sum(up.leaves * down.tasks for up, down in joins),
-        "parent_scans": sum(up.leaves**2 * down.roots * down.tasks for up, down in joins),
+        # Airflow 2.6 looks for each root's parents among the group's children, and then in each subgroup.
+        "parent_scans": sum(up.leaves**2 * down.roots * down.nodes for up, down in joins),
+        "nested_parent_scans": sum(up.leaves**2 * down.roots * (down.tasks - down.nodes) for up, down in joins),
         "subgroup_scans": sum(up.leaves * down.tasks * (down.tasks - down.nodes) for up, down in joins),
     }
 
