@@ -53,6 +53,7 @@ def random_case(seed: int, stack: str, *, shaped: bool) -> Case:
         folder = generate(WORK / "fit", models=models, tests=random.random() < 0.5, inner=inner)
         case = Case(folder, from_manifest=random.random() < 0.3)
         amounts = case.work(shaped=False)
+        # A rough cost, only to pass over slow graphs: a scan of a subgroup takes several plain ones.
         scans = amounts["parent_scans"] + 3 * amounts["nested_parent_scans"]
         if shaped or (amounts["joined_hashes"] < 5e8 and (stack != "2.6.3" or scans < 2e8)):
             return case

@@ -29,7 +29,10 @@ def record(kind: str, name: str, folder: list[str], parents: list[str]) -> dict:
 
 
 def generate(out: Path, *, scale: float = 1, tests: bool = False, models: dict = MODELS, inner: float = 0.25) -> Path:
-    """A model reads up to three models of the layer before. On average, it also reads `inner` of its own."""
+    """A model past the first layer reads up to three models of the layer before.
+
+    The share `inner` also read one of their own layer. Above 1, each reads that many, rounded up.
+    """
     random = Random(5150)
     (out / "models").mkdir(parents=True, exist_ok=True)
     nodes, below = {}, []

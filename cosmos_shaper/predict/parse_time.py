@@ -34,11 +34,12 @@ def work(layering: Layering, measures: Measures, *, shaped: bool) -> dict[str, f
     if shaped:
         return amounts
     joins = [(groups[each.upstream], groups[each.downstream]) for each in measures.boundaries]
+    joined_edges = sum(up.leaves * down.roots for up, down in joins)
     return amounts | {
         "selections": len(groups) * len(layering.graph.nodes) * layering.graph.is_manifest,
         "inner_hashes": amounts["edges"] * tasks,
-        "joined_edges": sum(up.leaves * down.roots for up, down in joins),
-        "joined_hashes": sum(up.leaves * down.roots for up, down in joins) * tasks,
+        "joined_edges": joined_edges,
+        "joined_hashes": joined_edges * tasks,
         "root_scans": sum(up.leaves * down.tasks for up, down in joins),
         # Airflow 2.6 looks for each root's parents among the group's children, and then in each subgroup.
         "parent_scans": sum(up.leaves**2 * down.roots * down.nodes for up, down in joins),
