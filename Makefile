@@ -22,7 +22,7 @@ test: $(call ready,airflow33 dbt)
 test-stacks: test-airflow211 test-airflow26
 
 test-%: $(call ready,% dbt)
-	.venvs/$*/bin/pytest -q $(or $(ARGS),tests/runtime tests/dagfile tests/cli)
+	.venvs/$*/bin/pytest -q $(or $(ARGS),tests/runtime tests/dagfile tests/cli tests/config tests/report)
 
 # A real scheduler runs the sample project with real dbt. Airflow 2 needs PostgreSQL for that.
 e2e: $(call ready,airflow33 airflow211 dbt)

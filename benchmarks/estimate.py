@@ -4,7 +4,7 @@ import json
 
 from benchmarks.fit import Case
 from benchmarks.harness import STACKS, Table, projects
-from cosmos_shaper.predict.parse_time import WEIGHTS
+from cosmos_shaper.estimate.load_time import WEIGHTS
 
 CAP = 90
 

@@ -1,6 +1,6 @@
 """Fits the weights of the parse-time estimate on random graphs, and gives its error on graphs that it has not seen.
 
-`make bench ARGS=fit` rewrites cosmos_shaper/predict/parse_time.json. `ARGS=estimate` only measures the error.
+`make bench ARGS=fit` rewrites cosmos_shaper/estimate/load_time.json. `ARGS=estimate` only measures the error.
 """
 
 import json
@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from benchmarks.harness import DAGS, SHAPER, STACKS, WORK, layer_files, layers_of, load, manifest_arguments
 from cosmos_shaper.analysis import analyze
-from cosmos_shaper.predict.parse_time import WEIGHTS, work
+from cosmos_shaper.estimate.load_time import WEIGHTS, work
+from cosmos_shaper.model.settings import LayerSpec, Settings
 from cosmos_shaper.read.inputs import read_project
-from cosmos_shaper.settings import LayerSpec, Settings
 from sample_manifests.generate import generate
 
 GRAPHS = 30

@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cosmos_shaper.runtime.dbt_layers import DbtLayers
     from cosmos_shaper.runtime.drop_in import DbtDag, DbtTaskGroup
-    from cosmos_shaper.runtime.wiring import connect
+    from cosmos_shaper.runtime.plan.dbt_layers import DbtLayers
+    from cosmos_shaper.runtime.wiring.connect import connect
     from cosmos_shaper.runtime.worker import needed_dags
 
 __version__ = "0.1.0"
@@ -15,9 +15,9 @@ __all__ = ["DbtDag", "DbtLayers", "DbtTaskGroup", "connect", "needed_dags"]
 # Imported on first use: the command line must work without Airflow.
 _HOMES = {
     "DbtDag": "drop_in",
-    "DbtLayers": "dbt_layers",
+    "DbtLayers": "plan.dbt_layers",
     "DbtTaskGroup": "drop_in",
-    "connect": "wiring",
+    "connect": "wiring.connect",
     "needed_dags": "worker",
 }
 

@@ -4,19 +4,19 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from cosmos_shaper.errors import raise_all
-from cosmos_shaper.findings.finding import Subject
 from cosmos_shaper.layers.assign import assign_layers
 from cosmos_shaper.layers.order import LATE
+from cosmos_shaper.model.finding import Subject
+from cosmos_shaper.model.settings import Settings
+from cosmos_shaper.model.shape import Shape
 from cosmos_shaper.passes.fix_order import fix_order
 from cosmos_shaper.passes.split_groups import split_groups
 from cosmos_shaper.passes.wire_by_lineage import wire_by_lineage
 from cosmos_shaper.predict.lineage import trace_lineage
 from cosmos_shaper.predict.measure import measure
-from cosmos_shaper.predict.shape import Shape
 from cosmos_shaper.predict.support import rendering_problems
 from cosmos_shaper.predict.tasks import predict
 from cosmos_shaper.read.inputs import Project
-from cosmos_shaper.settings import Settings
 
 
 class Analysis(NamedTuple):

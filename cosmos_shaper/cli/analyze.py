@@ -40,10 +40,10 @@ def analyze(
     from cosmos_shaper import analysis
     from cosmos_shaper.cli.output import check_output, emit
     from cosmos_shaper.errors import UsageError
+    from cosmos_shaper.estimate.run_time import in_seconds
     from cosmos_shaper.findings.baseline import accepted
     from cosmos_shaper.findings.pipeline import run_checks
     from cosmos_shaper.findings.verdicts import judge
-    from cosmos_shaper.predict.run_time import in_seconds
     from cosmos_shaper.read.inputs import read_project
     from cosmos_shaper.read.run_results import read_run_results
     from cosmos_shaper.report.of_analysis import analysis_result, compare_shapes

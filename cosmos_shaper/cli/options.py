@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from cosmos_shaper.settings import Settings
+    from cosmos_shaper.model.settings import Settings
 
 
 def _text(flag: str, metavar: str, help: str) -> Any:
@@ -71,7 +71,7 @@ _BUDGETS = {key: key for key in ("max_edges", "max_tasks", "import_timeout")} | 
 
 def settings_from(parameters: Mapping[str, Any], remembered: Mapping[str, Any] | None = None) -> "Settings":
     """`remembered` are a plan's flags, which count where the same flag is not given now."""
-    from cosmos_shaper.cli.config import resolve_settings
+    from cosmos_shaper.config.resolve import resolve_settings
 
     values = ((key, parameters.get(key) or (remembered or {}).get(key)) for key in ("layer", *_SETTINGS))
     typed = {key: parameters[key] for key in _SETTINGS if parameters.get(key) == ""}  # to be refused, not ignored

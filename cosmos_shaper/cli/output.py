@@ -33,7 +33,7 @@ def check_output(
 def emit(result: "Result", format: str, output: str | None, project_dir: str | None = None) -> None:
     if format in ("github", "sarif", "junit"):
         result = _with_repository_paths(result, project_dir)
-    renderer = import_module(f"cosmos_shaper.report.as_{format}")
+    renderer = import_module(f"cosmos_shaper.report.formats.as_{format}")
     if format == "text":
         deliver(as_text(lambda console: renderer.print_text(result, console), output), output)
     else:

@@ -27,11 +27,11 @@ def rewrite(
     from cosmos_shaper.cli.output import deliver
     from cosmos_shaper.cli.running import child_for
     from cosmos_shaper.dagfile.child import NoAirflow
+    from cosmos_shaper.dagfile.rewrite import driver
     from cosmos_shaper.errors import InputError
     from cosmos_shaper.files import read_bytes, replace_file
     from cosmos_shaper.limits import MAX_DAG_FILE_BYTES
-    from cosmos_shaper.report.diff import diff_of, summary_of
-    from cosmos_shaper.rewrite import driver
+    from cosmos_shaper.report.formats.rewrite_text import diff_of, summary_of
 
     source = read_bytes(dag_file, MAX_DAG_FILE_BYTES)
     module = driver.parse_source(source, dag_file)

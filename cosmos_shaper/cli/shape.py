@@ -52,7 +52,7 @@ def shape(
     findings = [*run_checks(shaped), *missing_output_keys(shaped.layering)]
     result = analysis_result("shape", analysis, judge(findings, settings, baseline))
     if format == "text":
-        from cosmos_shaper.report.changes import print_changes
+        from cosmos_shaper.report.formats.shape_text import print_changes
 
         deliver(as_text(lambda console: print_changes(analysis, result, Path(out), console), output), output)
     else:

@@ -27,10 +27,10 @@ def verify(
     """
     from cosmos_shaper.cli.output import as_text, check_output, deliver
     from cosmos_shaper.cli.running import child_for
-    from cosmos_shaper.dagfile import verify as proving
+    from cosmos_shaper.dagfile.verify import proof as proving
     from cosmos_shaper.files import read_bytes
     from cosmos_shaper.limits import MAX_DAG_FILE_BYTES
-    from cosmos_shaper.report.proof import print_proof, proof_json
+    from cosmos_shaper.report.formats.verify_text import print_proof, proof_json
 
     check_output(format, output, [before, after], formats=("text", "json"))
     read_bytes(after, MAX_DAG_FILE_BYTES)  # a wrong name should not wait for the first file

@@ -23,7 +23,7 @@ from cosmos_shaper.errors import InputError, UsageError
 from cosmos_shaper.files import read_bytes
 from cosmos_shaper.limits import MAX_DAG_FILE_BYTES
 
-_PROBE = Path(__file__).parents[1] / "probe" / "start.py"
+_PROBE = Path(__file__).parent / "probe" / "start.py"
 _NO_AIRFLOW = 86
 _HINTS = {
     r"Variable\b.*(not exist|not found)|VARIABLE_NOT_FOUND": "set it in the environment as AIRFLOW_VAR_<NAME>",

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from cosmos_shaper.dagfile.loaded import Dag
 from cosmos_shaper.errors import InputError
+from cosmos_shaper.model.shape import Steps
 from cosmos_shaper.predict.reach import in_order
-from cosmos_shaper.predict.shape import Steps
 
 
 class Cycle(InputError):

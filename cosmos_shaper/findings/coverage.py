@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from cosmos_shaper.findings.finding import Finding, Subject, short
-from cosmos_shaper.graph import BUILDABLE
 from cosmos_shaper.layers.assign import Layering
+from cosmos_shaper.model.finding import Finding, Subject, short
+from cosmos_shaper.model.graph import BUILDABLE
 from cosmos_shaper.read.nodes import OUTPUT_KEYS
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from cosmos_shaper.findings.finding import Finding, Subject, short
+from cosmos_shaper.model.finding import Finding, Subject, short
+from cosmos_shaper.model.shape import Unit
 from cosmos_shaper.predict.reach import unordered
-from cosmos_shaper.predict.shape import Unit
 from cosmos_shaper.predict.tasks import is_detached
 
 

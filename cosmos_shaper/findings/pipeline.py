@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from cosmos_shaper.findings import coverage, order, size, task_ids
-from cosmos_shaper.findings.finding import Finding, Subject
+from cosmos_shaper.model.finding import Finding, Subject
 
 _CHECKS: tuple[Callable[[Subject], Iterable[Finding]], ...] = (
     size.edge_explosions,

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from cosmos_shaper.findings.finding import Finding, Subject
+from cosmos_shaper.estimate.load_time import estimate_seconds
+from cosmos_shaper.model.finding import Finding, Subject
+from cosmos_shaper.model.settings import Budgets
 from cosmos_shaper.phrases import duration
 from cosmos_shaper.predict.measure import Boundary
-from cosmos_shaper.predict.parse_time import estimate_seconds
-from cosmos_shaper.settings import Budgets
 
 NOTICEABLE_EDGES = 1_000
 DEFAULT_EDGE_BUDGET = 50_000

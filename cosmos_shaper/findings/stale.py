@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cosmos_shaper.findings.finding import Finding, short
-from cosmos_shaper.graph import DbtGraph
+from cosmos_shaper.model.finding import Finding, short
+from cosmos_shaper.model.graph import DbtGraph
 from cosmos_shaper.phrases import counted
 from cosmos_shaper.plan.format import Header
 from cosmos_shaper.plan.read import Entry, Plan

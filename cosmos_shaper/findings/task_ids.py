@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from cosmos_shaper.findings.finding import Finding, Subject, short
+from cosmos_shaper.model.finding import Finding, Subject, short
+from cosmos_shaper.model.shape import Unit
 from cosmos_shaper.predict.naming import MAX_GROUP_ID, MAX_TASK_ID
-from cosmos_shaper.predict.shape import Unit
 
 _ALLOWED = re.compile(r"[\w.-]+")
 

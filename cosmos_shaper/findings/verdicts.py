@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from cosmos_shaper.findings.finding import Finding, short
-from cosmos_shaper.settings import Settings, Waiver
+from cosmos_shaper.model.finding import Finding, short
+from cosmos_shaper.model.settings import Settings, Waiver
 
 Key = tuple[str, ...]
 

@@ -6,14 +6,14 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from cosmos_shaper.errors import UsageError, did_you_mean, raise_all
-from cosmos_shaper.graph import CAN_BE_TASKS, DbtGraph, Node
 from cosmos_shaper.layers.detect import detect_layers
 from cosmos_shaper.layers.order import After
-from cosmos_shaper.layers.select import Selector
-from cosmos_shaper.layers.syntax import parse_named, parse_selection, selection_problems
 from cosmos_shaper.limits import MAX_LAYERS
+from cosmos_shaper.model.graph import CAN_BE_TASKS, DbtGraph, Node
+from cosmos_shaper.model.settings import LayerSpec, Settings
 from cosmos_shaper.read.inputs import Project
-from cosmos_shaper.settings import LayerSpec, Settings
+from cosmos_shaper.selectors.select import Selector
+from cosmos_shaper.selectors.syntax import parse_named, parse_selection, selection_problems
 
 _GROUP_ID = re.compile(r"[\w-]{1,200}")
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import accumulate
 
-from cosmos_shaper.graph import DbtGraph, Node
-from cosmos_shaper.settings import LayerSpec
+from cosmos_shaper.model.graph import DbtGraph, Node
+from cosmos_shaper.model.settings import LayerSpec
 
 _USUAL_ORDER = (
     *("landing", "raw", "source", "sources", "base", "bronze", "staging", "stage", "stg", "prep", "silver"),

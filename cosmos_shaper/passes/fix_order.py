@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cosmos_shaper.layers.order import LATE, last_groups
+from cosmos_shaper.model.shape import Shape
 from cosmos_shaper.predict.lineage import Lineage, Need
-from cosmos_shaper.predict.shape import Shape
 
 _MOST_CAUSES = 5
 

@@ -10,11 +10,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from zlib import crc32
 
-from cosmos_shaper.graph import DbtGraph
+from cosmos_shaper.model.graph import DbtGraph
+from cosmos_shaper.model.shape import Shape
 from cosmos_shaper.passes.untangle import untangle
 from cosmos_shaper.predict.naming import node_name
 from cosmos_shaper.predict.reach import steps_of
-from cosmos_shaper.predict.shape import Shape
 
 _SMALLEST_FOLDER = 4  # in nodes; a smaller one joins the loose files beside it
 _LONGEST_NAME = 120

@@ -3,8 +3,8 @@
 Safe only after `fix_order`: an edge back to an earlier group would give Airflow 3's UI a cycle to sort.
 """
 
+from cosmos_shaper.model.shape import Shape
 from cosmos_shaper.predict.lineage import Lineage
-from cosmos_shaper.predict.shape import Shape
 
 
 def wire_by_lineage(shape: Shape, lineage: Lineage) -> Shape:

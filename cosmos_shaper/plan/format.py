@@ -12,7 +12,7 @@ from binascii import crc32
 from hashlib import sha256
 from typing import Any, NamedTuple, get_args
 
-from cosmos_shaper.settings import Deployment, LayerSpec, Passes, Rendering, Wiring
+from cosmos_shaper.model.settings import Deployment, LayerSpec, Passes, Rendering, Wiring
 
 VERSION = 1
 MAGIC = b'{"cosmos_shaper_plan":'

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from cosmos_shaper.errors import InputError
-from cosmos_shaper.graph import CAN_BE_TASKS, Node
+from cosmos_shaper.model.graph import CAN_BE_TASKS, Node
 
 _KEPT_IF_PRESENT = ("fqn", "package_name", "freshness")
 

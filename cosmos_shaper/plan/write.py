@@ -8,16 +8,16 @@ import orjson
 
 from cosmos_shaper.errors import UsageError
 from cosmos_shaper.files import replace_file
-from cosmos_shaper.graph import CAN_BE_TASKS, Node
 from cosmos_shaper.layers.assign import Layer, Layering
 from cosmos_shaper.layers.order import LATE
+from cosmos_shaper.model.graph import CAN_BE_TASKS, Node
+from cosmos_shaper.model.settings import Settings
+from cosmos_shaper.model.shape import Shape
 from cosmos_shaper.plan.format import MAGIC, Header, last_line, line_key, sealed
 from cosmos_shaper.plan.read import Entry
 from cosmos_shaper.plan.records import digest, digest_nodes, encode_record
 from cosmos_shaper.predict.naming import node_name
-from cosmos_shaper.predict.shape import Shape
 from cosmos_shaper.predict.tasks import is_detached
-from cosmos_shaper.settings import Settings
 
 Links = dict[str, Any]
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from cosmos_shaper.graph import DbtGraph
 from cosmos_shaper.layers.order import earlier_groups
-from cosmos_shaper.predict.shape import Shape
+from cosmos_shaper.model.graph import DbtGraph
+from cosmos_shaper.model.shape import Shape
 
 
 class Need(NamedTuple):

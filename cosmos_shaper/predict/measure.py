@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from cosmos_shaper.layers.order import barriers
+from cosmos_shaper.model.shape import Shape
 from cosmos_shaper.predict.buffers import buffer_id, buffer_pays, side_name
-from cosmos_shaper.predict.shape import Shape
 
 
 class Size(NamedTuple):

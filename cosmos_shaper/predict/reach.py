@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from cosmos_shaper.model.shape import Shape, Steps
 from cosmos_shaper.predict.measure import shape_barriers
-from cosmos_shaper.predict.shape import Shape, Steps
 
 
 def steps_of(shape: Shape) -> Steps:

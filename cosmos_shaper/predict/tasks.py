@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from itertools import count
 
-from cosmos_shaper.graph import Node
 from cosmos_shaper.layers.assign import Layer, Layering
+from cosmos_shaper.model.graph import Node
+from cosmos_shaper.model.settings import Deployment, Rendering
+from cosmos_shaper.model.shape import Edge, Shape, Unit
 from cosmos_shaper.predict import naming
-from cosmos_shaper.predict.shape import Edge, Shape, Unit
-from cosmos_shaper.settings import Deployment, Rendering
 
 
 def predict(layering: Layering, deployment: Deployment) -> Shape:

@@ -9,7 +9,7 @@ import orjson
 
 from cosmos_shaper.errors import InputError, UsageError
 from cosmos_shaper.files import STDIN, as_utf8, display_name, read_bytes
-from cosmos_shaper.graph import BUILDABLE, DbtGraph, Node
+from cosmos_shaper.model.graph import BUILDABLE, DbtGraph, Node
 from cosmos_shaper.read.decode import loads
 from cosmos_shaper.read.ls import collect_nodes, is_node, read_ls
 from cosmos_shaper.read.manifest import read_manifest

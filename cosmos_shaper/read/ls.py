@@ -7,8 +7,8 @@ from typing import Any
 import orjson
 
 from cosmos_shaper.errors import InputError
-from cosmos_shaper.graph import Node
 from cosmos_shaper.limits import MAX_NODES
+from cosmos_shaper.model.graph import Node
 from cosmos_shaper.read.decode import loads
 from cosmos_shaper.read.nodes import LS_COMMAND, OUTPUT_KEYS, BadNode, to_node
 

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from cosmos_shaper.errors import InputError
-from cosmos_shaper.graph import DbtGraph
 from cosmos_shaper.limits import MAX_NODES
+from cosmos_shaper.model.graph import DbtGraph
 from cosmos_shaper.read.nodes import BadNode, to_node
 
 # Only the first two hold tasks, but selectors and dependencies pass through the others.

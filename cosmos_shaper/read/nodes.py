@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cosmos_shaper.graph import Node
+from cosmos_shaper.model.graph import Node
 
 OUTPUT_KEYS = "name unique_id resource_type package_name depends_on original_file_path tags config freshness fqn"
 LS_COMMAND = f"dbt ls --output json --output-keys {OUTPUT_KEYS}"

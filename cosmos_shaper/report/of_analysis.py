@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 from cosmos_shaper.analysis import Analysis
+from cosmos_shaper.estimate.load_time import estimate_seconds
+from cosmos_shaper.estimate.run_time import Durations, critical_path, in_tasks, simulate
 from cosmos_shaper.findings.verdicts import Judged
+from cosmos_shaper.model.shape import Shape
 from cosmos_shaper.passes.fix_order import main_causes
 from cosmos_shaper.phrases import counted
 from cosmos_shaper.predict.measure import Boundary, Measures, measure
-from cosmos_shaper.predict.parse_time import estimate_seconds
 from cosmos_shaper.predict.reach import steps_of
-from cosmos_shaper.predict.run_time import Durations, critical_path, in_tasks, simulate
-from cosmos_shaper.predict.shape import Shape
-from cosmos_shaper.report.picture import boundaries_of, picture_of
+from cosmos_shaper.report.build.picture import boundaries_of, picture_of
 from cosmos_shaper.report.result import Comparison, PathStep, Result, ShapeCost, sized
 
 

@@ -2,20 +2,20 @@
 
 from collections.abc import Collection
 
-from cosmos_shaper.dagfile.advice import advice
-from cosmos_shaper.dagfile.costs import Profile, profile_of
+from cosmos_shaper.dagfile.as_shape import graph_of, subject_of
 from cosmos_shaper.dagfile.loaded import Loaded
-from cosmos_shaper.dagfile.subject import graph_of, subject_of
-from cosmos_shaper.findings.finding import Finding, Subject
+from cosmos_shaper.dagfile.profile.advice import advice
+from cosmos_shaper.dagfile.profile.costs import Profile, profile_of
+from cosmos_shaper.estimate.run_time import critical_path, in_tasks
 from cosmos_shaper.findings.pipeline import run_checks
 from cosmos_shaper.findings.verdicts import Key, judge
+from cosmos_shaper.model.finding import Finding, Subject
+from cosmos_shaper.model.settings import Deployment, Settings
 from cosmos_shaper.phrases import duration
 from cosmos_shaper.predict.measure import Size
 from cosmos_shaper.predict.reach import steps_of
-from cosmos_shaper.predict.run_time import critical_path, in_tasks
-from cosmos_shaper.report.picture import Picture, boundaries_of, picture_of
+from cosmos_shaper.report.build.picture import Picture, boundaries_of, picture_of
 from cosmos_shaper.report.result import Comparison, PathStep, Result, sized
-from cosmos_shaper.settings import Deployment, Settings
 
 
 def profile_result(loaded: Loaded, file: str, settings: Settings, baseline: Collection[Key]) -> Result:

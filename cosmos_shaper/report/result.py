@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from cosmos_shaper.findings.finding import Finding
+from cosmos_shaper.model.finding import Finding
+from cosmos_shaper.model.settings import Deployment
 from cosmos_shaper.passes.fix_order import Cause
 from cosmos_shaper.phrases import counted
 from cosmos_shaper.predict.measure import Boundary, Group, Size
-from cosmos_shaper.report.picture import Picture
-from cosmos_shaper.settings import Deployment
+from cosmos_shaper.report.build.picture import Picture
 
 if TYPE_CHECKING:
-    from cosmos_shaper.dagfile.costs import Profile
+    from cosmos_shaper.dagfile.profile.costs import Profile
 
 
 class ShapeCost(NamedTuple):

@@ -4,9 +4,9 @@ from typing import Any
 
 from cosmos.airflow import dag, task_group
 
-from cosmos_shaper.runtime.chaining import Chainable
-from cosmos_shaper.runtime.render import Rendered
-from cosmos_shaper.runtime.sharing_graph import SharingGraph
+from cosmos_shaper.runtime.render.rendered import Rendered
+from cosmos_shaper.runtime.render.sharing_graph import SharingGraph
+from cosmos_shaper.runtime.wiring.chaining import Chainable
 
 
 class DbtTaskGroup(Chainable, Rendered, task_group.DbtTaskGroup):

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from cosmos_shaper.runtime.worker import current_target
 
 if TYPE_CHECKING:
-    from cosmos_shaper.runtime.conversion import Conversion
-    from cosmos_shaper.runtime.ledger import Ledger
-    from cosmos_shaper.runtime.slice import Slice
+    from cosmos_shaper.runtime.render.conversion import Conversion
+    from cosmos_shaper.runtime.slicing.slice import Slice
+    from cosmos_shaper.runtime.wiring.ledger import Ledger
 
 
 class ParseState:
@@ -25,7 +25,7 @@ class ParseState:
     @property
     def ledger(self) -> "Ledger":
         if self._ledger is None:
-            from cosmos_shaper.runtime.ledger import Ledger
+            from cosmos_shaper.runtime.wiring.ledger import Ledger
 
             self._ledger = Ledger()
         return self._ledger
@@ -37,7 +37,7 @@ class ParseState:
             return False
         if vars(self._dag).get("validate") is not self:  # we would not learn when the file ends
             return False
-        from cosmos_shaper.runtime.slice import Slice
+        from cosmos_shaper.runtime.slicing.slice import Slice
 
         own: Slice = self._slice or Slice(self._dag, target.task_id)
         self._slice = own

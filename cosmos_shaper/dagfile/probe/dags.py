@@ -1,0 +1,71 @@
+"""A loaded DAG as plain data, and whether the scheduler and the UI can take it."""
+
+from __future__ import annotations
+
+import json
+import signal
+import time
+from typing import Any
+
+from airflow.serialization import serialized_objects
+
+from cosmos_shaper.dagfile.probe.values import arguments_of
+from cosmos_shaper.runtime.wiring.ends import buffer_rule, may_precede_buffer
+
+
+def describe_tasks(tasks: list[Any], *, with_arguments: bool) -> dict[str, Any]:
+    seen: dict[int, Any] = {}
+    return {task.task_id: _describe(task, arguments_of(task, seen) if with_arguments else {}) for task in tasks}
+
+
+def _describe(task: Any, arguments: dict[str, str]) -> dict[str, Any]:
+    operator = getattr(task, "operator_class", None) or type(task)
+    is_empty = bool(getattr(task, "inherits_from_empty_operator", False))
+    hooks = (task.on_execute_callback, task.on_success_callback, task.outlets, task.inlets)
+    return {
+        "operator": f"{operator.__module__}.{operator.__name__}" if isinstance(operator, type) else task.task_type,
+        "downstream": list(task.downstream_task_ids),
+        "trigger_rule": str(getattr(task.trigger_rule, "value", task.trigger_rule)),
+        "may_follow_buffer": buffer_rule(task) is not None,
+        "may_precede_buffer": may_precede_buffer(task),
+        "is_empty": is_empty,
+        "takes_worker": not is_empty or any(hooks),
+        "depends_on_past": bool(task.depends_on_past),
+        "priority_weight": task.priority_weight,
+        "aliases": sum(type(outlet).__name__ == "DatasetAlias" for outlet in task.outlets or ()),
+        "arguments": arguments,
+    }
+
+
+def serialize(dag: Any, *, and_draw: bool) -> dict[str, Any]:
+    serializer = getattr(serialized_objects, "DagSerialization", None) or serialized_objects.SerializedDAG
+    found: dict[str, Any] = {}
+    step = "does not serialize"
+    try:
+        start = time.perf_counter()
+        text = json.dumps(serializer.to_dict(dag), sort_keys=True)
+        found.update(serialize_seconds=time.perf_counter() - start, serialized_bytes=len(text))
+        if and_draw:
+            restored = serializer.from_dict(json.loads(text))
+            step = "fails the UI's sort"
+            signal.signal(signal.SIGALRM, _give_up)  # on a cycle, Airflow 3.1's sort never ends
+            signal.alarm(10 + int(20 * found["serialize_seconds"]))
+            _draw(restored)
+    except Exception as error:
+        found["serialize_error"] = f"{step}: {type(error).__name__}: {error}"
+    signal.alarm(0)
+    return found
+
+
+def _give_up(*_: object) -> None:
+    raise TimeoutError("it does not end")
+
+
+def _draw(dag: Any) -> None:
+    from airflow.utils.dag_edges import dag_edges
+
+    groups = dag.task_group.get_task_group_dict()
+    for group in groups.values():
+        takes_groups = "group_dict" in group.topological_sort.__code__.co_varnames  # or it lists them at each call
+        group.topological_sort(**({"group_dict": groups} if takes_groups else {}))
+    dag_edges(dag)

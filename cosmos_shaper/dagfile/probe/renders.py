@@ -1,0 +1,104 @@
+"""Watching Cosmos render: what each group costs, and which nodes became which tasks."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from cosmos_shaper.dagfile.probe.stopwatch import Stopwatch
+from cosmos_shaper.runtime.compat import TaskGroup
+
+_HASHERS = ("_create_folder_version_hash", "_calculate_manifest_version_hash")
+_OPTIONS = ("test_behavior", "should_detach_multiple_parents_tests", "source_rendering_behavior")
+
+
+class Renders:
+    def __init__(self, watch: Stopwatch, tell: Callable[[str], None]) -> None:
+        self.in_progress = 0
+        self.owners: list[Any] = []  # each DbtTaskGroup and DbtDag
+        self._loading: dict[int, float] = {}
+        self._watch, self._tell = watch, tell
+
+    def install(self) -> None:
+        converter: Any = sys.modules.get("cosmos.converter")
+        if converter is None:
+            return
+        timed = self._watch.timed
+        converter.DbtToAirflowConverter.__init__ = self._noting(converter.DbtToAirflowConverter.__init__)
+        converter.DbtGraph.load = timed("dbt_loading", converter.DbtGraph.load)
+        for module in (converter, sys.modules["cosmos.cache"]):
+            for name in set(_HASHERS) & set(vars(module)):
+                setattr(module, name, timed("project_hashing", getattr(module, name)))
+
+    def groups_of(self, dag: Any) -> list[dict[str, Any]]:
+        return [self._describe(owner) for owner in self.owners if owner is dag or getattr(owner, "dag", None) is dag]
+
+    def nodes(self) -> dict[str, Any]:
+        """Every dbt node that Cosmos saw, rendered or not."""
+        found: dict[str, Any] = {}
+        manifests = set()
+        for owner in self.owners:
+            graph = owner.dbt_graph
+            manifest = str(graph.project.manifest_path) if graph.load_method.name == "DBT_MANIFEST" else None
+            nodes = graph.filtered_nodes if manifest in manifests else graph.nodes
+            if manifest and manifest != "None":
+                manifests.add(manifest)
+            for key in nodes.keys() - found.keys():
+                node = nodes[key]
+                found[key] = [node.resource_type.value, node.depends_on, _path_of(node, graph)]
+        return found
+
+    def _noting(self, convert: Callable[..., None]) -> Callable[..., None]:
+        def construct(owner: Any, *positional: Any, **arguments: Any) -> None:
+            self._tell(f"Rendering {_name_of(owner)}")
+            self.in_progress += 1
+            before = self._watch.seconds["dbt_loading"]
+            try:
+                with self._watch.timing("operators"):
+                    convert(owner, *positional, **arguments)
+            finally:
+                self.in_progress -= 1
+            self._loading[id(owner)] = self._watch.seconds["dbt_loading"] - before
+            self.owners.append(owner)
+
+        vars(construct)["__signature__"] = inspect.signature(convert)  # Cosmos sorts its arguments by this
+        return construct
+
+    def _describe(self, owner: Any) -> dict[str, Any]:
+        graph = owner.dbt_graph
+        options: dict[str, Any] = {name: getattr(graph.render_config, name, False) for name in _OPTIONS}
+        options["execution_mode"] = graph.execution_config.execution_mode
+        made = {
+            key: [task.task_id for task in (each if isinstance(each, TaskGroup) else [each])]
+            for key, each in owner.tasks_map.items()
+            if each is not None
+        }
+        if options["test_behavior"].name == "AFTER_ALL":  # Cosmos 1.8 leaves this task out of the map
+            group = owner if isinstance(owner, TaskGroup) else owner.task_group
+            last = group.child_id(f"{graph.render_config.project_name}_test")
+            if last in group.children and [last] not in made.values():
+                made[last] = [last]
+        return {
+            "name": _name_of(owner),
+            "options": {
+                name: each.name.lower() if hasattr(each, "name") else bool(each) for name, each in options.items()
+            },
+            "nodes": list(graph.filtered_nodes),
+            "tasks": made,
+            "load_mode": graph.load_method.name,
+            "load_seconds": self._loading[id(owner)],
+            "is_ours": hasattr(owner, "_rendering"),
+        }
+
+
+def _name_of(owner: Any) -> str:
+    return str(owner.group_id if isinstance(owner, TaskGroup) else owner.dag_id)
+
+
+def _path_of(node: Any, graph: Any) -> str:
+    if hasattr(node, "original_file_path"):
+        return str(node.original_file_path)
+    path, project = str(node.file_path), f"{graph.execution_config.project_path}/"
+    return path[len(project) :] if path.startswith(project) else path

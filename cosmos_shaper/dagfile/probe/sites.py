@@ -1,0 +1,148 @@
+"""What one `>>`, or one line that calls `chain()` and the like, joined each time that it ran."""
+
+from __future__ import annotations
+
+import timeit
+from collections.abc import Sequence
+from functools import partial
+from operator import is_
+from typing import Any
+
+import airflow
+
+from cosmos_shaper.dagfile.probe.contexts import current_dag, current_group
+from cosmos_shaper.runtime.compat import DAGNode, TaskGroup, XComArg
+from cosmos_shaper.runtime.wiring.ends import ancestry, buffer_rule, leaves_of, may_precede_buffer, roots_of
+
+_MOST_JOINS_KEPT = 1_000
+_RESCANS = airflow.__version__.startswith("2.6.")
+
+
+class Side:
+    def __init__(self, given: Any, *, upstream: bool) -> None:
+        self.upstream = upstream
+        self.is_group = isinstance(given, TaskGroup)
+        self._members = list(given) if isinstance(given, Sequence) else [given]
+        self.is_ours = any(hasattr(member, "_join_for") for member in self._members)  # it places its own buffers
+        self.nodes = [
+            node
+            for member in ([] if self.is_ours else self._members)
+            for node in (member.roots if isinstance(member, XComArg) else [member])
+            if isinstance(node, DAGNode)
+        ]
+        ends = [leaves_of(node) if upstream else roots_of(node) for node in self.nodes]
+        self._ends = [(node, ends[at]) for at, node in enumerate(self.nodes)]
+        self._rescan_seconds: float | None = None
+        self._rescans = 0
+        self.has_empty_group = not all(ends)
+        self.tasks = [task for each in ends for task in each]
+        self.one_of_each = list({id(task.task_group): task for each in ends for task in each[:1]}.values())
+        self._groups = {node.node_id for node in self.nodes if isinstance(node, TaskGroup)}
+        self._dags = {id(_dag_of(node)) for node in self.nodes}
+        self._is_plain = len(self.nodes) == len(self._members) and not self.has_empty_group
+
+    def is_for(self, given: Any) -> bool:
+        members = given if isinstance(given, Sequence) else [given]
+        return len(members) == len(self._members) and all(map(is_, members, self._members))
+
+    def seconds_of_next_rescan(self, task: Any) -> float:
+        """For each task that it joins to a group, Airflow 2.6 searches the group for every one joined before."""
+        if self._rescan_seconds is None:
+            searches = [(node, len(ends)) for node, ends in self._ends if _RESCANS and isinstance(node, TaskGroup)]
+            self._rescan_seconds = sum(
+                count * min(timeit.repeat(partial(group.has_task, task), number=1, repeat=5))
+                for group, count in searches
+            )
+        self._rescans += 1
+        return self._rescans * self._rescan_seconds
+
+    def can_stand_for(self, node: Any) -> bool:
+        """Whether joining this node to the side adds these edges and does nothing else that matters."""
+        return (
+            self._is_plain
+            and not isinstance(node, TaskGroup)
+            and node.has_dag()
+            and self._dags == {id(node.dag)}
+            and self._groups.isdisjoint(group.node_id for group in ancestry(node))
+        )
+
+
+def _dag_of(node: Any) -> Any:
+    return node.dag if node.has_dag() else None
+
+
+class Site:
+    def __init__(self, file: str, line: int, shift: int | None) -> None:
+        self._place = {"file": file, "line": line, "shift": shift}
+        self.seconds = self.seconds_timed = self.rescan_seconds = 0.0
+        self.edges_timed = self.edges_recorded = self._calls = self._edges = 0
+        self._last: Side | None = None
+        self._joins: dict[Any, tuple[Side, Side, dict[str, Any]]] = {}
+        self._leaves: set[int] = set()
+        self._roots: set[int] = set()
+
+    def note(self, node: Any, others: Any, upstream: bool, label: Any) -> Side:
+        near = Side(node, upstream=not upstream)
+        far = self._last
+        if not (far and far.upstream == upstream and far.is_for(others) and far.can_stand_for(node)):
+            far = self._last = Side(others, upstream=upstream)
+            (self._leaves if upstream else self._roots).update(map(id, far.tasks))
+        (self._roots if upstream else self._leaves).update(map(id, near.tasks))
+        key = (id(node), tuple(map(id, far.nodes))) if len(self._joins) < _MOST_JOINS_KEPT else None
+        if far.nodes and near.nodes and key not in self._joins:
+            self._calls += 1
+            self._edges += len(near.tasks) * len(far.tasks)
+            if key:
+                group = current_group(_dag_of(node))
+                context = {
+                    "context_group": group.group_id if group else None,
+                    "in_dag_context": current_dag() is _dag_of(node),
+                    "is_labelled": label is not None,
+                }
+                self._joins[key] = (far, near, context) if upstream else (near, far, context)
+        return far
+
+    def add_time(self, seconds: float, edges: int, is_outermost: bool) -> None:
+        self.seconds += seconds * is_outermost
+        if edges:
+            self.seconds_timed += seconds
+            self.edges_timed += edges
+
+    def describe(self) -> dict[str, Any]:
+        joins = [each for each in self._joins.values() if all(node.has_dag() for node in each[0].nodes + each[1].nodes)]
+        return {
+            **self._place,
+            "calls": self._calls,
+            "edges": self._edges,
+            "leaves": len(self._leaves),
+            "roots": len(self._roots),
+            "seconds": self.seconds,
+            "recorded_seconds": self.rescan_seconds
+            + self.edges_recorded * self.seconds_timed / max(self.edges_timed, 1),
+            "joins": [_describe_join(*join) for join in joins] if self._edges > 1 else [],
+        }
+
+
+def _describe_join(ups: Side, downs: Side, context: dict[str, Any]) -> dict[str, Any]:
+    chains = [ancestry(node)[:-1] for node in ups.nodes + downs.nodes]
+    outer = [group.node_id for group in chains[0]]
+    scope = [key for at, key in enumerate(outer) if all(len(c) > at and c[at].node_id == key for c in chains)]
+
+    def side(each: Side, fits: Any) -> dict[str, Any]:
+        return {
+            "nodes": [node.node_id for node in each.nodes],
+            "ends": len(each.tasks),
+            "is_group": each.is_group,
+            "is_in_scope": len(each.nodes) == 1 and len(ancestry(each.nodes[0])) == len(scope) + 1,
+            "has_empty_group": each.has_empty_group,
+            "misfit": next((task.task_id for task in each.tasks if not fits(task)), None),
+        }
+
+    return {
+        **context,
+        "dag_id": ups.nodes[0].dag.dag_id,
+        "scope": scope[-1] if scope else None,
+        "ups": side(ups, may_precede_buffer),
+        "downs": side(downs, buffer_rule),
+        "rules": sorted({rule for rule in map(buffer_rule, downs.tasks) if rule}),
+    }

@@ -1,0 +1,60 @@
+"""Run as a script: `python start.py REQUEST.json`. The answer is written beside the request."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from typing import Any
+
+_HERE = os.path.dirname(os.path.abspath(__file__))
+_PACKAGE = os.path.dirname(os.path.dirname(_HERE))
+
+
+class _Lender:
+    """Makes this copy of cosmos-shaper importable, and nothing else of its environment."""
+
+    @staticmethod
+    def find_spec(name: str, *_: Any, **__: Any) -> Any:
+        if name != "cosmos_shaper":
+            return None
+        return importlib.util.spec_from_file_location(name, os.path.join(_PACKAGE, "__init__.py"))
+
+
+def _end_with_parent(lifeline: int) -> None:
+    os.read(lifeline, 1)  # returns when the parent is gone, however it went
+    os.killpg(0, signal.SIGKILL)
+
+
+def main(request_file: str) -> None:
+    sys.path[:] = [place for place in sys.path if os.path.realpath(place) != os.path.realpath(_HERE)]
+    with open(request_file, encoding="utf-8") as file:
+        request = json.load(file)
+    threading.Thread(target=_end_with_parent, args=[request["lifeline"]], daemon=True).start()
+    if importlib.util.find_spec("airflow") is None:
+        sys.exit(request["no_airflow_code"])
+    sys.meta_path.insert(0, _Lender)
+    start = time.perf_counter()
+    from cosmos_shaper.runtime import compat  # noqa: F401
+
+    airflow_seconds = time.perf_counter() - start
+    from cosmos_shaper.dagfile.probe.session import answer
+
+    # From here on `import cosmos_shaper` gives the DAG file the copy that is installed, if one is.
+    sys.meta_path.remove(_Lender)
+    for name in [name for name in sys.modules if name.partition(".")[0] == "cosmos_shaper"]:
+        del sys.modules[name]
+    is_installed = importlib.util.find_spec("cosmos_shaper") is not None
+    sys.meta_path.append(_Lender)
+    found = {**answer(request), "airflow_seconds": airflow_seconds, "has_shaper": is_installed}
+    with open(os.path.join(request["folder"], "answer.json"), "w", encoding="utf-8") as file:
+        json.dump(found, file)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

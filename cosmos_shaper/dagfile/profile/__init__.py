@@ -1,0 +1,1 @@
+"""Where a DAG file's time goes."""

@@ -1,0 +1,93 @@
+"""Letting a worker skip the other DAGs of a loop. Safe for a top-level loop that `loop_proof` accepts."""
+
+import ast
+from collections.abc import Collection, Iterator
+
+import libcst as cst
+
+from cosmos_shaper.dagfile.rewrite.edits import LeftAlone, Rewritten, first_change, unused_name, with_statements
+from cosmos_shaper.dagfile.rewrite.loop_proof import Unproven, dag_id_of, makes_dags, substituted
+
+_RUNNING_DAG = """
+# The DAG that a worker is about to run. A running task that loads this file needs all of them.
+{name} = None if "AIRFLOW_CTX_TASK_ID" in os.environ else get_parsing_context().dag_id"""
+
+
+def skip_other_dags(
+    module: cst.Module, original: cst.Module, origins: Collection[tuple[int, ...]] = (), *, standalone_for: str | None
+) -> Rewritten:
+    """`standalone_for` is an Airflow version. Lines are reported as in the `original`, which has the same loops.
+
+    `origins` are the stacks of lines at which DAGs were made when it ran.
+    """
+    if "get_parsing_context" in module.code:
+        return Rewritten(module)
+    tree = ast.parse(original.bytes)
+    loops = iter(each for each in tree.body if isinstance(each, ast.For))
+    running, item = unused_name("RUNNING_DAG", module), unused_name("item", module)
+    body, left_alone = list(module.body), []
+    for at, statement in enumerate(body):
+        if not isinstance(statement, cst.For):
+            continue
+        loop = next(loops)
+        places = [origin for origin in origins if loop.lineno <= origin[0] <= (loop.end_lineno or 0)]
+        if not (places or makes_dags(loop, tree)) or "needed_dags" in ast.unparse(loop.iter):
+            continue
+        try:
+            if len(places) > 1:
+                raise Unproven("a round makes more than one DAG")
+            dag_id = dag_id_of(loop, tree)
+            body[at] = (
+                _guarded(statement, dag_id, running) if standalone_for else _filtered(statement, loop, dag_id, item)
+            )
+        except Unproven as reason:
+            edit = "skip the ids that get_parsing_context() does not name" if standalone_for else "use needed_dags()"
+            problem = f"this loop makes DAGs that a worker does not need, but {reason}"
+            left_alone.append(LeftAlone(None, loop.lineno, problem, f"If no DAG depends on another's round, {edit}."))
+    changed = module.with_changes(body=body)
+    if (at := first_change(module, changed)) < len(body):
+        sources = ["from cosmos_shaper import needed_dags"]
+        if standalone_for:
+            home = "airflow.utils.dag_parsing_context" if standalone_for.startswith("2.") else "airflow.sdk"
+            sources = ["import os", f"from {home} import get_parsing_context", _RUNNING_DAG.format(name=running)]
+        changed = with_statements(changed, sources, before=at)
+    return Rewritten(changed, left_alone)
+
+
+def _guarded(loop: cst.For, dag_id: ast.expr, running: str) -> cst.For:
+    if not isinstance(loop.body, cst.IndentedBlock):
+        raise Unproven("it is written on one line")
+    guard = cst.If(
+        cst.parse_expression(f"{running} not in (None, {_source(dag_id)})"),
+        cst.IndentedBlock([cst.SimpleStatementLine([cst.Continue()])]),
+    )
+    return loop.with_changes(body=loop.body.with_changes(body=[guard, *loop.body.body]))
+
+
+def _filtered(loop: cst.For, parsed: ast.For, dag_id: ast.expr, item: str) -> cst.For:
+    if isinstance(parsed.target, ast.Name):
+        item = parsed.target.id
+    key = substituted(dag_id, dict(_parts(parsed.target, ast.Name(item, ast.Load()))))
+    items = loop.iter
+    if isinstance(items, cst.Tuple) and not items.lpar:
+        items = items.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
+    call = cst.parse_expression(f"needed_dags(items, key=lambda {item}: {_source(key)})")
+    assert isinstance(call, cst.Call)
+    return loop.with_changes(iter=call.with_changes(args=[call.args[0].with_changes(value=items), call.args[1]]))
+
+
+def _parts(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr]]:
+    if isinstance(target, ast.Name):
+        yield target.id, value
+    elif isinstance(target, ast.Tuple | ast.List):
+        for at, element in enumerate(target.elts):
+            yield from _parts(element, ast.Subscript(value, ast.Constant(at), ast.Load()))
+    else:
+        raise Unproven("its items are not unpacked into plain names")
+
+
+def _source(expression: ast.expr) -> str:
+    try:
+        return ast.unparse(expression)
+    except ValueError:  # an f-string that would need a third kind of quote
+        raise Unproven("the DAG's id cannot be written on one line") from None

@@ -1,0 +1,1 @@
+"""Whether two DAG files make the same DAGs."""

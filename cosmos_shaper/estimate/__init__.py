@@ -1,0 +1,1 @@
+"""What a shape costs to load and to run."""

@@ -1,0 +1,1 @@
+"""From a result, its tables and its pictures to text."""

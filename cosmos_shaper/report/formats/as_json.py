@@ -1,0 +1,44 @@
+"""JSON. Keys may be added; none is ever removed or given a new meaning."""
+
+from typing import Any
+
+import orjson
+
+from cosmos_shaper.model.finding import Finding
+from cosmos_shaper.model.settings import dotted
+from cosmos_shaper.report.result import Result
+
+
+def render_json(result: Result) -> str:
+    document = {
+        "format": 1,
+        "verdict": result.verdict,
+        "passed": result.passed,
+        "airflow": dotted(result.deployment.airflow),
+        "cosmos": dotted(result.deployment.cosmos),
+        **{key: plain(getattr(result, key)) for key in ("layers_from", "groups", "boundaries", "before", "after")},
+        "findings": [_finding(finding) for finding in result.findings],
+        "waived": [{**_finding(finding), "reason": reason} for finding, reason in result.waived],
+    }
+    if result.comparison.shapes or result.comparison.critical_path:
+        document["comparison"] = plain(result.comparison)
+    if result.moved:
+        document["late"] = {"nodes": result.moved, "causes": plain(result.causes)}
+    if result.profile:
+        document["profile"] = plain(result.profile)
+    return dump(document)
+
+
+def plain(value: Any) -> Any:
+    if hasattr(value, "_asdict"):
+        return {key: plain(item) for key, item in value._asdict().items()}
+    return list(map(plain, value)) if isinstance(value, list | tuple) else value
+
+
+def dump(document: object) -> str:
+    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    keys = ("code", "severity", "message", "nodes", "groups", "file", "line")
+    return {key: getattr(finding, key) for key in keys}

@@ -1,0 +1,27 @@
+"""What `rewrite` prints."""
+
+import re
+from difflib import unified_diff
+
+from cosmos_shaper.dagfile.profile.costs import shown_path
+from cosmos_shaper.dagfile.rewrite.driver import Rewrite
+from cosmos_shaper.report.visible import visible
+
+
+def diff_of(rewrite: Rewrite, name: str) -> str:
+    old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (rewrite.old, rewrite.new))
+    lines = unified_diff(old, new, f"a/{visible(name)}", f"b/{visible(name)}")
+    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+
+
+def summary_of(rewrite: Rewrite, name: str, *, written: bool) -> str:
+    lines = []
+    for each in rewrite.left_alone:
+        lines += [f"Left alone: {shown_path(each.file or name)}, line {each.line}: {each.reason}.", f"  {each.edit}"]
+    if rewrite.old == rewrite.new:
+        lines.append(f"Nothing to change in {name}.")
+    elif written:
+        lines.append(f"Changed {name}. `cosmos-shaper verify OLD NEW` proves that the DAG is the same.")
+    else:
+        lines.append("Nothing was changed. --write applies this diff.")
+    return "\n".join(map(visible, lines))

@@ -1,0 +1,1 @@
+"""The private names of Airflow and Cosmos that we replace."""

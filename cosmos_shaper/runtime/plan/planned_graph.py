@@ -1,0 +1,59 @@
+"""A DbtGraph whose nodes come from a plan."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from cosmos.constants import LoadMode
+from cosmos.dbt import graph as cosmos_graph
+
+from cosmos_shaper.plan.read import Entry, Plan
+from cosmos_shaper.runtime.render.in_memory import reading
+
+
+def ls_text(entries: Sequence[Entry]) -> str:
+    return b"\n".join(b'{"unique_id":%s,%s' % (entry.id_json, entry.record_json[1:]) for entry in entries).decode()
+
+
+class PlannedGraph(cosmos_graph.DbtGraph):
+    """The plan's records go through the loader that the same input would have gone through in plain Cosmos."""
+
+    def __init__(self, plan: Plan, layer: str, is_deferred: bool, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._plan, self._layer = plan, layer
+        self._entries = () if is_deferred else plan.entries[layer]
+
+    def focus(self, name: str | None) -> None:
+        """Hold only what the nodes of this name need, or with None the whole layer."""
+        self._entries = self._plan.around(self._layer, name) if name else self._plan.entries[self._layer]
+        self.load(method=self.render_config.load_method, execution_mode=self.execution_config.execution_mode)
+        self.rendered()
+
+    def load_from_dbt_manifest(self) -> None:
+        entries, self._entries = self._entries, ()
+        project = json.dumps(self._plan.header.project).encode()
+        nodes = b",".join(b"%s:%s" % entry[:2] for entry in entries)
+        with reading(self, b'{"metadata":{"project_name":%s},"nodes":{%s}}' % (project, nodes), unselected=True):
+            super().load_from_dbt_manifest()
+
+    def load_via_dbt_ls_file(self) -> None:
+        entries, self._entries = self._entries, ()
+        self.load_method = LoadMode.DBT_LS_FILE
+        project_path = self.render_config.project_path or self.execution_config.project_path
+        self.nodes = self.filtered_nodes = cosmos_graph.parse_dbt_ls_output(project_path, ls_text(entries))
+
+    def rendered(self) -> None:
+        del self.nodes
+
+    @cached_property
+    def nodes(self) -> Any:
+        """From a manifest, Cosmos has the whole project here. WATCHER's producer follows stale sources through it."""
+        if self._plan.header.input_kind != "manifest" or not self.project.is_manifest_available():
+            return self.filtered_nodes
+        whole = cosmos_graph.DbtGraph.__new__(cosmos_graph.DbtGraph)
+        vars(whole).update(vars(self))
+        with reading(whole, None, unselected=True):
+            whole.load_from_dbt_manifest()
+        whole.update_node_dependency()
+        return whole.nodes

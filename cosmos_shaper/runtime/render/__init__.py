@@ -1,0 +1,1 @@
+"""Having Cosmos render a group or DAG, from nodes that are loaded once."""

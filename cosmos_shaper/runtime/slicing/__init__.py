@@ -1,0 +1,1 @@
+"""A worker's DAG, which holds only what its task needs."""

@@ -1,0 +1,171 @@
+"""A worker's DAG: the node that it is about to run, and whatever else the DAG file asks for by name.
+
+Until the task turns up in one of our groups (`_claimed`) it may be anyone's, so a look at a list of tasks, or the
+end of the file, builds everything and makes the joins that were put off.
+"""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from cosmos_shaper.predict.naming import name_in, node_name
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
+from cosmos_shaper.runtime.patches.tuning import collector_paused
+from cosmos_shaper.runtime.render.conversion import Conversion
+from cosmos_shaper.runtime.slicing.deferred import Deferred
+from cosmos_shaper.runtime.slicing.on_demand import OnDemand
+from cosmos_shaper.runtime.slicing.safety import protect_the_run, reason_to_build_all
+from cosmos_shaper.runtime.wiring.ends import ancestry
+
+_log = logging.getLogger("cosmos_shaper")
+
+# Past this many, building nodes one at a time costs more than building them all.
+_MOST_REQUESTS = 100
+# In a slice every task would pass for a root and a leaf. Only Airflow's wiring may be given that answer.
+_ABOUT_STRUCTURE = frozenset({"roots", "leaves", "get_roots", "get_leaves", "get_task_group_dict"})
+_WIRING = frozenset({"_set_relatives", "link"})
+
+
+class Slice:
+    def __init__(self, dag: Any, task_id: str) -> None:
+        self._dag, self._task_id = dag, task_id
+        self._parts: list[Deferred] = []
+        self._put_off: list[Callable[[], None]] = []
+        self._lazy: list[tuple[Any, str]] = []
+        self._requests: set[tuple[int, str]] = set()
+        self._claimed = self._building = self._complete = False
+
+    def add(self, conversion: Conversion) -> bool:
+        """False if the group is to be rendered now, in full."""
+        if self._complete:
+            return False
+        if reason := reason_to_build_all(conversion, self._task_id):
+            _log.info("Building all of %s, because %s.", conversion.group.group_id or self._dag.dag_id, reason)
+            return False
+        if not self._parts:
+            if self._task_id in self._dag.task_dict:
+                return False
+            self._make_lazy(self._dag, "task_dict", self._fetch_task)
+        part = Deferred(conversion)
+        self._parts.append(part)
+        self._make_lazy(conversion.group, "children", partial(self._fetch_child, part))
+        for outer in ancestry(conversion.group)[:-1]:  # completing adds buffers to these, so it cannot wait
+            if not isinstance(outer.children, OnDemand):
+                self._make_lazy(outer, "children")
+        conversion.owner.tasks_map = OnDemand({}, lambda key, _: self._fetch_node(part, key), lambda _: self.complete())
+        if not self._claimed and self._task_id not in self._dag.task_dict.present():
+            self._fetch_task(self._task_id, [part])
+            if self._task_id in self._dag.task_dict.present():
+                self._claimed = True
+                protect_the_run(self._dag)
+        return True
+
+    def put_off(self, action: Callable[[], None], groups: list[Any]) -> bool:
+        """Keep an action on these groups for when they are complete. False if they are."""
+        if self._complete or not any(getattr(group, "_deferred", None) for group in groups):
+            return False
+        self._put_off.append(action)
+        return True
+
+    def note_moves(self, groups: list[Any]) -> None:
+        """Nodes move between these when they are complete, so a loop over one cannot be answered before."""
+        for group in () if self._complete else groups:
+            fetch = partial(self._fetch_child, group._deferred) if group._deferred in self._parts else None
+            self._make_lazy(group, "children", fetch, always_completes=True)
+
+    def complete(self) -> None:
+        if self._building or self._complete:
+            return
+        self._complete = True
+        with collector_paused():
+            for part in self._parts:
+                built = part.build(None)
+                part.conversion.owner.tasks_map.clear()
+                part.conversion.owner.tasks_map.update(built)
+            for action in self._put_off:
+                action()
+        self._make_plain()
+
+    def finish(self) -> None:
+        """The file has run."""
+        if not self._claimed:
+            self.complete()
+        self._make_plain()
+        if self._claimed:
+            _log.info("Built %d of this DAG's tasks, to run %s.", len(self._dag.task_dict), self._task_id)
+            self._drop_misleading_edges()
+
+    def _before_listing(self, always_completes: bool, callers: set[str]) -> None:
+        if not self._claimed or ((always_completes or callers & _ABOUT_STRUCTURE) and not callers & _WIRING):
+            self.complete()
+
+    def _fetch_task(self, task_id: str, parts: list[Deferred] | None = None) -> None:
+        for part in parts or self._parts:
+            if task_id.startswith(part.prefix):
+                self._build(part, name_in(task_id.removeprefix(part.prefix)))
+
+    def _fetch_child(self, part: Deferred, child_id: str) -> None:
+        self._fetch_task(child_id, [part])
+        if not dict.__contains__(part.conversion.group.children, child_id):
+            self._build(part, child_id.removeprefix(part.prefix))  # a tested node's group
+
+    def _fetch_node(self, part: Deferred, key: str) -> None:
+        if key.count(".") < 2:  # a task that serves the whole group
+            self.complete()
+        else:
+            self._build(part, node_name(key))
+
+    def _build(self, part: Deferred, name: str | None) -> None:
+        if not name or self._building or self._complete or (id(part), name) in self._requests:
+            return
+        self._requests.add((id(part), name))
+        if len(self._requests) > _MOST_REQUESTS:
+            self.complete()
+            return
+        with self._at_work():
+            part.conversion.owner.tasks_map.update(part.build(name))
+
+    @contextmanager
+    def _at_work(self) -> Iterator[None]:
+        self._building = True
+        try:
+            yield
+        finally:
+            self._building = False
+
+    def _make_lazy(
+        self, owner: Any, name: str, fetch: Callable[[str], None] | None = None, *, always_completes: bool = False
+    ) -> None:
+        def find(key: str, must_be_found: bool) -> None:
+            if fetch:
+                fetch(key)
+            if must_be_found and key not in lazy.present():  # such as a buffer, or a part
+                self.complete()
+
+        items = getattr(owner, name)
+        if not isinstance(items, OnDemand):
+            self._lazy.append((owner, name))
+        present = items.present() if isinstance(items, OnDemand) else items
+        lazy = OnDemand(present, find, partial(self._before_listing, always_completes))
+        setattr(owner, name, lazy)
+
+    def _make_plain(self) -> None:
+        while self._lazy:
+            owner, name = self._lazy.pop()
+            setattr(owner, name, getattr(owner, name).present())
+
+    def _drop_misleading_edges(self) -> None:
+        """Edges made to a group that holds ours came from too few tasks. The scheduler has the real ones."""
+        tasks = self._dag.task_dict
+        try:
+            TopologicalSorter({key: task.upstream_task_ids for key, task in tasks.items()}).prepare()
+            orphans = [self._task_id] if IS_AIRFLOW_2 else []  # it checks the trigger rule again
+        except CycleError:  # Airflow 3 takes an empty group's leaves from the group around it
+            orphans = list(tasks)
+        for key in orphans:
+            for parent in tasks[key].upstream_task_ids:
+                tasks[parent].downstream_task_ids.discard(key)
+            tasks[key].upstream_task_ids.clear()

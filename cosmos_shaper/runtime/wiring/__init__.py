@@ -1,0 +1,1 @@
+"""Joins between groups and tasks, and their buffers."""

@@ -1,0 +1,193 @@
+import ast
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import airflow
+import pytest
+
+from tests.support.dags import AIRFLOW
+from tests.support.projects import ROOT, wide, write_project
+
+CHAIN = """
+with DAG("d", start_date=START, schedule=None):
+    bronze, silver, gold = layer("bronze"), layer("silver"), layer("gold")
+    bronze >> silver >> gold
+"""
+
+
+def line_of(path, text):
+    return next(number for number, line in enumerate(path.read_text().splitlines(), 1) if text in line)
+
+
+def test_the_costly_line_and_the_findings_of_analyze(shaper, dag_file):
+    path = dag_file(CHAIN + '    layer("gold", "again")\n    print("{ not JSON")\n')
+    run = shaper("profile", path.name, "--format=json", "--airflow=2.8", "--max-tasks=10")
+    report = run.json
+    assert run.code == 0
+    assert "Loading dag.py" in run.err
+    wide, narrow = report["profile"]["joins"]
+    assert (wide["file"], wide["line"]) == ("dag.py", line_of(path, "bronze >> silver"))
+    assert (wide["upstream"], wide["downstream"], wide["leaves"], wide["roots"]) == (["bronze"], ["silver"], 40, 30)
+    assert narrow["edges"] == 90
+    predicted = shaper("analyze", "shop/manifest.json", "--format=json").json
+    assert [group for group in report["groups"] if group["name"] != "again"] == predicted["groups"]
+    assert report["before"] == {"tasks": predicted["before"]["tasks"] + 4, "edges": predicted["before"]["edges"] + 1}
+    assert [each["nodes"] for each in run.findings("backward-edge")] == [["model.shop.early", "model.shop.s0"]]
+    assert len(run.findings("node-in-two-layers")) == 3
+    assert run.findings("too-many-tasks")
+    assert airflow.__version__ in run.findings("version-mismatch")[0]["message"]
+    assert {"imports", "dbt_loading", "operators", "wiring", "serialization"} <= {
+        cost["cause"] for cost in report["profile"]["costs"]
+    }
+
+
+def test_an_explosion_is_recorded_and_counted_exactly(shaper, dag_file):
+    path = dag_file("""
+    from airflow.utils.task_group import TaskGroup
+
+    def group(name, **more):
+        with TaskGroup(group_id=name) as made:
+            for number in range(600):
+                PythonOperator(task_id=f"t{number}", python_callable=print, **more)
+        return made
+
+    with DAG("d", start_date=START, schedule=None):
+        with TaskGroup(group_id="outer") as outer:
+            group("a") >> group("b")
+        outer >> group("c", trigger_rule="all_failed")
+
+    with DAG("other", start_date=START, schedule=None):
+        layer("bronze")
+    """)
+    run = shaper("profile", path, "--format=json")
+    assert run.json["profile"]["recorded_edges"] > 0
+    assert run.json["before"]["edges"] == 2 * 600 * 600 + 20
+    fixes = [each["message"] for each in run.findings("edge-explosion")]
+    assert ["A buffer makes it 1,200" in fixes[0], "One buffer would change the DAG" in fixes[1]] == [True, True]
+    assert "1 other DAG" in run.findings("unneeded-dags")[0]["message"]
+
+
+def test_a_real_file_s_surroundings(shaper, dag_file, tmp_path, monkeypatch):
+    """A sibling module, Variables, a connection, and a metadata database that must not be touched."""
+    path = dag_file(
+        """
+        from airflow.hooks.base import BaseHook
+        from airflow.models import Variable
+        from helpers.names import NAME
+
+        assert Variable.get("region") + BaseHook.get_connection("db").host == "eu" + "localhost"
+        assert Variable.get("unset", "default") == "default"
+        with DAG(NAME + os.environ["SUFFIX"], start_date=START, schedule=None):
+            layer("gold")
+        """,
+        "dags/team/dag.py",
+    )
+    (tmp_path / "dags" / "helpers").mkdir()
+    (tmp_path / "dags" / "helpers" / "names.py").write_text("NAME = 'ware'")
+    home = tmp_path / "home"
+    home.mkdir()
+    settings = f"[core]\nexecutor = LocalExecutor\n[database]\nsql_alchemy_conn = sqlite:///{home}/real.db\n"
+    (home / "airflow.cfg").write_text(settings)
+    variables = {"SUFFIX": "house", "AIRFLOW_VAR_REGION": "eu", "AIRFLOW_CONN_DB": "sqlite://localhost"}
+    variables |= {"AIRFLOW_HOME": home, "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{home}/real.db"}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, str(value))
+    run = shaper("profile", path)
+    assert (run.code, "to load 4 tasks" in run.words) == (0, True), run.err
+    assert not (home / "real.db").exists()
+    monkeypatch.delenv("AIRFLOW_VAR_REGION")
+    run = shaper("profile", path)
+    assert (run.code, "AIRFLOW_VAR_<NAME>" in run.err) == (3, True)
+
+
+@pytest.mark.skipif(not (2, 10) <= AIRFLOW < (3, 0), reason="only there does serializing query for aliases")
+def test_alias_queries(shaper, dag_file, tmp_path):
+    path = dag_file('with DAG("d", start_date=START, schedule=None):\n    layer("bronze")')
+    write_project(tmp_path, wide(500))
+    assert "500 database queries" in shaper("profile", path, "--format=json").findings("alias-queries")[0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("print('half way')\n1 / 0", ["ZeroDivisionError", "dag.py, line 2: 1 / 0", "half way"]),
+        ("raise SystemExit(0)", ["called exit(0)"]),
+        ("import os; os._exit(7)", ["ended its process with code 7"]),
+        ("import os; os.kill(os.getpid(), 9)", ["killed by SIGKILL"]),
+        ("print('no DAG here')", ["made no DAG"]),
+        ("def broken(:", ["SyntaxError", "line 1"]),
+    ],
+)
+def test_a_file_that_fails(shaper, tmp_path, body, expected):
+    (tmp_path / "dag.py").write_text(body)
+    run = shaper("profile", "dag.py")
+    assert (run.code, run.out) == (3, "")
+    assert [text for text in expected if text not in run.err] == []
+
+
+HANGS = """import os, pathlib, subprocess, time
+pathlib.Path("ids").write_text(f"{os.getpid()} {subprocess.Popen(['sleep', '600']).pid}")
+time.sleep(600)
+"""
+
+
+def assert_gone(ids):
+    def is_running(pid):
+        state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
+        return state.strip()[:1] not in ("", "Z")
+
+    deadline = time.monotonic() + 20
+    while any(map(is_running, ids.read_text().split())):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_a_file_that_hangs_leaves_no_process(shaper, tmp_path):
+    (tmp_path / "dag.py").write_text(HANGS)
+    run = shaper("profile", "dag.py", "--timeout=15")
+    assert (run.code, "dag.py, line 3" in run.err) == (3, True), run.err
+    assert_gone(tmp_path / "ids")
+
+
+def test_killing_the_command_leaves_no_process(tmp_path):
+    (tmp_path / "dag.py").write_text(HANGS)
+    ids, environment = tmp_path / "ids", {**os.environ, "TMPDIR": str(tmp_path)}
+    with subprocess.Popen(
+        [sys.executable, "-m", "cosmos_shaper", "profile", "dag.py"], cwd=tmp_path, env=environment
+    ) as command:
+        while not (ids.exists() and ids.read_text()):
+            assert command.poll() is None
+            time.sleep(0.1)
+        command.send_signal(signal.SIGKILL)
+    assert_gone(ids)
+
+
+def test_a_python_that_will_not_do(shaper, tmp_path):
+    (tmp_path / "dag.py").write_text("")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "bare"], check=True)
+    assert "has no Airflow" in shaper("profile", "dag.py", "--python=bare").err
+    assert shaper("profile", "dag.py", "--python=nowhere").code == 2
+    assert shaper("profile", "absent.py").code == 3
+
+
+def test_the_probe_is_valid_python_3_8():
+    package = ROOT / "cosmos_shaper"
+    for path in [
+        *package.glob("dagfile/probe/*.py"),
+        *(package / "runtime" / name for name in ("compat.py", "wiring/ends.py")),
+    ]:
+        source = Path(path).read_text()
+        ast.parse(source, feature_version=(3, 8))
+        assert path.name == "__init__.py" or "from __future__ import annotations" in source
+
+
+def test_a_chain_as_long_as_python_allows(shaper, dag_file):
+    chain = " >> ".join(f"PythonOperator(task_id='t{number}', python_callable=print)" for number in range(1200))
+    path = dag_file(f'with DAG("d", start_date=START, schedule=None):\n    layer("gold") >> {chain}\n')
+    run = shaper("profile", path.name, "--format=json")
+    assert run.code == 0, run.err
+    assert run.json["before"]["tasks"] == 1204

@@ -1,0 +1,143 @@
+"""The edits that need no Airflow: imports and loops, before and after."""
+
+from textwrap import dedent
+
+import pytest
+
+from cosmos_shaper.dagfile.rewrite.driver import parse_source, rewrite
+from cosmos_shaper.dagfile.rewrite.loops import skip_other_dags
+from cosmos_shaper.errors import InputError
+
+
+def rewritten(source):
+    data = source if isinstance(source, bytes) else dedent(source).lstrip("\n").encode()
+    result = rewrite(parse_source(data, "dag.py"), None, standalone=False)
+    assert rewrite(parse_source(result.data, "dag.py"), None, standalone=False).data == result.data
+    return result
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("from cosmos import DbtDag as D  # mine\n", "from cosmos_shaper import DbtDag as D  # mine\n"),
+        ("from cosmos import A, DbtDag, B", "from cosmos import A, B\nfrom cosmos_shaper import DbtDag"),
+        ("from cosmos import A, DbtDag\n", "from cosmos import A\nfrom cosmos_shaper import DbtDag\n"),
+        (
+            "from cosmos import (\n    DbtDag,\n    A,  # a\n    DbtTaskGroup,\n    B,\n)\n",
+            "from cosmos import (\n    A,  # a\n    B,\n)\nfrom cosmos_shaper import DbtDag, DbtTaskGroup\n",
+        ),
+        (
+            "from cosmos import (\n    A,  # a\n    DbtDag,  # d\n)\n",
+            "from cosmos import (\n    A,  # a\n)\nfrom cosmos_shaper import DbtDag  # d\n",
+        ),
+        (
+            "def f():\n\tfrom cosmos import A, DbtDag; g()\n",
+            "def f():\n\tfrom cosmos import A; from cosmos_shaper import DbtDag; g()\n",
+        ),
+        (
+            "import cosmos as c\nc.DbtDag(c.A)\n",
+            "import cosmos as c\nimport cosmos_shaper\ncosmos_shaper.DbtDag(c.A)\n",
+        ),
+        ("from cosmos import *\nDbtDag()\n", "from cosmos import *\nfrom cosmos_shaper import DbtDag\nDbtDag()\n"),
+        ("from .cosmos import DbtDag\n", None),
+        ("from cosmos import ProjectConfig\n", None),
+        ("import other as cosmos\ncosmos.DbtDag()\n", None),
+        ("'from cosmos import DbtDag'\n", None),
+    ],
+)
+def test_imports(before, after):
+    assert rewritten(before).new == (after or before)
+
+
+def test_a_file_stays_one_that_airflow_looks_at():
+    new = rewritten("from cosmos.airflow.dag import DbtDag\n").new
+    assert new.startswith("from cosmos_shaper import DbtDag\n")
+    assert "airflow" in new.lower()
+
+
+@pytest.mark.parametrize(("head", "encoding"), [("\ufeff", "utf-8"), ("# coding: latin-1\r\n", "latin-1")])
+def test_the_encoding_and_line_endings_stay(head, encoding):
+    source = f"{head}from cosmos import A, DbtDag\r\nx = 'é'\r\n"
+    expected = source.replace(", DbtDag", "\r\nfrom cosmos_shaper import DbtDag")
+    assert rewritten(source.encode(encoding)).data == expected.encode(encoding)
+
+
+@pytest.mark.parametrize(
+    "source", [b"def broken(:", b"x = '\xff'", b"x = 1\0", b"x = " + b"(" * 5000, b"x = " + b"1+" * 50000 + b"1"]
+)
+def test_source_that_cannot_be_read(source):
+    with pytest.raises(InputError, match=r"dag\.py"):
+        parse_source(source, "dag.py")
+
+
+@pytest.mark.parametrize(("link", "end"), [("a >> ", "a"), ("a.", "a"), ("not ", "a"), ("'text' ", "''")])
+def test_a_long_chain_is_rewritten_or_refused_by_name(link, end):
+    def source(links):
+        return f"from cosmos import DbtDag\nfor t in T:\n    DbtDag(t, x={link * links}{end})\n"
+
+    assert "needed_dags" in rewritten(source(185)).new
+    for links in (200, 2000):
+        with pytest.raises(InputError, match="limit of 200 levels"):
+            parse_source(source(links).encode(), "dag.py")
+
+
+FACTORY = "def make(name, size=1):\n    dag_id = name.lower()\n    return DAG(dag_id=dag_id)\n"
+
+
+@pytest.mark.parametrize(
+    ("loop", "call"),
+    [
+        ("for t in T:\n    with DAG(f'd_{t}') as dag:\n        Task(dag)\n", "T, key=lambda t: f'd_{t}'"),
+        ("for t in 'a', 'b':\n    globals()[t] = DbtDag(dag_id=t)\n", "('a', 'b'), key=lambda t: t"),
+        (
+            "for n, c in C.items():\n    i = c['id']\n    DAG(i + n)\n",
+            "C.items(), key=lambda item: item[1]['id'] + item[0]",
+        ),
+        ("for t in T:\n    @dag(dag_id=t.id)\n    def f():\n        pass\n    f()\n", "T, key=lambda t: t.id"),
+        (FACTORY + "for t in T:\n    globals()[t] = make(t, 3)\n", "T, key=lambda t: t.lower()"),
+    ],
+)
+def test_a_loop_that_makes_one_dag_an_id(loop, call):
+    result = rewritten(loop)
+    assert f" in needed_dags({call}):" in result.new
+    assert result.new.startswith("from cosmos_shaper import needed_dags\n")
+
+
+@pytest.mark.parametrize(
+    ("loop", "reason"),
+    [
+        ("for t in T:\n    DAG(t)\n    DAG(t + '_x')\n", "more than one DAG"),
+        ("for t in T:\n    for u in t:\n        DAG(u)\n", "inner loop"),
+        ("for c in C:\n    c.setdefault('id', 'x')\n    DAG(c['id'])\n", "changes c"),
+        ("for c in C:\n    if c['off']:\n        continue\n    DAG(c['id'])\n", "may have no id"),
+        ("for t in T:\n    DAG(t, port=port())\ndef port():\n    global P\n    P += 1\n", "changes P"),
+        ("for t in T:\n    DAG(t)\n    note(t)\ndef note(t):\n    ALL.append(t)\n", "changes ALL"),
+        ("for t in T:\n    DAG(**t)\n", "no dag_id"),
+        ("for t in T:\n    DAG(look_up(t))\n", "may not be repeatable"),
+        ("for t in T:\n    n += 1\n    DAG(t, size=n)\n", "passes from one round"),
+        ("for t in T:\n    d = DAG(t, after=last)\n    last = d\n", "passes from one round"),
+        ("for t in T:\n    if t.x:\n        size = 1\n    DAG(t.id, size=size)\n", "passes from one round"),
+        ("for t in T:\n    made.append(DAG(t))\n", "changes made"),
+        ("for t in T:\n    DAG(t, port=next(ports))\n", "changes ports"),
+        ("for t in T:\n    d = DAG(t)\nprint(d)\n", "used after it"),
+        ("for t in T:\n    DAG(t)\n    break\n", "break"),
+        ("for t in T:\n    if t.x:\n        i = 1\n    else:\n        i = 2\n    DAG(f'{t}{i}')\n", "item alone"),
+    ],
+)
+def test_a_loop_that_cannot_be_proved_is_left_alone(loop, reason):
+    result = rewritten(loop)
+    assert result.new == loop
+    assert [(each.line, reason in each.reason) for each in result.left_alone] == [(1, True)]
+
+
+def test_a_loop_of_tasks_is_none_of_our_business():
+    result = rewritten("for t in T:\n    Task(t)\n")
+    assert (result.new, result.left_alone) == (result.old, [])
+
+
+def test_the_standalone_skip():
+    module = parse_source(b"import os\nfor t in T:\n  DAG(t)\n", "dag.py")
+    code = skip_other_dags(module, module, standalone_for="2.6.3").module.code
+    assert code.count("import os") == 1
+    assert "from airflow.utils.dag_parsing_context import get_parsing_context\n" in code
+    assert code.endswith("for t in T:\n  if RUNNING_DAG not in (None, t):\n    continue\n  DAG(t)\n")
