@@ -8,27 +8,27 @@ from cosmos_shaper.runtime.worker import current_target
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.render.conversion import Conversion
     from cosmos_shaper.runtime.slicing.slice import Slice
-    from cosmos_shaper.runtime.wiring.ledger import Ledger
+    from cosmos_shaper.runtime.wiring.dag_joins import DagJoins
 
 
 class ParseState:
     """Stands in for the DAG's `validate`, which Airflow calls when the file has run; then it takes itself away.
 
-    A worker needs only the slice and the scheduler only the ledger, so each is imported on first use.
+    A worker needs only the slice and the scheduler only the joins, so each is imported on first use.
     """
 
     def __init__(self, dag: Any) -> None:
         self._dag = dag
-        self._ledger: Ledger | None = None
+        self._joins: DagJoins | None = None
         self._slice: Slice | None = None
 
     @property
-    def ledger(self) -> "Ledger":
-        if self._ledger is None:
-            from cosmos_shaper.runtime.wiring.ledger import Ledger
+    def joins(self) -> "DagJoins":
+        if self._joins is None:
+            from cosmos_shaper.runtime.wiring.dag_joins import DagJoins
 
-            self._ledger = Ledger()
-        return self._ledger
+            self._joins = DagJoins()
+        return self._joins
 
     def defer(self, conversion: "Conversion") -> bool:
         """On a worker of this DAG, make the group part of its slice, if that is safe."""
@@ -43,18 +43,18 @@ class ParseState:
         self._slice = own
         return own.add(conversion)
 
-    def put_off(self, action: Callable[[], None], groups: list[Any]) -> bool:
-        return self._slice is not None and self._slice.put_off(action, groups)
+    def postpone_until_built(self, action: Callable[[], None], groups: list[Any]) -> bool:
+        return self._slice is not None and self._slice.postpone_until_built(action, groups)
 
-    def note_moves(self, groups: list[Any]) -> None:
+    def build_all_before_listing(self, groups: list[Any]) -> None:
         if self._slice:
-            self._slice.note_moves(groups)
+            self._slice.build_all_before_listing(groups)
 
     def __call__(self) -> Any:
         if self._slice:
             self._slice.finish()
-        if self._ledger:
-            self._ledger.settle()
+        if self._joins:
+            self._joins.recheck_buffers()
         vars(self._dag).pop("validate", None)
         return self._dag.validate()
 

@@ -10,7 +10,7 @@ from typing import Any
 from airflow.serialization import serialized_objects
 
 from cosmos_shaper.dagfile.probe.values import arguments_of
-from cosmos_shaper.runtime.wiring.ends import buffer_rule, may_precede_buffer
+from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
 
 
 def describe_tasks(tasks: list[Any], *, with_arguments: bool) -> dict[str, Any]:

@@ -12,7 +12,8 @@ import airflow
 
 from cosmos_shaper.dagfile.probe.contexts import current_dag, current_group
 from cosmos_shaper.runtime.compat import DAGNode, TaskGroup, XComArg
-from cosmos_shaper.runtime.wiring.ends import ancestry, buffer_rule, leaves_of, may_precede_buffer, roots_of
+from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
+from cosmos_shaper.runtime.wiring.groups import ancestry, leaves_of, roots_of
 
 _MOST_JOINS_KEPT = 1_000
 _RESCANS = airflow.__version__.startswith("2.6.")

@@ -17,7 +17,7 @@ from cosmos_shaper.runtime.patches.tuning import collector_paused
 from cosmos_shaper.runtime.plan.layer_config import layer_arguments
 from cosmos_shaper.runtime.plan.layer_group import LayerGroup
 from cosmos_shaper.runtime.wiring.chaining import Chainable
-from cosmos_shaper.runtime.wiring.ends import is_empty, leaves_of, roots_of
+from cosmos_shaper.runtime.wiring.groups import is_empty, leaves_of, roots_of
 from cosmos_shaper.runtime.worker import current_target
 
 
@@ -52,16 +52,16 @@ class DbtLayers(Chainable, DependencyMixin):
         }
         with collector_paused():
             self._groups: dict[str, Any] = {name: LayerGroup(opened, name, **by_layer[name]) for name in after}
-            groups = self._entries = self._exits = list(self._groups.values())
+            groups = self._first_nodes = self._last_nodes = list(self._groups.values())
             self.tasks_map: Mapping[str, Any] = ChainMap(*(group.tasks_map for group in groups))
             if header.has_late_group:
                 self._groups[LATE] = _LateGroup(groups[0], self._deferred)
                 after[LATE] = last_groups(after)
             finish = partial(self._chain, opened, after)
-            if not state_of(groups[0].dag).put_off(finish, groups):
+            if not state_of(groups[0].dag).postpone_until_built(finish, groups):
                 finish()
             elif header.has_late_group:
-                state_of(groups[0].dag).note_moves(list(self))
+                state_of(groups[0].dag).build_all_before_listing(list(self))
             opened.forget_entries()
             if current_target() is None:
                 from cosmos_shaper.runtime.plan.staleness import warn_if_stale
@@ -88,28 +88,34 @@ class DbtLayers(Chainable, DependencyMixin):
             regroup(plan, groups)
         if passes.wiring == "lineage":
             tasks = [task for group in groups.values() for task in group]
-            self._entries = [task for task in tasks if not task.upstream_task_ids]
-            self._exits = [task for task in tasks if not task.downstream_task_ids]
+            self._first_nodes = [task for task in tasks if not task.upstream_task_ids]
+            self._last_nodes = [task for task in tasks if not task.downstream_task_ids]
             return
         filled = {name for name, group in groups.items() if not is_empty(group)}
         for name, upstream in barriers(after, filled, bridge=passes.reorders or not IS_AIRFLOW_2).items():
             if upstream:
                 ups, buffer = [groups[other] for other in upstream], buffer_id(side_name(upstream), name)
-                state_of(groups[name].dag).ledger.join(ups, [groups[name]], name=buffer)
+                state_of(groups[name].dag).joins.add_barrier(ups, [groups[name]], buffer_name=buffer)
         bridged = barriers(after, filled, bridge=True)
-        self._entries = [groups[name] for name, upstream in bridged.items() if not upstream]
-        self._exits = [groups[name] for name in last_groups(bridged)]
+        self._first_nodes = [groups[name] for name, upstream in bridged.items() if not upstream]
+        self._last_nodes = [groups[name] for name in last_groups(bridged)]
 
     @property
     def _deferred(self) -> bool:
         return any(getattr(group, "_deferred", None) for group in self)
 
-    def _ends(self, *, upstream: bool) -> list[Any]:
-        for group in self if self._deferred else ():
-            roots_of(group)  # in a slice, asking completes it, and only then are the ends known
-        if upstream:
-            return [task for node in self._entries for task in roots_of(node)]
-        return [task for node in self._exits for task in leaves_of(node)]
+    def _root_tasks(self) -> list[Any]:
+        self._complete_slice()
+        return [task for node in self._first_nodes for task in roots_of(node)]
+
+    def _leaf_tasks(self) -> list[Any]:
+        self._complete_slice()
+        return [task for node in self._last_nodes for task in leaves_of(node)]
+
+    def _complete_slice(self) -> None:
+        if self._deferred:
+            for group in self:
+                roots_of(group)  # in a slice, asking completes it, and only then are the first and last nodes known
 
 
 DAGNode.register(DbtLayers)  # a Label accepts nothing else

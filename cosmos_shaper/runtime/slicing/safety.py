@@ -11,7 +11,7 @@ from cosmos_shaper.predict.naming import name_in
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
 from cosmos_shaper.runtime.render.conversion import Conversion
 from cosmos_shaper.runtime.slicing.deferred import CAN_DEFER
-from cosmos_shaper.runtime.wiring.ends import in_mapped_group
+from cosmos_shaper.runtime.wiring.groups import in_mapped_group
 
 _NEED_ALL_NODES = ("node_converters", "normalize_task_id", "group_nodes_by_folder")
 

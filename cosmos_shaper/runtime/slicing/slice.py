@@ -18,7 +18,7 @@ from cosmos_shaper.runtime.render.conversion import Conversion
 from cosmos_shaper.runtime.slicing.deferred import Deferred
 from cosmos_shaper.runtime.slicing.on_demand import OnDemand
 from cosmos_shaper.runtime.slicing.safety import protect_the_run, reason_to_build_all
-from cosmos_shaper.runtime.wiring.ends import ancestry
+from cosmos_shaper.runtime.wiring.groups import enclosing_groups
 
 _log = logging.getLogger("cosmos_shaper")
 
@@ -33,7 +33,7 @@ class Slice:
     def __init__(self, dag: Any, task_id: str) -> None:
         self._dag, self._task_id = dag, task_id
         self._parts: list[Deferred] = []
-        self._put_off: list[Callable[[], None]] = []
+        self._postponed: list[Callable[[], None]] = []
         self._lazy: list[tuple[Any, str]] = []
         self._requests: set[tuple[int, str]] = set()
         self._claimed = self._building = self._complete = False
@@ -52,7 +52,7 @@ class Slice:
         part = Deferred(conversion)
         self._parts.append(part)
         self._make_lazy(conversion.group, "children", partial(self._fetch_child, part))
-        for outer in ancestry(conversion.group)[:-1]:  # completing adds buffers to these, so it cannot wait
+        for outer in enclosing_groups(conversion.group):  # completing adds buffers to these, so it cannot wait
             if not isinstance(outer.children, OnDemand):
                 self._make_lazy(outer, "children")
         conversion.owner.tasks_map = OnDemand({}, lambda key, _: self._fetch_node(part, key), lambda _: self.complete())
@@ -63,14 +63,14 @@ class Slice:
                 protect_the_run(self._dag)
         return True
 
-    def put_off(self, action: Callable[[], None], groups: list[Any]) -> bool:
+    def postpone_until_built(self, action: Callable[[], None], groups: list[Any]) -> bool:
         """Keep an action on these groups for when they are complete. False if they are."""
         if self._complete or not any(getattr(group, "_deferred", None) for group in groups):
             return False
-        self._put_off.append(action)
+        self._postponed.append(action)
         return True
 
-    def note_moves(self, groups: list[Any]) -> None:
+    def build_all_before_listing(self, groups: list[Any]) -> None:
         """Nodes move between these when they are complete, so a loop over one cannot be answered before."""
         for group in () if self._complete else groups:
             fetch = partial(self._fetch_child, group._deferred) if group._deferred in self._parts else None
@@ -85,7 +85,7 @@ class Slice:
                 built = part.build(None)
                 part.conversion.owner.tasks_map.clear()
                 part.conversion.owner.tasks_map.update(built)
-            for action in self._put_off:
+            for action in self._postponed:
                 action()
         self._make_plain()
 

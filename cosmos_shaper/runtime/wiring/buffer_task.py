@@ -1,31 +1,37 @@
 """Making and removing the no-op tasks that we add to a DAG."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.compat import SetupTeardownContext, empty_operator
 from cosmos_shaper.runtime.patches.swap import swapped
 
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.types import Group, Task
 
-def add_buffer(group: Any, name: str, rule: str, like: Sequence[Any] = ()) -> Any:
+
+def add_buffer(group: Group, name: str, rule: str, like: Sequence[Task] = ()) -> Task:
     """A task that the scheduler finishes without a worker, whatever `default_args` hold.
 
     It exists in every run that one of the tasks `like` exists in, and adds no owner to the DAG.
     """
     taken = group.used_group_ids
     names = (name if number == 1 else f"{name}_{number}" for number in count(1))
-    starts, ends = [task.start_date for task in like], [task.end_date for task in like]
+    start_dates = [task.start_date for task in like if task.start_date]
+    end_dates = [task.end_date for task in like if task.end_date]
     inherited = {}
     if like:
         inherited = {
             "owner": min(task.owner for task in like),
-            "start_date": min(starts) if all(starts) else None,
-            "end_date": max(ends) if all(ends) else None,
+            "start_date": min(start_dates) if len(start_dates) == len(like) else None,
+            "end_date": max(end_dates) if len(end_dates) == len(like) else None,
         }
     with swapped(SetupTeardownContext, "active", lambda _: False):  # an open block would hold on to it
-        return empty_operator(
-            task_id=next(each for each in names if group.child_id(each) not in taken),
+        buffer: Task = empty_operator(
+            task_id=next(candidate for candidate in names if group.child_id(candidate) not in taken),
             dag=group.dag,
             task_group=group,
             trigger_rule=rule,
@@ -40,15 +46,16 @@ def add_buffer(group: Any, name: str, rule: str, like: Sequence[Any] = ()) -> An
             outlets=[],
             **inherited,
         )
+    return buffer
 
 
-def remove_task(task: Any) -> None:
+def remove_task(task: Task) -> None:
     cut_edges(task)
     del task.dag.task_dict[task.task_id], task.task_group.children[task.task_id]
     task.task_group.used_group_ids.discard(task.task_id)
 
 
-def cut_edges(task: Any) -> None:
+def cut_edges(task: Task) -> None:
     tasks = task.dag.task_dict
     while task.upstream_task_ids:
         tasks[task.upstream_task_ids.pop()].downstream_task_ids.discard(task.task_id)

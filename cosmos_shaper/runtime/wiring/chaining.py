@@ -13,14 +13,14 @@ from typing import Any
 
 from cosmos_shaper.runtime.compat import DAGNode, EdgeModifier, TaskGroup
 from cosmos_shaper.runtime.wiring.connect import link, warn_of_empty
-from cosmos_shaper.runtime.wiring.ends import is_empty, leaves_of, roots_of
+from cosmos_shaper.runtime.wiring.groups import is_empty, leaves_of, roots_of
 
 _FOR_A_TASK = getattr(vars(DAGNode).get("_set_relatives"), "__code__", None)
 _FOR_A_GROUP = getattr(vars(TaskGroup).get("_set_relatives"), "__code__", None)
 
 
 class Chainable:
-    """For a group, or for anything with `_entries` and `_exits`."""
+    """For a group, or for anything with `_first_nodes` and `_last_nodes`."""
 
     def set_downstream(self, task_or_task_list: Any, edge_modifier: Any = None) -> None:
         if others := self._without_labels(task_or_task_list, upstream=False):
@@ -42,14 +42,17 @@ class Chainable:
 
     @property
     def roots(self) -> list[Any]:
-        return [] if vars(self).pop("_just_joined", False) else self._ends(upstream=True)
+        return [] if vars(self).pop("_just_joined", False) else self._root_tasks()
 
     @property
     def leaves(self) -> list[Any]:
-        return [] if vars(self).pop("_just_joined", False) else self._ends(upstream=False)
+        return [] if vars(self).pop("_just_joined", False) else self._leaf_tasks()
 
-    def _ends(self, *, upstream: bool) -> list[Any]:
-        return roots_of(self) if upstream else leaves_of(self)
+    def _root_tasks(self: Any) -> list[Any]:
+        return roots_of(self)
+
+    def _leaf_tasks(self: Any) -> list[Any]:
+        return leaves_of(self)
 
     def _without_labels(self, others: Any, *, upstream: bool) -> list[Any]:
         nodes = []
@@ -94,7 +97,7 @@ class Chainable:
             getattr(self, f"{mine}_group_ids").discard(group.group_id)
             getattr(group, f"{theirs}_group_ids").discard(self.group_id)
         else:
-            getattr(group, f"{theirs}_task_ids").difference_update(end.task_id for end in self._ends(upstream=True))
+            getattr(group, f"{theirs}_task_ids").difference_update(end.task_id for end in self._root_tasks())
 
 
 class _BehindLabel:

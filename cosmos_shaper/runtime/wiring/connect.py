@@ -8,7 +8,7 @@ from typing import Any
 
 from cosmos_shaper.runtime.compat import DAGNode, DependencyMixin, TaskGroup, XComArg
 from cosmos_shaper.runtime.parse_state import state_of
-from cosmos_shaper.runtime.wiring.ends import is_empty
+from cosmos_shaper.runtime.wiring.groups import is_empty
 
 
 def connect(*stages: Any) -> None:
@@ -22,7 +22,7 @@ def connect(*stages: Any) -> None:
 
 
 def link(upstream: Any, downstream: Any, *, forward: bool = True, label: Any = None) -> None:
-    ups, downs = list(_nodes(upstream, "_exits")), list(_nodes(downstream, "_entries"))
+    ups, downs = list(_nodes(upstream, "_last_nodes")), list(_nodes(downstream, "_first_nodes"))
     dags = {id(node.dag): node.dag for node in (*ups, *downs) if node.has_dag()}
     if len(dags) != 1:
         raise ValueError(f"Only tasks and groups of one DAG can be connected; these belong to {len(dags)} DAGs.")
@@ -30,14 +30,16 @@ def link(upstream: Any, downstream: Any, *, forward: bool = True, label: Any = N
     for node in (*ups, *downs):
         if not node.has_dag():
             dag.add_task(node)
-    if state_of(dag).put_off(partial(link, upstream, downstream, forward=forward, label=label), [*ups, *downs]):
+    if state_of(dag).postpone_until_built(
+        partial(link, upstream, downstream, forward=forward, label=label), [*ups, *downs]
+    ):
         return
     empty = {node.node_id for node in (*ups, *downs) if is_empty(node)}
     for name in sorted(empty):
         warn_of_empty(name)
     filled = [[node for node in nodes if node.node_id not in empty] for nodes in (ups, downs)]
     if all(filled):
-        state_of(dag).ledger.join(*filled, forward=forward, label=label)
+        state_of(dag).joins.add(*filled, forward=forward, label=label)
     for up in ups if empty else ():
         for down in downs:
             if up.node_id in empty or down.node_id in empty:  # what that means is each Airflow's own affair

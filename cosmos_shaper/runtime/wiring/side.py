@@ -1,39 +1,44 @@
 """One side of a join."""
 
-from collections.abc import Iterable
-from typing import Any
+from __future__ import annotations
 
-from cosmos_shaper.runtime.compat import TaskGroup
-from cosmos_shaper.runtime.wiring.ends import ancestry, leaves_of, roots_of
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from cosmos_shaper.runtime.wiring.groups import ancestry, is_group, leaves_of, roots_of
+
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.types import Group, Node
 
 
 class Side:
-    """The groups and tasks on one side of a `>>`, with the tasks at which they were joined."""
+    """The groups and tasks on one side of a `>>`. `tasks` holds their leaves if it is upstream, or else their roots."""
 
-    def __init__(self, nodes: Iterable[Any], *, upstream: bool) -> None:
-        self.upstream = upstream
+    def __init__(self, nodes: Iterable[Node], *, upstream: bool) -> None:
+        self.is_upstream = upstream
         self.nodes = {node.node_id: node for node in nodes}
-        self.ends = {key: leaves_of(node) if upstream else roots_of(node) for key, node in self.nodes.items()}
-        self.tasks = {task.task_id: task for tasks in self.ends.values() for task in tasks}
+        tasks_of = leaves_of if upstream else roots_of
+        self.tasks = {task.task_id: task for node in self.nodes.values() for task in tasks_of(node)}
 
-    def include(self, other: "Side") -> None:
+    def include(self, other: Side) -> None:
         self.nodes |= other.nodes
         self.tasks |= other.tasks
-        for key, tasks in other.ends.items():
-            self.ends[key] = list({task.task_id: task for task in (*self.ends.get(key, ()), *tasks)}.values())
+
+    def has_same_members(self, other: Side) -> bool:
+        return self.nodes.keys() == other.nodes.keys() and self.tasks.keys() == other.tasks.keys()
 
     @property
-    def groups(self) -> dict[str, Any]:
-        return {key: node for key, node in self.nodes.items() if isinstance(node, TaskGroup)}
+    def groups(self) -> dict[str, Group]:
+        return {node_id: node for node_id, node in self.nodes.items() if is_group(node)}
 
-    def name(self, scope: Any) -> str | None:
+    def name(self, scope: Group) -> str | None:
         """The one group that it is or lies in, below the scope, if there is one."""
-        depth = len(ancestry(scope))
         if len(self.nodes) == 1:
-            group = next(iter(self.nodes.values()))
+            (node,) = self.nodes.values()
         else:
-            chains = [ancestry(node) for node in self.nodes.values()]
-            if len({chain[depth].node_id for chain in chains}) > 1:
+            depth = len(ancestry(scope))
+            children = [ancestry(member)[depth] for member in self.nodes.values()]
+            if len({child.node_id for child in children}) > 1:
                 return None
-            group = chains[0][depth]
-        return str(group.node_id).removeprefix(scope.child_id("")) if isinstance(group, TaskGroup) else None
+            node = children[0]
+        return node.node_id.removeprefix(scope.child_id("")) if is_group(node) else None

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from cosmos_shaper import DbtLayers
-from cosmos_shaper.runtime.wiring.ends import leaves_of, roots_of
+from cosmos_shaper.runtime.wiring.groups import leaves_of, roots_of
 from tests.support import dags
 from tests.support.dags import COSMOS, assert_same_dag, chained, common, edge_count, flags_for, new_dag
 from tests.support.options import DETACH, OPTIONS

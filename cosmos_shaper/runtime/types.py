@@ -1,0 +1,128 @@
+"""What the runtime uses of Airflow's and Cosmos's objects, whose own classes differ on each stack.
+
+Import this under TYPE_CHECKING only, so that a worker does not pay for it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from enum import Enum
+from pathlib import Path
+from typing import Protocol, TypeAlias
+
+
+class Dag(Protocol):
+    dag_id: str
+    task_dict: dict[str, Task]
+    task_group: Group
+    partial: bool  # Airflow 2 only
+
+    def add_task(self, task: Node) -> None: ...
+    def get_task(self, task_id: str) -> Task: ...
+    def validate(self) -> None: ...
+
+
+class _Node(Protocol):
+    dag: Dag
+    upstream_task_ids: set[str]
+    downstream_task_ids: set[str]
+
+    @property
+    def node_id(self) -> str: ...
+    @property
+    def label(self) -> str: ...
+    def has_dag(self) -> bool: ...
+
+
+class Task(_Node, Protocol):
+    task_id: str
+    task_group: Group
+    owner: str
+    start_date: datetime | None
+    end_date: datetime | None
+    trigger_rule: str
+    wait_for_downstream: bool
+
+
+class Group(_Node, Protocol):
+    group_id: str
+    task_group: Group | None
+    parent_group: Group | None
+    prefix_group_id: bool
+    children: dict[str, Node]
+    used_group_ids: set[str]
+    upstream_group_ids: set[str]
+    downstream_group_ids: set[str]
+    upstream_join_id: str
+    downstream_join_id: str
+
+    def child_id(self, label: str) -> str: ...
+    def __iter__(self) -> Iterator[Task]: ...
+    def __enter__(self) -> Group: ...
+    def __exit__(self, *exception: object) -> None: ...
+
+
+Node: TypeAlias = Task | Group
+
+
+class Label(Protocol):
+    def add_edge_info(self, dag: Dag, upstream_id: str, downstream_id: str) -> None: ...
+
+
+class TaskInstance(Protocol):
+    priority_weight: int | None
+
+
+class ProjectConfig(Protocol):
+    dbt_project_path: Path | None
+    manifest_path: Path
+
+    def is_manifest_available(self) -> bool: ...
+
+
+class RenderConfig(Protocol):
+    load_method: Enum
+    select: list[str]
+    exclude: list[str]
+    selector: str | None
+    project_path: Path | None
+    dbt_ls_path: Path | None
+
+
+class SelectorConfig(Protocol):
+    """One statement of a selection, as Cosmos has parsed it."""
+
+    paths: list[Path]
+    tags: list[str]
+    graph_selectors: list[object]
+
+
+class DbtNode(Protocol):
+    unique_id: str
+    resource_type: Enum
+    depends_on: list[str]
+    tags: list[str]
+    file_path: Path
+
+
+DbtNodes: TypeAlias = dict[str, DbtNode]
+
+
+class DbtGraph(Protocol):
+    project: ProjectConfig
+    render_config: RenderConfig
+    nodes: DbtNodes
+    filtered_nodes: DbtNodes
+
+
+GraphFactory: TypeAlias = Callable[..., DbtGraph]
+
+
+class Converter(Protocol):
+    """A DbtTaskGroup or DbtDag of ours."""
+
+    dag: Dag
+    dbt_graph: DbtGraph
+    tasks_map: dict[str, Node]
+    _deferred: object

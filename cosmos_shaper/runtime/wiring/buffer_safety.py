@@ -1,0 +1,57 @@
+"""Which tasks do the same with a buffer beside them as with direct edges."""
+
+from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
+
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from cosmos_shaper.runtime.compat import BaseOperator
+from cosmos_shaper.runtime.wiring.groups import in_mapped_group, is_teardown
+
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.types import Task
+
+# Under these, a buffer with the root's own rule hands on exactly the verdict that the root would have reached.
+_EXACT_RULES = frozenset(
+    {
+        "all_done",
+        "all_done_min_one_success",
+        "all_success",
+        "always",
+        "none_failed",
+        "none_failed_min_one_success",
+        "none_skipped",
+        "one_done",
+        "one_success",
+    }
+)
+# Weak, so that a class that a DAG file defines does not outlive its parse.
+_SKIPS_CHILDREN: WeakKeyDictionary[type, bool] = WeakKeyDictionary()
+
+
+def may_precede_buffer(leaf: Task) -> bool:
+    """Not if the leaf acts on its direct children, as a branch does, or looks at them in the previous run."""
+    return _is_ordinary(leaf) and not leaf.wait_for_downstream and not _skips_children(leaf.__class__)
+
+
+def buffer_rule(root: Task) -> str | None:
+    """The trigger rule of a buffer that this root can sit behind, if there is one."""
+    rule = str(getattr(root.trigger_rule, "value", root.trigger_rule))
+    return rule if rule in _EXACT_RULES and _is_ordinary(root) else None
+
+
+def _is_ordinary(task: Task) -> bool:
+    if getattr(task, "is_setup", False) or is_teardown(task):
+        return False
+    return isinstance(task, BaseOperator) and not in_mapped_group(task)
+
+
+def _skips_children(operator: type) -> bool:
+    if operator not in _SKIPS_CHILDREN:
+        # Airflow 2's sensors carry the mixin without using it.
+        _SKIPS_CHILDREN[operator] = any(
+            base.__name__ == "SkipMixin" and subclass.__name__ != "BaseSensorOperator"
+            for subclass in operator.__mro__
+            for base in subclass.__bases__
+        )
+    return _SKIPS_CHILDREN[operator]

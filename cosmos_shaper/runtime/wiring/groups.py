@@ -1,0 +1,62 @@
+"""A group's roots, leaves and place in the DAG. A task is its own root and leaf."""
+
+from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
+
+from typing import TYPE_CHECKING
+
+from cosmos_shaper.runtime.compat import MappedTaskGroup, TaskGroup
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
+
+    from cosmos_shaper.runtime.types import Group, Node, Task
+
+
+def is_group(node: object) -> TypeIs[Group]:
+    return isinstance(node, TaskGroup)
+
+
+def roots_of(node: Node) -> list[Task]:
+    return _outermost(node, "get_roots", "upstream_task_ids")
+
+
+def leaves_of(node: Node) -> list[Task]:
+    return _outermost(node, "get_leaves", "downstream_task_ids")
+
+
+def _outermost(node: Node, method: str, relatives: str) -> list[Task]:
+    if not is_group(node):
+        return [node]
+    tasks = list(node)
+    if getattr(node.__class__, method) is not getattr(TaskGroup, method) or any(map(is_teardown, tasks)):
+        return list(getattr(node, method)())
+    # The same answer as Airflow's, which on 2.6 takes a scan of every subgroup for each edge.
+    inside = {task.task_id for task in tasks}
+    return [task for task in tasks if getattr(task, relatives).isdisjoint(inside)]
+
+
+def is_empty(node: object) -> bool:
+    return is_group(node) and next(iter(node), None) is None
+
+
+def is_teardown(task: Task) -> bool:
+    return bool(getattr(task, "is_teardown", False))
+
+
+def enclosing_groups(node: Node) -> list[Group]:
+    """From the DAG's root group down to the node's parent."""
+    groups = []
+    group = node.task_group
+    while group is not None:
+        groups.append(group)
+        group = group.task_group
+    return groups[::-1]
+
+
+def ancestry(node: Node) -> list[Node]:
+    """From the DAG's root group down to the node itself."""
+    return [*enclosing_groups(node), node]
+
+
+def in_mapped_group(node: Node) -> bool:
+    return any(isinstance(group, MappedTaskGroup) for group in ancestry(node))
