@@ -18,11 +18,11 @@ def child_for(python: str | None, timeout: str) -> "Child":
         raise UsageError(f"--timeout {timeout!r} is not a number of seconds.")
     start = last = time.monotonic()
 
-    def tell(message: str) -> None:
+    def show_progress(message: str) -> None:
         nonlocal last
         now = time.monotonic()
         if now - last > 1 or not message.startswith("Rendering"):  # there may be hundreds of groups
             print(f"[{now - start:3.0f} s] {visible(message)}", file=sys.stderr, flush=True)
             last = now
 
-    return Child(python, float(timeout), tell)
+    return Child(python, float(timeout), show_progress)

@@ -38,7 +38,7 @@ class NoAirflow(UsageError):
 class Child(NamedTuple):
     python: str | None
     timeout: float
-    tell: Callable[[str], None]
+    show_progress: Callable[[str], None]
 
     def load_dags(self, name: str, *, serialize: bool = False, compare: bool = False, workers: int = 0) -> Loaded:
         loaded = self.load(name, serialize=serialize, compare=compare, workers=workers)
@@ -101,33 +101,35 @@ class Child(NamedTuple):
 
     def _run(self, request: dict[str, object], folder: Path) -> tuple[int | None, bytes]:
         with ExitStack() as stack:
-            (lifeline, _), (progress, teller), (output, printer) = pipes = os.pipe(), os.pipe(), os.pipe()
-            for end in (end for pipe in pipes for end in pipe):
-                stack.callback(os.close, end)
-            (folder / "request.json").write_text(json.dumps({**request, "lifeline": lifeline, "progress": teller}))
+            parent_alive, _ = _open_pipe(stack)  # nothing is written: the child ends when this one closes
+            progress_reader, progress_writer = _open_pipe(stack)
+            output_reader, output_writer = _open_pipe(stack)
+            request = {**request, "parent_alive": parent_alive, "progress": progress_writer}
+            (folder / "request.json").write_text(json.dumps(request))
             try:
                 process = subprocess.Popen(
                     [self._program(), _PROBE, folder / "request.json"],
                     env=child_environment(folder),
                     stdin=subprocess.DEVNULL,
-                    stdout=printer,
-                    stderr=printer,
-                    pass_fds=(lifeline, teller),
+                    stdout=output_writer,
+                    stderr=output_writer,
+                    pass_fds=(parent_alive, progress_writer),
                     start_new_session=True,
                 )
             except OSError as error:
                 raise UsageError(f"{self._program()} cannot be started: {error.strerror}.") from None
             stack.callback(process.wait)
             stack.callback(_signal_all, process.pid, signal.SIGKILL)
-            return self._follow(process, progress, output)
+            return self._follow(process, progress_reader, output_reader)
 
     def _follow(self, process: "subprocess.Popen[bytes]", progress: int, output: int) -> tuple[int | None, bytes]:
         deadline, printed = time.monotonic() + self.timeout, b""
         while time.monotonic() < deadline:
             code = process.poll()
             ready = select.select([progress, output], [], [], 0.05 if code is None else 0)[0]
-            for line in os.read(progress, 2**20).splitlines() if progress in ready else ():
-                self.tell(json.loads(line))
+            if progress in ready:
+                for line in os.read(progress, 2**20).splitlines():
+                    self.show_progress(json.loads(line))
             if output in ready:
                 printed = (printed + os.read(output, 2**20))[-4000:]
             if code is not None:
@@ -135,6 +137,13 @@ class Child(NamedTuple):
         _signal_all(process.pid, signal.SIGUSR1)
         time.sleep(0.3)  # for it to write where it stands
         return None, printed
+
+
+def _open_pipe(stack: ExitStack) -> tuple[int, int]:
+    reader, writer = os.pipe()
+    stack.callback(os.close, reader)
+    stack.callback(os.close, writer)
+    return reader, writer
 
 
 def _signal_all(group: int, number: int) -> None:
@@ -150,9 +159,9 @@ def _where(folder: Path, file: Path) -> str:
 
 def _report(name: str, problem: str, output: bytes) -> str:
     lines = [f"{name} {problem}"]
-    lines += (
-        f"Your metadata database is never read, so {hint}." for sign, hint in _HINTS.items() if re.search(sign, problem)
-    )
+    for pattern, hint in _HINTS.items():
+        if re.search(pattern, problem):
+            lines.append(f"Your metadata database is never read, so {hint}.")
     if last := output.decode(errors="replace").strip().splitlines()[-10:]:
         lines += ["The last that it printed:", *(f"  {line[:300]}" for line in last)]
     return "\n".join(lines)

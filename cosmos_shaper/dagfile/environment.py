@@ -5,14 +5,17 @@ from pathlib import Path
 
 # Each could point Airflow back at the real database, or make the parse a worker's.
 _DROPPED = (
-    *("AIRFLOW__DATABASE__SQL_ALCHEMY_", "AIRFLOW__CORE__SQL_ALCHEMY_"),
-    *("_AIRFLOW_PARSING_CONTEXT_", "AIRFLOW_CTX_"),
+    "AIRFLOW__DATABASE__SQL_ALCHEMY_",
+    "AIRFLOW__CORE__SQL_ALCHEMY_",
+    "_AIRFLOW_PARSING_CONTEXT_",
+    "AIRFLOW_CTX_",
 )
 
 
 def import_path(file: Path) -> list[Path]:
     """The file's folder, and the `dags` folder that it lies in."""
-    return list(dict.fromkeys([file.parent, *[folder for folder in file.parents if folder.name == "dags"][:1]]))
+    dags_folder = next((folder for folder in file.parents if folder.name == "dags"), file.parent)
+    return [file.parent] if dags_folder == file.parent else [file.parent, dags_folder]
 
 
 def package_of(file: Path) -> str:

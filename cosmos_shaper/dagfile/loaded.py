@@ -41,11 +41,11 @@ class Dag(Struct):
 
 class JoinSide(Struct):
     nodes: list[str]
-    ends: int
+    task_count: int  # its leaves if it is upstream, else its roots
     is_group: bool
     is_in_scope: bool  # a direct member of the innermost group that holds both sides
     has_empty_group: bool
-    misfit: str | None  # a task that cannot stand beside a buffer
+    unbufferable_task: str | None  # one that cannot stand beside a buffer
 
 
 class Join(Struct):
@@ -54,8 +54,8 @@ class Join(Struct):
     context_group: str | None
     in_dag_context: bool
     is_labelled: bool
-    ups: JoinSide
-    downs: JoinSide
+    upstream: JoinSide
+    downstream: JoinSide
     rules: list[str]
 
 

@@ -13,7 +13,7 @@ from cosmos_shaper.runtime.compat import TaskGroup
 _LIBRARIES = (f"{Path(os.__file__).parent}{os.sep}", f"{Path(__file__).parents[2]}{os.sep}")
 
 
-def is_the_user_s(file: str) -> bool:
+def is_user_code(file: str) -> bool:
     return file.endswith(".py") and "-packages" not in file and not file.startswith(_LIBRARIES)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from cosmos_shaper.dagfile.probe import contexts, shifts
 from cosmos_shaper.dagfile.probe.dags import describe_tasks, serialize
-from cosmos_shaper.dagfile.probe.origins import is_the_user_s, note_origins
+from cosmos_shaper.dagfile.probe.origins import is_user_code, note_origins
 from cosmos_shaper.dagfile.probe.recorder import Recorder
 from cosmos_shaper.dagfile.probe.renders import Renders
 from cosmos_shaper.dagfile.probe.stopwatch import OWN, Stopwatch
@@ -24,9 +24,9 @@ _MODULE = "unusual_prefix_dag_file"  # the same for any file, so that two files'
 _LOOKS_AT_CONTEXT = (b"needed_dags", b"parsing_context", b"PARSING_CONTEXT")
 
 
-def parse(request: dict[str, Any], target: list[str] | None, tell: Callable[[str], None]) -> dict[str, Any]:
+def parse(request: dict[str, Any], target: list[str] | None, show_progress: Callable[[str], None]) -> dict[str, Any]:
     watch = Stopwatch()
-    renders = Renders(watch, tell if target is None else lambda _: None)
+    renders = Renders(watch, show_progress if target is None else lambda _: None)
     recorder = Recorder(watch, renders)
     renders.install()
     recorder.install()
@@ -36,19 +36,19 @@ def parse(request: dict[str, Any], target: list[str] | None, tell: Callable[[str
         dags = _run(request, watch, recorder)
     except BaseException as error:
         return {"error": _explain(error)}
-    found: dict[str, Any] = {"seconds": {cause: each for cause, each in watch.seconds.items() if cause != OWN}}
+    found: dict[str, Any] = {"seconds": {cause: seconds for cause, seconds in watch.seconds.items() if cause != OWN}}
     compares = request["compare"]
     if target:
         found["dags"] = [_on_worker(dag, target, compares) for dag in dags]
         return found
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     if request["serialize"] and dags:
-        tell("Serializing")
+        show_progress("Serializing")
     found["dags"] = [
         {"dag_id": dag.dag_id, "tasks": describe_tasks(dag.tasks, with_arguments=compares)} for dag in dags
     ]
-    for at, dag in enumerate(dags):
-        found["dags"][at].update(
+    for index, dag in enumerate(dags):
+        found["dags"][index].update(
             origin=origins.get(id(dag), []),
             groups=renders.groups_of(dag),
             products=recorder.products_of(dag),
@@ -93,7 +93,9 @@ def _run(request: dict[str, Any], watch: Stopwatch, recorder: Recorder) -> list[
         exec(code, vars(module))
         builtins.__import__ = plain_import
         named = (value for value in vars(module).values() if isinstance(value, DAG))
-        dags = sorted({id(dag): dag for dag in (*named, *contexts.registered_dags())}.values(), key=lambda d: d.dag_id)
+        dags = sorted(
+            {id(dag): dag for dag in (*named, *contexts.registered_dags())}.values(), key=lambda dag: dag.dag_id
+        )
         for dag in dags:
             dag.fileloc = path
             dag.validate()
@@ -101,14 +103,15 @@ def _run(request: dict[str, Any], watch: Stopwatch, recorder: Recorder) -> list[
 
 
 def _on_worker(dag: Any, target: list[str], compares: bool) -> dict[str, Any]:
-    tasks = [dag.task_dict[target[1]]] if dag.dag_id == target[0] and target[1] in dag.task_dict else []
+    dag_id, task_id = target
+    tasks = [dag.task_dict[task_id]] if dag.dag_id == dag_id and task_id in dag.task_dict else []
     arguments = arguments_of(dag, {}) if compares else {}
     return {"dag_id": dag.dag_id, "tasks": describe_tasks(tasks, with_arguments=compares), "arguments": arguments}
 
 
 def _explain(error: BaseException) -> str:
-    own = [each for each in traceback.extract_tb(error.__traceback__) if is_the_user_s(each.filename)]
-    places = "".join(f"\n  {each.filename}, line {each.lineno}: {each.line}" for each in own[-5:])
+    own = [frame for frame in traceback.extract_tb(error.__traceback__) if is_user_code(frame.filename)]
+    places = "".join(f"\n  {frame.filename}, line {frame.lineno}: {frame.line}" for frame in own[-5:])
     if isinstance(error, SystemExit):
         return f"called exit({error.code!r}).{places}"
     return f"raised {type(error).__name__}: {str(error)[:2000]}{places}"
@@ -116,14 +119,15 @@ def _explain(error: BaseException) -> str:
 
 def _own_modules(names: set[str]) -> list[str]:
     files = {getattr(sys.modules[name], "__dict__", {}).get("__file__") or "" for name in names - {_MODULE}}
-    return sorted(filter(is_the_user_s, files))
+    return sorted(filter(is_user_code, files))
 
 
 def _differs_on_workers(renders: Renders, files: list[str]) -> bool:
     for path in files:
         with open(path, "rb") as file:
-            if any(map(file.read().__contains__, _LOOKS_AT_CONTEXT)):
-                return True
+            source = file.read()
+        if any(word in source for word in _LOOKS_AT_CONTEXT):
+            return True
     return any(getattr(owner, "_slice_workers", False) for owner in renders.owners)
 
 
@@ -141,7 +145,7 @@ def _samples(dags: list[dict[str, Any]]) -> list[list[str]]:
         for group, key in rendered or [("", key) for key in dag["tasks"]]:
             if key in dag["tasks"] and dag["tasks"][key]["takes_worker"]:
                 kinds.setdefault((dag["tasks"][key]["operator"], key.count("."), group), []).append(key)
-        for kind, keys in kinds.items():
-            picks.setdefault(kind[:2], []).append([dag["dag_id"], sorted(keys)[len(keys) // 2]])
-    ranked = [(rank, pick) for same in picks.values() for rank, pick in enumerate(same[::-1])]
+        for (operator, depth, _), keys in kinds.items():
+            picks.setdefault((operator, depth), []).append([dag["dag_id"], sorted(keys)[len(keys) // 2]])
+    ranked = [(rank, pick) for same in picks.values() for rank, pick in enumerate(reversed(same))]
     return [pick for _, pick in sorted(ranked)]

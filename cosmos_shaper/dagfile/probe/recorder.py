@@ -10,7 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from cosmos_shaper.dagfile.probe.renders import Renders
 from cosmos_shaper.dagfile.probe.sites import Side, Site
@@ -22,20 +22,34 @@ _SECONDS_IN_ALL = 2.0
 _LIBRARIES = ("airflow", "cosmos", "cosmos_shaper", "contextlib")
 
 
+class _Shift(NamedTuple):
+    """The `>>` or `<<` that is running."""
+
+    frame: Any
+    number: int
+    line: int
+
+
+class _RunningJoin(NamedTuple):
+    site: Site
+    side: Side
+
+
 class Recorder:
     def __init__(self, watch: Stopwatch, renders: Renders) -> None:
         self.sites: dict[tuple[str, int, int | None], Site] = {}
         self.recorded: dict[int, tuple[Side, list[Any]]] = {}  # a side, and the tasks still to be joined to it
         self._watch, self._renders = watch, renders
-        self._shift: tuple[Any, int, int] | None = None
-        self._current: tuple[Site, Side] | None = None
+        self._shift: _Shift | None = None
+        self._current: _RunningJoin | None = None
 
     def install(self) -> None:
         DAGNode.set_downstream = self._setter(upstream=False)
         DAGNode.set_upstream = self._setter(upstream=True)
 
     def shift(self, number: int, line: int, forward: bool, left: Any, right: Any) -> Any:
-        outer, self._shift = self._shift, (sys._getframe(1), number, line)
+        outer = self._shift
+        self._shift = _Shift(sys._getframe(1), number, line)
         try:
             return left >> right if forward else left << right
         finally:
@@ -57,23 +71,25 @@ class Recorder:
                 yield True
             return
         outer = self._current
-        if outer and outer[1].is_for(others):  # one of a group's ends
-            site, far = outer
+        if outer and outer.side.is_for(others):  # one of a group's roots or leaves
+            site, other_side = outer
         else:
             with self._watch.timing(OWN):
                 site = self._site()
-                far = site.note(node, others, upstream, label)
-        self._current = site, far
+                other_side = site.note(node, others, upstream, label)
+        self._current = _RunningJoin(site, other_side)
         try:
-            if self._is_over_budget(site) and far.can_stand_for(node):
+            if self._is_over_budget(site) and other_side.can_stand_for(node):
                 with self._watch.timing(OWN):
-                    self._record(node, site, far)
+                    self._record(node, site, other_side)
                 yield False
                 return
             start = time.perf_counter()
             with self._watch.timing("wiring"):
                 yield True
-            site.add_time(time.perf_counter() - start, 0 if isinstance(node, TaskGroup) else len(far.tasks), not outer)
+            site.add_time(
+                time.perf_counter() - start, 0 if isinstance(node, TaskGroup) else len(other_side.tasks), not outer
+            )
         finally:
             self._current = outer
 
@@ -81,16 +97,16 @@ class Recorder:
         in_all = self._watch.seconds["wiring"]
         return site.edges_timed > 0 and (site.seconds_timed > _SECONDS_A_LINE or in_all > _SECONDS_IN_ALL)
 
-    def _record(self, task: Any, site: Site, far: Side) -> None:
-        site.edges_recorded += len(far.tasks)
-        site.rescan_seconds += far.seconds_of_next_rescan(task)
-        is_first = id(far) not in self.recorded
-        if len(far.tasks) > len(far.nodes) or len(far.tasks) > 8:
-            self.recorded.setdefault(id(far), (far, []))[1].append(task)
+    def _record(self, task: Any, site: Site, other_side: Side) -> None:
+        site.edges_recorded += len(other_side.tasks)
+        site.rescan_seconds += other_side.seconds_of_next_rescan(task)
+        is_first = id(other_side) not in self.recorded
+        if len(other_side.tasks) > len(other_side.nodes) or len(other_side.tasks) > 8:
+            self.recorded.setdefault(id(other_side), (other_side, []))[1].append(task)
         else:
             is_first = True
-        mine, theirs = ("upstream", "downstream") if far.upstream else ("downstream", "upstream")
-        for other in far.tasks if is_first else far.one_of_each:
+        mine, theirs = ("upstream", "downstream") if other_side.upstream else ("downstream", "upstream")
+        for other in other_side.tasks if is_first else other_side.one_task_per_group:
             getattr(task, f"{mine}_task_ids").add(other.task_id)
             getattr(other, f"{theirs}_task_ids").add(task.task_id)
 
@@ -99,8 +115,8 @@ class Recorder:
         while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
             frame = frame.f_back
         key: tuple[str, int, int | None] = (frame.f_code.co_filename, frame.f_lineno, None)
-        if self._shift and self._shift[0] is frame:
-            key = (key[0], self._shift[2], self._shift[1])
+        if self._shift and self._shift.frame is frame:
+            key = (frame.f_code.co_filename, self._shift.line, self._shift.number)
         if key not in self.sites:
             self.sites[key] = Site(*key)
         return self.sites[key]
@@ -108,8 +124,8 @@ class Recorder:
     def products_of(self, dag: Any) -> Sequence[list[list[str]]]:
         """Pairs of lists, in which every task of the second waits for every task of the first."""
         products = []
-        for far, tasks in self.recorded.values():
+        for other_side, tasks in self.recorded.values():
             if tasks[0].dag is dag:
-                pair = [[task.task_id for task in each] for each in (far.tasks, tasks)]
-                products.append(pair if far.upstream else pair[::-1])
+                upstream, downstream = (other_side.tasks, tasks) if other_side.upstream else (tasks, other_side.tasks)
+                products.append([[task.task_id for task in upstream], [task.task_id for task in downstream]])
         return products

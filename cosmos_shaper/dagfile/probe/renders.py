@@ -15,11 +15,11 @@ _OPTIONS = ("test_behavior", "should_detach_multiple_parents_tests", "source_ren
 
 
 class Renders:
-    def __init__(self, watch: Stopwatch, tell: Callable[[str], None]) -> None:
+    def __init__(self, watch: Stopwatch, show_progress: Callable[[str], None]) -> None:
         self.in_progress = 0
         self.owners: list[Any] = []  # each DbtTaskGroup and DbtDag
         self._loading: dict[int, float] = {}
-        self._watch, self._tell = watch, tell
+        self._watch, self._show_progress = watch, show_progress
 
     def install(self) -> None:
         converter: Any = sys.modules.get("cosmos.converter")
@@ -52,7 +52,7 @@ class Renders:
 
     def _noting(self, convert: Callable[..., None]) -> Callable[..., None]:
         def construct(owner: Any, *positional: Any, **arguments: Any) -> None:
-            self._tell(f"Rendering {_name_of(owner)}")
+            self._show_progress(f"Rendering {_name_of(owner)}")
             self.in_progress += 1
             before = self._watch.seconds["dbt_loading"]
             try:
@@ -71,9 +71,9 @@ class Renders:
         options: dict[str, Any] = {name: getattr(graph.render_config, name, False) for name in _OPTIONS}
         options["execution_mode"] = graph.execution_config.execution_mode
         made = {
-            key: [task.task_id for task in (each if isinstance(each, TaskGroup) else [each])]
-            for key, each in owner.tasks_map.items()
-            if each is not None
+            key: [task.task_id for task in (rendered if isinstance(rendered, TaskGroup) else [rendered])]
+            for key, rendered in owner.tasks_map.items()
+            if rendered is not None
         }
         if options["test_behavior"].name == "AFTER_ALL":  # Cosmos 1.8 leaves this task out of the map
             group = owner if isinstance(owner, TaskGroup) else owner.task_group
@@ -83,7 +83,7 @@ class Renders:
         return {
             "name": _name_of(owner),
             "options": {
-                name: each.name.lower() if hasattr(each, "name") else bool(each) for name, each in options.items()
+                name: value.name.lower() if hasattr(value, "name") else bool(value) for name, value in options.items()
             },
             "nodes": list(graph.filtered_nodes),
             "tasks": made,

@@ -30,12 +30,12 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     cosmos_seconds = time.perf_counter() - start
     create_tables(request["database"])
     signal.signal(signal.SIGUSR1, signal.SIG_IGN)
-    _tell(request, f"Loading {request['name']} in Airflow {airflow.__version__}")
+    _show_progress(request, f"Loading {request['name']} in Airflow {airflow.__version__}")
     full = _in_fork(request, None)
     workers = []
-    for target in full.get("samples", [])[: request["workers"]]:
-        _tell(request, f"Loading it as the worker of {target[1]}")
-        workers.append({"dag_id": target[0], "task_id": target[1], "parse": _in_fork(request, target)})
+    for dag_id, task_id in full.get("samples", [])[: request["workers"]]:
+        _show_progress(request, f"Loading it as the worker of {task_id}")
+        workers.append({"dag_id": dag_id, "task_id": task_id, "parse": _in_fork(request, [dag_id, task_id])})
     section = "dag_processor" if conf.has_option("dag_processor", "dag_file_processor_timeout") else "core"
     return {
         "airflow": airflow.__version__,
@@ -48,7 +48,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _tell(request: dict[str, Any], message: str) -> None:
+def _show_progress(request: dict[str, Any], message: str) -> None:
     os.write(request["progress"], json.dumps(message[:300]).encode() + b"\n")
 
 
@@ -60,10 +60,9 @@ def _in_fork(request: dict[str, Any], target: list[str] | None) -> dict[str, Any
             with open(os.path.join(request["folder"], "stack.txt"), "w") as stack:
                 faulthandler.register(signal.SIGUSR1, stack)  # the parent asks where a file hangs
                 if target:
-                    os.environ.update(
-                        _AIRFLOW_PARSING_CONTEXT_DAG_ID=target[0], _AIRFLOW_PARSING_CONTEXT_TASK_ID=target[1]
-                    )
-                found = parse(request, target, lambda message: _tell(request, message))
+                    dag_id, task_id = target
+                    os.environ.update(_AIRFLOW_PARSING_CONTEXT_DAG_ID=dag_id, _AIRFLOW_PARSING_CONTEXT_TASK_ID=task_id)
+                found = parse(request, target, lambda message: _show_progress(request, message))
             with open(f"{result}.part", "w", encoding="utf-8") as file:
                 file.write(json.dumps(found, ensure_ascii=False).encode(errors="replace").decode())
             os.rename(f"{result}.part", result)

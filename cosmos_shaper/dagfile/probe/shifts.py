@@ -10,7 +10,7 @@ HOOK = "__cosmos_shaper_shift__"
 
 def numbered(tree: ast.Module) -> ast.Module:
     """Each `a >> b` becomes `HOOK(number, line, forward, a, b)`. The numbers follow the order of the text."""
-    in_strings = {id(node) for each in ast.walk(tree) if isinstance(each, ast.JoinedStr) for node in ast.walk(each)}
+    in_strings = {id(node) for outer in ast.walk(tree) if isinstance(outer, ast.JoinedStr) for node in ast.walk(outer)}
     shifts = [
         node
         for node in ast.walk(tree)

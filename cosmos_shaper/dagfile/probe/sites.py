@@ -31,13 +31,15 @@ class Side:
             for node in (member.roots if isinstance(member, XComArg) else [member])
             if isinstance(node, DAGNode)
         ]
-        ends = [leaves_of(node) if upstream else roots_of(node) for node in self.nodes]
-        self._ends = [(node, ends[at]) for at, node in enumerate(self.nodes)]
+        # For each node, the tasks that the join reaches: its leaves if it is upstream, else its roots.
+        self._joined = [(node, leaves_of(node) if upstream else roots_of(node)) for node in self.nodes]
         self._rescan_seconds: float | None = None
         self._rescans = 0
-        self.has_empty_group = not all(ends)
-        self.tasks = [task for each in ends for task in each]
-        self.one_of_each = list({id(task.task_group): task for each in ends for task in each[:1]}.values())
+        self.has_empty_group = not all(tasks for _, tasks in self._joined)
+        self.tasks = [task for _, tasks in self._joined for task in tasks]
+        self.one_task_per_group = list(
+            {id(tasks[0].task_group): tasks[0] for _, tasks in self._joined if tasks}.values()
+        )
         self._groups = {node.node_id for node in self.nodes if isinstance(node, TaskGroup)}
         self._dags = {id(_dag_of(node)) for node in self.nodes}
         self._is_plain = len(self.nodes) == len(self._members) and not self.has_empty_group
@@ -49,7 +51,7 @@ class Side:
     def seconds_of_next_rescan(self, task: Any) -> float:
         """For each task that it joins to a group, Airflow 2.6 searches the group for every one joined before."""
         if self._rescan_seconds is None:
-            searches = [(node, len(ends)) for node, ends in self._ends if _RESCANS and isinstance(node, TaskGroup)]
+            searches = [(node, len(tasks)) for node, tasks in self._joined if _RESCANS and isinstance(node, TaskGroup)]
             self._rescan_seconds = sum(
                 count * min(timeit.repeat(partial(group.has_task, task), number=1, repeat=5))
                 for group, count in searches
@@ -83,16 +85,21 @@ class Site:
         self._roots: set[int] = set()
 
     def note(self, node: Any, others: Any, upstream: bool, label: Any) -> Side:
-        near = Side(node, upstream=not upstream)
-        far = self._last
-        if not (far and far.upstream == upstream and far.is_for(others) and far.can_stand_for(node)):
-            far = self._last = Side(others, upstream=upstream)
-            (self._leaves if upstream else self._roots).update(map(id, far.tasks))
-        (self._roots if upstream else self._leaves).update(map(id, near.tasks))
-        key = (id(node), tuple(map(id, far.nodes))) if len(self._joins) < _MOST_JOINS_KEPT else None
-        if far.nodes and near.nodes and key not in self._joins:
+        own_side = Side(node, upstream=not upstream)
+        other_side = self._last
+        if not (
+            other_side
+            and other_side.upstream == upstream
+            and other_side.is_for(others)
+            and other_side.can_stand_for(node)
+        ):
+            other_side = self._last = Side(others, upstream=upstream)
+            (self._leaves if upstream else self._roots).update(map(id, other_side.tasks))
+        (self._roots if upstream else self._leaves).update(map(id, own_side.tasks))
+        key = (id(node), tuple(map(id, other_side.nodes))) if len(self._joins) < _MOST_JOINS_KEPT else None
+        if other_side.nodes and own_side.nodes and key not in self._joins:
             self._calls += 1
-            self._edges += len(near.tasks) * len(far.tasks)
+            self._edges += len(own_side.tasks) * len(other_side.tasks)
             if key:
                 group = current_group(_dag_of(node))
                 context = {
@@ -100,17 +107,22 @@ class Site:
                     "in_dag_context": current_dag() is _dag_of(node),
                     "is_labelled": label is not None,
                 }
-                self._joins[key] = (far, near, context) if upstream else (near, far, context)
-        return far
+                self._joins[key] = (other_side, own_side, context) if upstream else (own_side, other_side, context)
+        return other_side
 
     def add_time(self, seconds: float, edges: int, is_outermost: bool) -> None:
-        self.seconds += seconds * is_outermost
+        if is_outermost:
+            self.seconds += seconds
         if edges:
             self.seconds_timed += seconds
             self.edges_timed += edges
 
     def describe(self) -> dict[str, Any]:
-        joins = [each for each in self._joins.values() if all(node.has_dag() for node in each[0].nodes + each[1].nodes)]
+        joins = [
+            (upstream, downstream, context)
+            for upstream, downstream, context in self._joins.values()
+            if all(node.has_dag() for node in upstream.nodes + downstream.nodes)
+        ]
         return {
             **self._place,
             "calls": self._calls,
@@ -124,26 +136,34 @@ class Site:
         }
 
 
-def _describe_join(ups: Side, downs: Side, context: dict[str, Any]) -> dict[str, Any]:
-    chains = [ancestry(node)[:-1] for node in ups.nodes + downs.nodes]
-    outer = [group.node_id for group in chains[0]]
-    scope = [key for at, key in enumerate(outer) if all(len(c) > at and c[at].node_id == key for c in chains)]
+def _describe_join(upstream: Side, downstream: Side, context: dict[str, Any]) -> dict[str, Any]:
+    scope = _groups_holding_all(upstream.nodes + downstream.nodes)
 
-    def side(each: Side, fits: Any) -> dict[str, Any]:
+    def describe_side(side: Side, may_stand_beside_buffer: Any) -> dict[str, Any]:
         return {
-            "nodes": [node.node_id for node in each.nodes],
-            "ends": len(each.tasks),
-            "is_group": each.is_group,
-            "is_in_scope": len(each.nodes) == 1 and len(ancestry(each.nodes[0])) == len(scope) + 1,
-            "has_empty_group": each.has_empty_group,
-            "misfit": next((task.task_id for task in each.tasks if not fits(task)), None),
+            "nodes": [node.node_id for node in side.nodes],
+            "task_count": len(side.tasks),
+            "is_group": side.is_group,
+            "is_in_scope": len(side.nodes) == 1 and len(ancestry(side.nodes[0])) == len(scope) + 1,
+            "has_empty_group": side.has_empty_group,
+            "unbufferable_task": next((task.task_id for task in side.tasks if not may_stand_beside_buffer(task)), None),
         }
 
     return {
         **context,
-        "dag_id": ups.nodes[0].dag.dag_id,
+        "dag_id": upstream.nodes[0].dag.dag_id,
         "scope": scope[-1] if scope else None,
-        "ups": side(ups, may_precede_buffer),
-        "downs": side(downs, buffer_rule),
-        "rules": sorted({rule for rule in map(buffer_rule, downs.tasks) if rule}),
+        "upstream": describe_side(upstream, may_precede_buffer),
+        "downstream": describe_side(downstream, buffer_rule),
+        "rules": sorted({rule for rule in map(buffer_rule, downstream.tasks) if rule}),
     }
+
+
+def _groups_holding_all(nodes: list[Any]) -> list[str]:
+    """Their ids, outermost first."""
+    paths = [ancestry(node)[:-1] for node in nodes]
+    return [
+        group.node_id
+        for depth, group in enumerate(paths[0])
+        if all(len(path) > depth and path[depth].node_id == group.node_id for path in paths)
+    ]

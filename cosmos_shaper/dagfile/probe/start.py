@@ -15,7 +15,7 @@ _HERE = os.path.dirname(os.path.abspath(__file__))
 _PACKAGE = os.path.dirname(os.path.dirname(_HERE))
 
 
-class _Lender:
+class _ThisCopyFinder:
     """Makes this copy of cosmos-shaper importable, and nothing else of its environment."""
 
     @staticmethod
@@ -25,8 +25,8 @@ class _Lender:
         return importlib.util.spec_from_file_location(name, os.path.join(_PACKAGE, "__init__.py"))
 
 
-def _end_with_parent(lifeline: int) -> None:
-    os.read(lifeline, 1)  # returns when the parent is gone, however it went
+def _end_with_parent(parent_alive: int) -> None:
+    os.read(parent_alive, 1)  # returns when the parent is gone, however it went
     os.killpg(0, signal.SIGKILL)
 
 
@@ -34,10 +34,10 @@ def main(request_file: str) -> None:
     sys.path[:] = [place for place in sys.path if os.path.realpath(place) != os.path.realpath(_HERE)]
     with open(request_file, encoding="utf-8") as file:
         request = json.load(file)
-    threading.Thread(target=_end_with_parent, args=[request["lifeline"]], daemon=True).start()
+    threading.Thread(target=_end_with_parent, args=[request["parent_alive"]], daemon=True).start()
     if importlib.util.find_spec("airflow") is None:
         sys.exit(request["no_airflow_code"])
-    sys.meta_path.insert(0, _Lender)
+    sys.meta_path.insert(0, _ThisCopyFinder)
     start = time.perf_counter()
     from cosmos_shaper.runtime import compat  # noqa: F401
 
@@ -45,11 +45,11 @@ def main(request_file: str) -> None:
     from cosmos_shaper.dagfile.probe.session import answer
 
     # From here on `import cosmos_shaper` gives the DAG file the copy that is installed, if one is.
-    sys.meta_path.remove(_Lender)
+    sys.meta_path.remove(_ThisCopyFinder)
     for name in [name for name in sys.modules if name.partition(".")[0] == "cosmos_shaper"]:
         del sys.modules[name]
     is_installed = importlib.util.find_spec("cosmos_shaper") is not None
-    sys.meta_path.append(_Lender)
+    sys.meta_path.append(_ThisCopyFinder)
     found = {**answer(request), "airflow_seconds": airflow_seconds, "has_shaper": is_installed}
     with open(os.path.join(request["folder"], "answer.json"), "w", encoding="utf-8") as file:
         json.dump(found, file)

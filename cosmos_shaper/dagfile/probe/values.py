@@ -13,7 +13,7 @@ from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from cosmos_shaper.dagfile.probe.origins import is_the_user_s
+from cosmos_shaper.dagfile.probe.origins import is_user_code
 from cosmos_shaper.runtime.compat import DAG, DAGNode
 
 # Where a task stands and who its neighbours are is compared apart; the rest here is bookkeeping.
@@ -75,7 +75,7 @@ def _text(value: Any, seen: dict[int, Any], depth: int) -> str:
 
 def _globals_read(function: FunctionType) -> dict[str, Any]:
     """The constants and functions of the user's own module that one of its functions names."""
-    names = function.__code__.co_names if is_the_user_s(function.__code__.co_filename) else ()
+    names = function.__code__.co_names if is_user_code(function.__code__.co_filename) else ()
     found = {name: function.__globals__[name] for name in names if name in function.__globals__}
     return {name: value for name, value in found.items() if isinstance(value, _COMPARED_GLOBALS)}
 
@@ -87,7 +87,7 @@ def _own_methods(operator: type) -> list[FunctionType]:
         for each in vars(base).values()
         if isinstance(each, FunctionType)
     )
-    return [each for each in functions if isinstance(each, FunctionType) and is_the_user_s(each.__code__.co_filename)]
+    return [each for each in functions if isinstance(each, FunctionType) and is_user_code(each.__code__.co_filename)]
 
 
 def _object_text(value: Any, text: Any) -> str:

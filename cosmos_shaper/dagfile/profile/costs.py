@@ -85,7 +85,9 @@ def profile_of(loaded: Loaded, file: str, edges: int, import_timeout: float | No
     importing = parse.total_seconds + loaded.cosmos_seconds
     recorded = edges - sum(len(task.downstream) for dag in parse.dags for task in dag.tasks.values())
     groups = (
-        GroupCost(dag.dag_id, each.name, each.load_mode, each.load_seconds) for dag in parse.dags for each in dag.groups
+        GroupCost(dag.dag_id, group.name, group.load_mode, group.load_seconds)
+        for dag in parse.dags
+        for group in dag.groups
     )
     return Profile(
         file,
@@ -93,8 +95,8 @@ def profile_of(loaded: Loaded, file: str, edges: int, import_timeout: float | No
         loaded.cosmos,
         [dag.dag_id for dag in parse.dags],
         [Cost(cause, seconds[cause], cause == "recorded_wiring") for cause in CAUSES if seconds.get(cause)],
-        sorted(groups, key=lambda each: -each.seconds),
-        [each for site in joins.costly(parse.sites) for each in _costly_joins(site)],
+        sorted(groups, key=lambda group: -group.seconds),
+        [join for site in joins.costly(parse.sites) for join in _costly_joins(site)],
         importing,
         import_timeout or loaded.import_timeout,
         importing + seconds["serialization"],
@@ -114,32 +116,44 @@ def shown_path(path: str) -> str:
 
 def _costly_joins(site: Site) -> Iterator[CostlyJoin]:
     """Each wide join of a line on its own, with its share of the time; or a loop of narrow ones as a whole."""
-    paying = list(filter(joins.pays, site.joins))
-    spans = [(join.ups.nodes, join.downs.nodes, join.ups.ends, join.downs.ends, [join]) for join in paying]
-    for ups, downs, leaves, roots, each in spans or [(*joins.sides(site), site.leaves, site.roots, site.joins)]:
-        edges = leaves * roots if paying else site.edges
-        yield CostlyJoin(
-            shown_path(site.file),
-            site.line,
-            ups,
-            downs,
-            1 if paying else site.calls,
-            leaves,
-            roots,
-            edges,
-            (site.seconds + site.recorded_seconds) * edges / site.edges,
-            site.recorded_seconds > 0,
-            next(filter(None, map(joins.obstacle, each)), None),
+    upstream, downstream = joins.sides(site)
+    whole_line = CostlyJoin(
+        file=shown_path(site.file),
+        line=site.line,
+        upstream=upstream,
+        downstream=downstream,
+        times=site.calls,
+        leaves=site.leaves,
+        roots=site.roots,
+        edges=site.edges,
+        seconds=site.seconds + site.recorded_seconds,
+        is_estimate=site.recorded_seconds > 0,
+        obstacle=joins.first_obstacle(site.joins),
+    )
+    wide_joins = [join for join in site.joins if joins.pays(join)]
+    if not wide_joins:
+        yield whole_line
+    for join in wide_joins:
+        edges = join.upstream.task_count * join.downstream.task_count
+        yield whole_line._replace(
+            upstream=join.upstream.nodes,
+            downstream=join.downstream.nodes,
+            times=1,
+            leaves=join.upstream.task_count,
+            roots=join.downstream.task_count,
+            edges=edges,
+            seconds=whole_line.seconds * edges / site.edges,
+            obstacle=joins.obstacle(join),
         )
 
 
 def _recorded_bytes(dag: Dag) -> Iterator[int]:
-    for ups, downs in dag.products:
-        yield len(ups) * sum(len(key) + len('"", ') for key in downs)
+    for upstream, downstream in dag.products:
+        yield len(upstream) * sum(len(key) + len('"", ') for key in downstream)
 
 
 def _worker_cost(loaded: Loaded) -> WorkerCost:
     tasks = sum(task.takes_worker for dag in loaded.full.dags for task in dag.tasks.values())
-    parse = next((each.parse for each in loaded.workers if not each.parse.error), loaded.full)
+    parse = next((worker.parse for worker in loaded.workers if not worker.parse.error), loaded.full)
     seconds = parse.total_seconds + loaded.cosmos_seconds
     return WorkerCost(tasks, seconds, parse.recorded_seconds > 0, tasks * seconds, max(len(parse.dags) - 1, 0))

@@ -27,7 +27,10 @@ _BY_HAND = "Put an EmptyOperator with an id of its own between the two sides, or
 
 
 class _Unsafe(Exception):
-    pass
+    def __init__(self, reason: str, edit: str = _BY_HAND) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.edit = edit
 
 
 def add_buffers(module: cst.Module, loaded: Loaded) -> Rewritten:
@@ -40,12 +43,11 @@ def add_buffers(module: cst.Module, loaded: Loaded) -> Rewritten:
     taken = {(dag.dag_id, key.rpartition(".")[2]) for dag in loaded.full.dags for key in dag.tasks}
     inserter = _Inserter(module, {site.shift: site for site in sites if site.shift is not None}, name, taken)
     changed = module.visit(inserter)
-    if (at := first_change(module, changed)) < len(module.body):
-        imported = any(m.findall(each, m.ImportAlias(m.Name("EmptyOperator"), None)) for each in _top(module, at))
-        sources = [] if imported else [f"from {home} import EmptyOperator"]
+    if (first_changed := first_change(module, changed)) < len(module.body):
+        sources = [] if _imports_empty_operator(module, before=first_changed) else [f"from {home} import EmptyOperator"]
         if not has_arguments:
             sources.append(_ARGUMENTS.format(name=name, sla="\n    sla=None," if is_airflow_2 else ""))
-        changed = with_statements(changed, sources, before=at)
+        changed = with_statements(changed, sources, before=first_changed)
     others = (
         LeftAlone(site.file, site.line, f"it makes {site.edges:,} edges, but not by a `>>` of this file", _BY_HAND)
         for site in sites
@@ -54,8 +56,12 @@ def add_buffers(module: cst.Module, loaded: Loaded) -> Rewritten:
     return Rewritten(changed, [*inserter.left_alone, *others])
 
 
-def _top(module: cst.Module, before: int) -> list[cst.CSTNode]:
-    return [each for each in module.body[:before] if not isinstance(each, cst.FunctionDef | cst.ClassDef)]
+def _imports_empty_operator(module: cst.Module, *, before: int) -> bool:
+    return any(
+        m.findall(statement, m.ImportAlias(m.Name("EmptyOperator"), None))
+        for statement in module.body[:before]
+        if not isinstance(statement, cst.FunctionDef | cst.ClassDef)
+    )
 
 
 class _Inserter(cst.CSTTransformer):
@@ -82,8 +88,8 @@ class _Inserter(cst.CSTTransformer):
         try:
             buffer = cst.parse_expression(self._buffer(site, original_node))
         except _Unsafe as unsafe:
-            reason, edit = (*unsafe.args, _BY_HAND)[:2]
-            self.left_alone.append(LeftAlone(None, site.line, f"it makes {site.edges:,} edges, but {reason}", edit))
+            reason = f"it makes {site.edges:,} edges, but {unsafe.reason}"
+            self.left_alone.append(LeftAlone(None, site.line, reason, unsafe.edit))
             return updated_node
         operator = updated_node.operator
         # The copy keeps the line break of a chain that has one step a line, but not its comments.
@@ -96,7 +102,7 @@ class _Inserter(cst.CSTTransformer):
     def _buffer(self, site: Site, node: cst.BinaryOperation) -> str:
         if not any(map(joins.pays, site.joins)) or site.calls > len(site.joins):
             raise _Unsafe("a few at a time, in a loop", "Collect each side in a list, and put one buffer between them.")
-        if obstacle := next(filter(None, map(joins.obstacle, site.joins)), None):
+        if obstacle := joins.first_obstacle(site.joins):
             raise _Unsafe(obstacle, "Wire that task directly, and put a buffer before the rest; connect() does so.")
         if any(join.is_labelled for join in site.joins):
             raise _Unsafe("it has a Label", "Put an EmptyOperator before the Label.")
@@ -105,10 +111,12 @@ class _Inserter(cst.CSTTransformer):
         left = node.left
         while isinstance(left, cst.BinaryOperation):  # a chain's value is its last step
             left = left.right
-        operands = [self._as_name(left), self._as_name(node.right)]
-        up, down = operands if isinstance(node.operator, cst.RightShift) else operands[::-1]
-        arguments = [f"task_id={self._task_id(site.joins, up, down)}", f'trigger_rule="{rules.pop()}"']
-        arguments += _placing(site.joins, up, down)
+        if isinstance(node.operator, cst.RightShift):
+            upstream, downstream = self._as_name(left), self._as_name(node.right)
+        else:
+            upstream, downstream = self._as_name(node.right), self._as_name(left)
+        arguments = [f"task_id={self._task_id(site.joins, upstream, downstream)}", f'trigger_rule="{rules.pop()}"']
+        arguments += _placing(site.joins, upstream, downstream)
         inside = ", ".join([*arguments, f"**{self._arguments}"])
         has_own_line = m.findall(node.operator, m.ParenthesizedWhitespace())
         return (
@@ -121,19 +129,19 @@ class _Inserter(cst.CSTTransformer):
         text = self._module.code_for_node(node)
         return text if is_pure and "\n" not in text else None
 
-    def _task_id(self, made: list[Join], up: str | None, down: str | None) -> str:
+    def _task_id(self, made: list[Join], upstream: str | None, downstream: str | None) -> str:
         if len({(join.dag_id, join.scope) for join in made}) == len(made):
-            name = stem = buffer_id(_word([join.ups for join in made]), _word([join.downs for join in made]))
+            name = stem = buffer_id(_word([join.upstream for join in made]), _word([join.downstream for join in made]))
             number = 1
             while any((join.dag_id, name) in self._taken for join in made):
                 number += 1
                 name = f"{stem}_{number}"
             self._taken.update((join.dag_id, name) for join in made)
             return json.dumps(name, ensure_ascii=False)
-        if up and down and all(join.ups.is_group and join.downs.is_group for join in made):
-            if any(mark in up + down for mark in "\"'{}\\#"):
-                return f'{up}.group_id + "_" + {down}.group_id + "_buffer"'
-            return f'f"{{{up}.group_id}}_{{{down}.group_id}}_buffer"'
+        if upstream and downstream and all(join.upstream.is_group and join.downstream.is_group for join in made):
+            if any(mark in upstream + downstream for mark in "\"'{}\\#"):
+                return f'{upstream}.group_id + "_" + {downstream}.group_id + "_buffer"'
+            return f'f"{{{upstream}.group_id}}_{{{downstream}.group_id}}_buffer"'
         raise _Unsafe("it runs several times in one group, and nothing in the line can name each buffer")
 
 
@@ -142,15 +150,16 @@ def _word(sides: list[JoinSide]) -> str:
     return names.pop() if len(names) == 1 else "groups"
 
 
-def _placing(made: list[Join], up: str | None, down: str | None) -> list[str]:
-    """A buffer must lie in the innermost group that holds both sides, or it changes that group's ends."""
-    anchors = [(up, [join.ups for join in made]), (down, [join.downs for join in made])]
+def _placing(made: list[Join], upstream: str | None, downstream: str | None) -> list[str]:
+    """A buffer must lie in the innermost group that holds both sides, or it changes that group's roots and leaves."""
+    anchors = [(upstream, [join.upstream for join in made]), (downstream, [join.downstream for join in made])]
     groups = [(name, sides) for name, sides in anchors if name and all(side.is_group for side in sides)]
     arguments = []
     if not all(join.in_dag_context for join in made):
         if not groups:
             raise _Unsafe("it stands outside `with DAG(...)`, and names no group that could tell the DAG")
-        arguments.append(f"dag={groups[0][0]}.dag")
+        first_group, _ = groups[0]
+        arguments.append(f"dag={first_group}.dag")
     if any(join.context_group != join.scope for join in made):
         member = next((name for name, sides in groups if all(side.is_in_scope for side in sides)), None)
         if not member:

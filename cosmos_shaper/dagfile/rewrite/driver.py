@@ -68,15 +68,16 @@ def rewrite(module: cst.Module, loaded: Loaded | None, *, standalone: bool) -> R
     second = skip_other_dags(
         first.module, module, origins, standalone_for=loaded.airflow if standalone and loaded else None
     )
-    left_alone = sorted([*first.left_alone, *second.left_alone], key=lambda each: (each.file or "", each.line))
+    left_alone = sorted([*first.left_alone, *second.left_alone], key=lambda place: (place.file or "", place.line))
     return Rewrite(module.code, second.module.code, second.module.bytes, left_alone)
 
 
 def harm_done(result: Rewrite, before: Loaded, child: Child, name: str) -> str | None:
     """Run the new source in the file's place, and say what it gets wrong."""
-    child.tell("Trying the new source")
+    child.show_progress("Trying the new source")
     try:
-        return next((each.message for each in changes_in_shape(before, child.load(name, source=result.data))), None)
+        after = child.load(name, source=result.data)
+        return next((difference.message for difference in changes_in_shape(before, after)), None)
     except InputError as error:
         return f"With it, {error}"
 
@@ -86,7 +87,8 @@ def _beyond_imports(loaded: Loaded) -> Iterator[LeftAlone]:
         module = parse_source(read_bytes(path), path)
         old, new = module.code.splitlines(), swap_imports(module).module.code.splitlines()
         if old != new:
-            line = next((at for at, pair in enumerate(zip(old, new, strict=False), 1) if pair[0] != pair[1]), 1)
+            pairs = enumerate(zip(old, new, strict=False), 1)
+            line = next((number for number, (was, now) in pairs if was != now), 1)
             yield LeftAlone(
                 path, line, "this module imports Cosmos's classes", "Run `cosmos-shaper rewrite` on it too."
             )

@@ -25,18 +25,27 @@ _IMPORTS = _IMPORT_LINE | m.Try(m.IndentedBlock([m.AtLeastN(_IMPORT_LINE, n=1)])
 
 def with_statements(module: cst.Module, sources: Sequence[str], *, before: int) -> cst.Module:
     """Add top-level statements after the last import that comes before the statement at index `before`."""
-    present = {module.code_for_node(each.with_changes(leading_lines=())).strip() for each in module.body[:before]}
-    config = module.config_for_parsing
-    new = [
-        cst.parse_statement(source.strip("\n").replace("\n", module.default_newline), config).with_changes(
-            **({"leading_lines": [cst.EmptyLine(), *_comments(source)]} if source.startswith("\n") else {})
-        )
-        for source in sources
-        if source.strip() not in present
-    ]
-    imports = [at for at, statement in enumerate(module.body[:before]) if m.matches(statement, _IMPORTS)]
-    at = imports[-1] + 1 if imports else min(before, int(module.get_docstring() is not None))
-    return module.with_changes(body=[*module.body[:at], *new, *module.body[at:]])
+    present = {
+        module.code_for_node(statement.with_changes(leading_lines=())).strip() for statement in module.body[:before]
+    }
+    added = [_statement(source, module) for source in sources if source.strip() not in present]
+    imports = [index for index, statement in enumerate(module.body[:before]) if m.matches(statement, _IMPORTS)]
+    if imports:
+        position = imports[-1] + 1
+    elif module.get_docstring() is not None:
+        position = min(before, 1)
+    else:
+        position = 0
+    return module.with_changes(body=[*module.body[:position], *added, *module.body[position:]])
+
+
+def _statement(source: str, module: cst.Module) -> cst.BaseStatement:
+    """A source that starts with a line break keeps an empty line, and its comments, above it."""
+    text = source.strip("\n").replace("\n", module.default_newline)
+    statement = cst.parse_statement(text, module.config_for_parsing)
+    if source.startswith("\n"):
+        return statement.with_changes(leading_lines=[cst.EmptyLine(), *_comments(source)])
+    return statement
 
 
 def _comments(source: str) -> list[cst.EmptyLine]:
@@ -46,7 +55,7 @@ def _comments(source: str) -> list[cst.EmptyLine]:
 def first_change(old: cst.Module, new: cst.Module) -> int:
     """The index of the first top-level statement that differs."""
     pairs = enumerate(zip(old.body, new.body, strict=False))
-    return next((at for at, (first, second) in pairs if not first.deep_equals(second)), len(old.body))
+    return next((index for index, (first, second) in pairs if not first.deep_equals(second)), len(old.body))
 
 
 def unused_name(name: str, module: cst.Module) -> str:

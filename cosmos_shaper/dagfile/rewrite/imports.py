@@ -46,15 +46,14 @@ class _Swap(cst.CSTTransformer):
         if len(updated_node.body) > 1:
             return cst.FlattenSentinel([updated_node.with_changes(body=self._all(updated_node.body))])
         first, *added = self._replacing(updated_node.body[0])
-        kept = {id(each) for each in m.findall(first, m.Comment())}
-        lost = [each for each in m.findall(updated_node.body[0], m.Comment()) if id(each) not in kept]
-        comment = cst.Comment("  ".join(each.value for each in lost if isinstance(each, cst.Comment))) if lost else None
-        end = cst.TrailingWhitespace(cst.SimpleWhitespace("  " if lost else ""), comment)
+        kept = {id(node) for node in m.findall(first, m.Comment())}
+        lost = [node for node in m.findall(updated_node.body[0], m.Comment()) if id(node) not in kept]
+        comment = cst.Comment("  ".join(node.value for node in lost if isinstance(node, cst.Comment))) if lost else None
+        line_end = cst.TrailingWhitespace(cst.SimpleWhitespace("  " if lost else ""), comment)
         lines = [updated_node.with_changes(body=[first])]
-        lines += (
-            cst.SimpleStatementLine([each], trailing_whitespace=cst.TrailingWhitespace() if at else end)
-            for at, each in enumerate(added)
-        )
+        for index, statement in enumerate(added):
+            trailing = line_end if index == 0 else cst.TrailingWhitespace()
+            lines.append(cst.SimpleStatementLine([statement], trailing_whitespace=trailing))
         return cst.FlattenSentinel(lines)
 
     def leave_SimpleStatementSuite(
@@ -63,7 +62,7 @@ class _Swap(cst.CSTTransformer):
         return updated_node.with_changes(body=self._all(updated_node.body))
 
     def _all(self, statements: Sequence[cst.BaseSmallStatement]) -> list[cst.BaseSmallStatement]:
-        return [each for statement in statements for each in self._replacing(statement)]
+        return [replacement for statement in statements for replacement in self._replacing(statement)]
 
     def _replacing(self, statement: cst.BaseSmallStatement) -> list[cst.BaseSmallStatement]:
         if isinstance(statement, cst.Import | cst.ImportFrom) and self._needs_package and _binds(statement):
@@ -137,7 +136,7 @@ def _module_aliases(module: cst.Module) -> dict[str, str]:
     statements = m.findall(module, m.Import() | m.ImportFrom())
     return {
         name: home
-        for each in statements
-        if isinstance(each, cst.Import | cst.ImportFrom)
-        for name, home in _binds(each).items()
+        for statement in statements
+        if isinstance(statement, cst.Import | cst.ImportFrom)
+        for name, home in _binds(statement).items()
     }

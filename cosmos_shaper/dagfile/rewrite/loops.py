@@ -23,10 +23,10 @@ def skip_other_dags(
     if "get_parsing_context" in module.code:
         return Rewritten(module)
     tree = ast.parse(original.bytes)
-    loops = iter(each for each in tree.body if isinstance(each, ast.For))
+    loops = iter(statement for statement in tree.body if isinstance(statement, ast.For))
     running, item = unused_name("RUNNING_DAG", module), unused_name("item", module)
     body, left_alone = list(module.body), []
-    for at, statement in enumerate(body):
+    for index, statement in enumerate(body):
         if not isinstance(statement, cst.For):
             continue
         loop = next(loops)
@@ -37,7 +37,7 @@ def skip_other_dags(
             if len(places) > 1:
                 raise Unproven("a round makes more than one DAG")
             dag_id = dag_id_of(loop, tree)
-            body[at] = (
+            body[index] = (
                 _guarded(statement, dag_id, running) if standalone_for else _filtered(statement, loop, dag_id, item)
             )
         except Unproven as reason:
@@ -45,12 +45,12 @@ def skip_other_dags(
             problem = f"this loop makes DAGs that a worker does not need, but {reason}"
             left_alone.append(LeftAlone(None, loop.lineno, problem, f"If no DAG depends on another's round, {edit}."))
     changed = module.with_changes(body=body)
-    if (at := first_change(module, changed)) < len(body):
+    if (first_changed := first_change(module, changed)) < len(body):
         sources = ["from cosmos_shaper import needed_dags"]
         if standalone_for:
             home = "airflow.utils.dag_parsing_context" if standalone_for.startswith("2.") else "airflow.sdk"
             sources = ["import os", f"from {home} import get_parsing_context", _RUNNING_DAG.format(name=running)]
-        changed = with_statements(changed, sources, before=at)
+        changed = with_statements(changed, sources, before=first_changed)
     return Rewritten(changed, left_alone)
 
 
@@ -80,8 +80,8 @@ def _parts(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr]]:
     if isinstance(target, ast.Name):
         yield target.id, value
     elif isinstance(target, ast.Tuple | ast.List):
-        for at, element in enumerate(target.elts):
-            yield from _parts(element, ast.Subscript(value, ast.Constant(at), ast.Load()))
+        for index, element in enumerate(target.elts):
+            yield from _parts(element, ast.Subscript(value, ast.Constant(index), ast.Load()))
     else:
         raise Unproven("its items are not unpacked into plain names")
 

@@ -49,27 +49,27 @@ class Proof(NamedTuple):
 def verify(child: Child, before_file: str, after_file: str, *, reordered: bool) -> Proof:
     before = child.load_dags(before_file, compare=True)
     after = child.load_dags(after_file, compare=True, serialize=True, workers=WORKERS_TRIED)
-    olds, news = ({dag.dag_id: dag for dag in each.full.dags} for each in (before, after))
+    olds, news = _dags_by_id(before), _dags_by_id(after)
     lineage = graph_of(before.full, before_file) if reordered else None
     checkouts = _checkouts(before_file, after_file)
-    differences = [
-        *_changed_dags(olds, news),
-        *(each for key in olds if key in news for each in _compare(olds[key], news[key], checkouts, lineage)),
-        *_on_workers(after, news),
-    ]
+    differences = list(_changed_dags(olds, news))
+    for dag_id, old in olds.items():
+        if dag_id in news:
+            differences += _compare(old, news[dag_id], checkouts, lineage)
+    differences += _on_workers(after, news)
     notes = []
-    if any(each.argument for each in differences):
-        child.tell("Some arguments differ, so looking for those that change at every parse")
-        again = {dag.dag_id: dag for dag in child.load(before_file, compare=True).full.dags}
-        pairs = ((olds[key], again[key]) for key in olds if key in again)
-        unstable = {_place(each) for pair in pairs for each in changed_tasks(*pair) if each.argument}
-        differences = [each for each in differences if _place(each) not in unstable]
-        if names := sorted({name for *_, name in unstable if name}):
+    if any(difference.argument for difference in differences):
+        child.show_progress("Some arguments differ, so looking for those that change at every parse")
+        unstable = _unstable_arguments(olds, _dags_by_id(child.load(before_file, compare=True)))
+        differences = [difference for difference in differences if _place(difference) not in unstable]
+        if names := sorted({argument for _, _, argument in unstable if argument}):
             notes.append(f"Not compared, because they change at every parse of {before_file}: {', '.join(names)}.")
-    buffers = [
-        (dag, key) for dag in news.values() for key in sorted(buffers_between(olds.get(dag.dag_id, dag), dag)[1])
-    ]
-    notes += (note for dag, key in buffers for note in _buffer_notes(dag, key))
+    buffers = []
+    for dag_id, new in news.items():
+        _, added = buffers_between(olds.get(dag_id, new), new)
+        for task_id in sorted(added):
+            buffers.append(task_id)
+            notes += _buffer_notes(new, task_id)
     if shared := sorted(set(before.full.modules) & set(after.full.modules)):
         names = list(map(shown_path, shared[:3]))
         notes.append(f"Both files import the same {', '.join(names)}. To check a change there, use two checkouts.")
@@ -82,7 +82,7 @@ def verify(child: Child, before_file: str, after_file: str, *, reordered: bool) 
         sorted({*olds, *news}),
         _cost(before, before_file),
         _cost(after, after_file),
-        [key for _, key in buffers],
+        buffers,
         {worker.task_id: worker.parse.total_seconds for worker in after.workers},
         differences,
         notes,
@@ -91,16 +91,34 @@ def verify(child: Child, before_file: str, after_file: str, *, reordered: bool) 
 
 def changes_in_shape(before: Loaded, after: Loaded) -> Iterator[Difference]:
     """The part of the proof that needs no arguments."""
-    olds, news = ({dag.dag_id: dag for dag in each.full.dags} for each in (before, after))
+    olds, news = _dags_by_id(before), _dags_by_id(after)
     yield from _changed_dags(olds, news)
-    for key in olds.keys() & news.keys():
-        yield from changed_ids(olds[key], news[key])
-        yield from changed_order(olds[key], news[key])
+    for dag_id in olds.keys() & news.keys():
+        yield from changed_ids(olds[dag_id], news[dag_id])
+        yield from changed_order(olds[dag_id], news[dag_id])
+
+
+def _dags_by_id(loaded: Loaded) -> dict[str, Dag]:
+    return {dag.dag_id: dag for dag in loaded.full.dags}
+
+
+def _unstable_arguments(first: dict[str, Dag], second: dict[str, Dag]) -> set[tuple[str, str | None, str | None]]:
+    """The places of the arguments that differ between two loads of one file."""
+    return {
+        _place(difference)
+        for dag_id in first.keys() & second.keys()
+        for difference in changed_tasks(first[dag_id], second[dag_id])
+        if difference.argument
+    }
 
 
 def _changed_dags(olds: dict[str, Dag], news: dict[str, Dag]) -> Iterator[Difference]:
-    yield from (Difference("dag-id", key, None, f"The DAG {key} is missing.") for key in olds if key not in news)
-    yield from (Difference("dag-id", key, None, f"The DAG {key} is new.") for key in news if key not in olds)
+    yield from (
+        Difference("dag-id", dag_id, None, f"The DAG {dag_id} is missing.") for dag_id in olds if dag_id not in news
+    )
+    yield from (
+        Difference("dag-id", dag_id, None, f"The DAG {dag_id} is new.") for dag_id in news if dag_id not in olds
+    )
 
 
 def _compare(old: Dag, new: Dag, checkouts: tuple[str, str] | None, lineage: DbtGraph | None) -> Iterator[Difference]:
@@ -125,19 +143,19 @@ def _on_workers(after: Loaded, full: dict[str, Dag]) -> Iterator[Difference]:
             problem = f"the file {worker.parse.error}" if worker.parse.error else "the task is missing."
             yield Difference("worker", worker.dag_id, worker.task_id, f"{where}, {problem}")
             continue
-        for each in changed_tasks(full[worker.dag_id], found):
-            yield each._replace(kind="worker", message=f"{where}: {each.message}")
+        for difference in changed_tasks(full[worker.dag_id], found):
+            yield difference._replace(kind="worker", message=f"{where}: {difference.message}")
 
 
 def _place(difference: Difference) -> tuple[str, str | None, str | None]:
     return difference.dag_id, difference.task_id, difference.argument
 
 
-def _buffer_notes(dag: Dag, key: str) -> Iterator[str]:
-    if dag.tasks[key].takes_worker:
-        yield f"The buffer {key} of {dag.dag_id} has callbacks or outlets, so it takes a worker."
-    if dag.tasks[key].priority_weight:
-        yield f"The buffer {key} of {dag.dag_id} adds its priority_weight to the tasks before it. Set it to 0."
+def _buffer_notes(dag: Dag, task_id: str) -> Iterator[str]:
+    if dag.tasks[task_id].takes_worker:
+        yield f"The buffer {task_id} of {dag.dag_id} has callbacks or outlets, so it takes a worker."
+    if dag.tasks[task_id].priority_weight:
+        yield f"The buffer {task_id} of {dag.dag_id} adds its priority_weight to the tasks before it. Set it to 0."
 
 
 def _checkouts(before_file: str, after_file: str) -> tuple[str, str] | None:
