@@ -6,6 +6,7 @@ import shutil
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
+import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
@@ -14,6 +15,9 @@ from tests.support.projects import SHARED, needs_shared, node, real_arguments, w
 NAME = "x\"'<img src=x onerror=alert(1)>|[red]*a*_b_[l](u)`{0}`@me\n::error::%0A##[warning]\x1b[31m"
 SHOWN = NAME.replace("\n", "\\n").replace("\x1b", "\\x1b")
 FILE = "models/bronze/a,b::c\n<d> %.sql"
+SPECS = SHARED / "specs"
+
+needs_specs = pytest.mark.skipif(not SPECS.exists(), reason="the schemas are not beside this repository")
 
 
 @pytest.fixture
@@ -30,12 +34,6 @@ def report(shaper, tmp_path):
         return run.out
 
     return render
-
-
-def schema(name):
-    if not (SHARED / "specs" / name).exists():
-        pytest.skip("the schemas are not beside this repository")
-    return SHARED / "specs" / name
 
 
 def test_text(report, monkeypatch):
@@ -66,23 +64,31 @@ def test_github(report):
 
 
 def test_sarif(report):
-    document = json.loads(report("sarif"))
-    (run,) = document["runs"]
+    (run,) = json.loads(report("sarif"))["runs"]
     assert {each["ruleId"] for each in run["results"]} == {rule["id"] for rule in run["tool"]["driver"]["rules"]}
     places = [each["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for each in run["results"]]
     assert [unquote(each) for each in places[1:3]] == [f"dbt/{FILE}", "dbt/target/manifest.json"]
     assert r"\[l\](u)`{{0}}`" in run["results"][1]["message"]["text"]
     assert run["results"][-1]["suppressions"][0]["justification"] == "<known>"
-    pytest.importorskip("jsonschema").validate(document, json.loads(schema("sarif-2.1.0-rtm.5.json").read_text()))
+
+
+@needs_specs
+def test_sarif_follows_its_schema(report):
+    schema = json.loads((SPECS / "sarif-schema-2.1.0.json").read_text())
+    jsonschema.validate(json.loads(report("sarif")), schema, format_checker=jsonschema.FormatChecker())
 
 
 def test_junit(report):
-    text = report("junit")
-    (suite,) = ElementTree.fromstring(text)
+    (suite,) = ElementTree.fromstring(report("junit"))
     counted = [len(suite.findall(path)) for path in ("testcase", "testcase/failure", "testcase/skipped")]
     assert counted == [int(suite.get(key)) for key in ("tests", "failures", "skipped")] == [5, 2, 1]
     assert suite.findall("testcase/failure")[1].get("message").startswith(SHOWN)
-    pytest.importorskip("xmlschema").validate(text, str(schema("junit-10.xsd")))
+
+
+@needs_specs
+def test_junit_follows_its_schema(report):
+    xmlschema = pytest.importorskip("xmlschema", reason="only the newest stack pins xmlschema")
+    xmlschema.validate(report("junit"), str(SPECS / "junit-10.xsd"))
 
 
 def test_markdown(report):

@@ -28,6 +28,11 @@ from tests.support.dags import (
 from tests.support.options import DETACH, OPTIONS, has_watcher, new_cosmos
 from tests.support.projects import LAYER_FLAGS, LAYERS, layer_files, random_nodes, wide, write_project
 
+if IS_AIRFLOW_2:
+    from airflow.decorators import task_group
+else:
+    from airflow.sdk import task_group
+
 SLICED = {"slice_workers": True}
 
 
@@ -205,6 +210,22 @@ def test_unsafe_settings_build_in_full(worker, folder):
     with new_dag() as excluding:
         chained(folder, DbtTaskGroup, extra={**SLICED, "operator_args": {"exclude": ["x"]}}, **DETACH)
     assert (len(converted.tasks), len(excluding.tasks)) == (47, 47)
+
+
+def test_a_mapped_group_builds_in_full(worker, folder):
+    @task_group
+    def per_region(region):
+        chained(folder, DbtTaskGroup, extra=SLICED)
+
+    built = []
+    for task_id in (None, "per_region.silver.s1_run"):
+        worker(task_id)
+        with new_dag() as dag:
+            per_region.expand(region=["eu", "us"])
+        dag.validate()
+        built.append({task.task_id: task.upstream_task_ids for task in dag.tasks})
+    assert built[1] == built[0]
+    assert len(built[1]) == 45
 
 
 @pytest.mark.skipif(not (2, 7) <= AIRFLOW < (3, 0), reason="only there does the worker stop the other tasks")

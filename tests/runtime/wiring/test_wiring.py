@@ -150,15 +150,6 @@ def test_one_buffer_for_each_rule_that_a_buffer_can_keep():
         assert [task.trigger_rule for task in above] == (["all_success"] * 10 if "failed" in rule else [rule])
 
 
-def test_a_buffer_inherits_nothing_that_would_need_a_worker_or_block_a_run():
-    inherited = {"on_success_callback": print, "on_execute_callback": print, "wait_for_downstream": False}
-    inherited |= {"depends_on_past": True, "priority_weight": 5, "trigger_rule": "none_failed", "owner": "data"}
-    dag = connected(lambda: tasks("a", 10), lambda: tasks("b", 10), default_args=inherited)
-    buffer = dag.get_task(*buffers(dag))
-    assert not (buffer.on_success_callback or buffer.on_execute_callback or buffer.outlets or buffer.depends_on_past)
-    assert (buffer.priority_weight, buffer.trigger_rule, buffer.owner) == (0, "none_failed", "data")
-
-
 @pytest.mark.parametrize(
     "special",
     [

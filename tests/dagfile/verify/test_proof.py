@@ -1,0 +1,233 @@
+"""`verify` on real Airflow DAGs that the probe's functions describe in this process, which takes no time."""
+
+from typing import NamedTuple
+
+import msgspec
+import pytest
+
+from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Worker
+from cosmos_shaper.dagfile.probe.dags import describe_tasks
+from cosmos_shaper.dagfile.probe.values import arguments_of
+from cosmos_shaper.dagfile.verify.proof import changes_in_shape, verify
+from cosmos_shaper.errors import InputError
+from tests.support.dags import BranchPythonOperator, EmptyOperator, PythonOperator, new_dag
+
+
+def dag(edges, dag_id="d", **special):
+    """`dag("a>b>c a>c", c={"retries": 1})`. A task whose id starts with `buffer` or `empty` does nothing."""
+    with new_dag(dag_id) as made:
+        for chain in edges.split():
+            previous = None
+            for task_id in chain.split(">"):
+                task = made.task_dict.get(task_id) or new_task(task_id, **special.get(task_id, {}))
+                if previous:
+                    previous >> task
+                previous = task
+    tasks = describe_tasks(made.tasks, with_arguments=True)
+    return msgspec.convert({"dag_id": dag_id, "tasks": tasks, "arguments": arguments_of(made, {})}, Dag)
+
+
+def new_task(task_id, make=None, **arguments):
+    if make is None and task_id.lower().startswith(("buffer", "empty")):
+        return EmptyOperator(task_id=task_id, **{"priority_weight": 0, **arguments})
+    return (make or PythonOperator)(task_id=task_id, python_callable=print, **arguments)
+
+
+def loaded(*dags, workers=(), has_shaper=True, **parse):
+    return Loaded("3.3.0", None, 0, 0, has_shaper, 30, 50, Parse(dags=list(dags), **parse), list(workers))
+
+
+class Answers(NamedTuple):
+    """Takes the place of the child process: the file before, the file after, and the first once more."""
+
+    before: Loaded
+    after: Loaded
+    before_again: Loaded
+
+    def load_dags(self, name, **_):
+        return self.before if name.endswith("before.py") else self.after
+
+    def load(self, name, **_):
+        return self.before_again
+
+    def show_progress(self, message):
+        pass
+
+
+def proof(before, after, again=None, files=("before.py", "after.py")):
+    before, after = (loaded(given) if isinstance(given, Dag) else given for given in (before, after))
+    return verify(Answers(before, after, again or before), *files, reordered=False)
+
+
+def messages(before, after, **more):
+    return [difference.message for difference in proof(before, after, **more).differences]
+
+
+EDGES_MATTER = {
+    "a trigger rule": {"c": {"trigger_rule": "one_success"}},
+    "a branch": {"a": {"make": BranchPythonOperator}},
+    "wait_for_downstream": {"a": {"wait_for_downstream": True}},
+}
+
+
+@pytest.mark.parametrize("reason", EDGES_MATTER)
+def test_direct_edges_are_compared_where_they_matter(reason):
+    chain, with_shortcut = (dag(edges, **EDGES_MATTER[reason]) for edges in ("a>b>c", "a>b>c a>c"))
+    assert messages(chain, with_shortcut) == ["c now waits directly for a."]
+    assert messages(with_shortcut, chain) == ["c no longer waits directly for a."]
+    assert messages(with_shortcut, with_shortcut) == []
+
+
+def test_an_edge_beside_a_longer_path_does_not_matter_otherwise():
+    chain, with_shortcut = dag("a>b>c"), dag("a>b>c a>c")
+    assert messages(chain, with_shortcut) == messages(with_shortcut, chain) == []
+
+
+@pytest.mark.parametrize("special", [{}, EDGES_MATTER["a trigger rule"]], ids=["paths matter", "edges matter"])
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ("a>b>c", "a>b c", ["c no longer waits for b."]),
+        ("a>b c", "a>b>c", ["c now waits for b."]),
+        ("a>c b", "a b>c", ["c no longer waits for a.", "c now waits for b."]),
+        ("a>z b>z c>z", "a b c z", ["z no longer waits for a and 2 more."]),
+    ],
+)
+def test_a_change_of_order(before, after, expected, special):
+    assert messages(dag(before, **special), dag(after, **special)) == expected
+
+
+@pytest.mark.parametrize(
+    ("after", "special", "expected"),
+    [
+        ("a>buffer>b", {}, []),
+        ("a>Buffer>b", {}, []),
+        ("a>empty>b", {}, ["empty is new. A buffer's id must hold the word 'buffer'."]),
+        ("a>buffer>b", {"buffer": {"make": PythonOperator}}, ["buffer is new."]),
+        ("a", {}, ["b is missing."]),
+        ("buffer>a>b", {}, ["The buffer buffer does not stand between tasks."]),
+        ("a>b>buffer", {}, ["The buffer buffer does not stand between tasks."]),
+        (
+            "a>buffer>b",
+            {"buffer": {"trigger_rule": "all_done"}},
+            ["The buffer buffer has the trigger rule all_done, but b has all_success."],
+        ),
+    ],
+)
+def test_what_counts_as_a_buffer(after, special, expected):
+    assert messages(dag("a>b"), dag(after, **special)) == expected
+
+
+@pytest.mark.parametrize(
+    ("buffer_rule", "rule", "is_exact"),
+    [("all_done", "all_done", True), ("all_success", "always", True), ("all_skipped", "all_skipped", False)],
+)
+def test_a_buffer_must_keep_its_child_s_rule(buffer_rule, rule, is_exact):
+    special = {"b": {"trigger_rule": rule}, "buffer": {"trigger_rule": buffer_rule}}
+    direct, buffered = dag("a>b", **special), dag("a>buffer>b", **special)
+    for pair in ((direct, buffered), (buffered, direct)):
+        assert [difference.kind for difference in proof(*pair).differences] == ([] if is_exact else ["buffer"])
+
+
+def test_a_task_of_both_files_is_no_buffer_whatever_its_name():
+    result = proof(dag("a>buffer"), dag("a>buffer"))
+    assert (result.differences, result.buffers) == ([], [])
+
+
+def test_a_change_of_class_hides_no_later_task():
+    result = proof(dag("a b"), dag("a b", a={"make": BranchPythonOperator}, b={"trigger_rule": "all_done"}))
+    assert [(found.kind, found.task_id) for found in result.differences] == [("class", "a"), ("trigger-rule", "b")]
+
+
+def test_a_long_value_is_shown_around_its_change():
+    before, after = (dag("a", a={"pool": "x" * 100 + letter + "y" * 100}) for letter in "AB")
+    was, now = ("..." + "x" * 40 + letter + "y" * 59 + "..." for letter in "AB")
+    assert messages(before, after) == [f"a: pool was {was}, and is {now}."]
+
+
+def test_a_short_value_is_shown_whole():
+    was, now = ("x" * 97 + letter for letter in "AB")
+    assert messages(dag("a", a={"pool": was}), dag("a", a={"pool": now})) == [f"a: pool was '{was}', and is '{now}'."]
+
+
+@pytest.mark.parametrize(
+    ("folders", "paths", "is_same"),
+    [
+        (("/w/old/dags", "/w/new/dags"), ("/w/old/dbt", "/w/new/dbt"), True),
+        (("/w/old/dags", "/w/new/dags"), ("/w/old/dbt", "/w/new/other"), False),
+        (("/w/repo", "/w/repo/copy"), ("/w/repo/dbt", "/w/repo/copy/dbt"), True),
+        (("/w/repo/copy", "/w/repo"), ("/w/repo/copy/dbt", "/w/repo/dbt"), True),
+        (("/w/dags", "/w/dags"), ("/w/old/dbt", "/w/new/dbt"), False),
+        (("/dags", "/new/dags"), ("/dbt", "/newdbt"), False),
+    ],
+)
+def test_two_checkouts_stand_for_each_other_in_paths(folders, paths, is_same):
+    before, after = (dag("a", a={"op_args": [path]}) for path in paths)
+    files = f"{folders[0]}/before.py", f"{folders[1]}/after.py"
+    assert len(messages(before, after, files=files)) == (0 if is_same else 1)
+
+
+def test_an_argument_that_changes_at_every_parse_excuses_only_itself():
+    before, again = dag("a b", a={"retries": 1}), dag("a b", a={"retries": 2})
+    after = dag("a b", a={"retries": 3, "pool": "other"}, b={"retries": 3})
+    result = proof(before, after, again=loaded(again))
+    assert [(found.task_id, found.argument) for found in result.differences] == [("a", "pool"), ("b", "retries")]
+    assert result.notes == ["Not compared, because they change at every parse of before.py: retries."]
+
+
+def test_missing_and_new_dags():
+    result = proof(loaded(dag("a", "kept"), dag("a", "old")), loaded(dag("a", "kept"), dag("a>buffer>b", "new")))
+    assert [found.message for found in result.differences] == ["The DAG old is missing.", "The DAG new is new."]
+    assert (result.dags, result.buffers) == (["kept", "new", "old"], [])
+
+
+def test_a_cycle_is_a_difference_after_and_bad_input_before():
+    result = proof(dag("a>b"), dag("a>b>a"))
+    assert [(found.kind, "has a cycle" in found.message) for found in result.differences] == [("order", True)]
+    assert (result.before.edges, result.after.edges) == (1, 2)
+    with pytest.raises(InputError, match="has a cycle"):
+        proof(dag("a>b>a"), dag("a>b"))
+
+
+@pytest.mark.parametrize(
+    ("parse", "expected"),
+    [
+        (lambda: Parse(dags=[dag("z", "another"), dag("a")]), []),
+        (lambda: Parse(dags=[dag("a", "another"), dag("")]), ["On the worker of a, the task is missing."]),
+        (lambda: Parse(error="raised KeyError."), ["On the worker of a, the file raised KeyError."]),
+        (lambda: Parse(dags=[dag("a", a={"retries": 4})]), ["On the worker of a: a: retries was 0, and is 4."]),
+    ],
+)
+def test_each_worker_must_get_the_full_dag_s_task(parse, expected):
+    after = loaded(dag("a>b"), workers=[Worker("d", "a", parse()), Worker("d", "b", Parse())])
+    assert messages(dag("a>b"), after) == [*expected, "On the worker of b, the task is missing."]
+
+
+@pytest.mark.parametrize(
+    ("buffer", "parse", "note"),
+    [
+        ({}, {}, None),
+        ({}, {"uses_shaper": True}, None),
+        ({}, {"has_shaper": False}, None),
+        ({"on_success_callback": print}, {}, "it takes a worker"),
+        ({"priority_weight": 1}, {}, "adds its priority_weight"),
+        ({}, {"uses_shaper": True, "has_shaper": False}, "has no cosmos-shaper"),
+        ({}, {"modules": ["/w/helpers.py", "/w/new.py"]}, "import the same /w/helpers.py."),
+    ],
+)
+def test_notes(buffer, parse, note):
+    before = loaded(dag("a>b"), modules=["/w/helpers.py"])
+    result = proof(before, loaded(dag("a>buffer>b", buffer=buffer), **parse))
+    assert (result.differences, result.buffers) == ([], ["buffer"])
+    assert [note in found for found in result.notes] == ([True] if note else [])
+
+
+def test_the_cost_of_each_file():
+    result = proof(loaded(dag("a>b"), dag("a", "e"), seconds={"other": 2}), loaded(dag("a>buffer>b"), dag("a", "e")))
+    assert (result.before.tasks, result.before.edges, result.after.tasks, result.after.edges) == (3, 1, 4, 2)
+    assert (result.before.load_seconds, result.before.is_estimate) == (2, False)
+
+
+def test_a_rewrite_is_checked_for_dags_ids_and_order():
+    before = loaded(dag("a>b c"), dag("a", "gone"))
+    assert [found.kind for found in changes_in_shape(before, loaded(dag("a b")))] == ["dag-id", "task-id", "order"]
