@@ -6,7 +6,7 @@ from importlib import import_module
 
 from benchmarks.harness import ROOT, SHARED, Table
 
-ALL = ("parse", "workers", "drop_in", "planner", "passes", "profiling", "growth", "scheduler", "estimate")
+ALL = ("parse", "workers", "drop_in", "patches", "planner", "passes", "profiling", "growth", "scheduler", "estimate")
 
 if unknown := set(sys.argv[1:]) - {*ALL, "fit"}:
     sys.exit(f"No benchmark {', '.join(sorted(unknown))}. Choose from {', '.join(ALL)} and fit.")

@@ -44,6 +44,10 @@ class Task(_Node, Protocol):
     trigger_rule: str
     wait_for_downstream: bool
 
+    def get_dag(self) -> Dag | None: ...
+    def set_downstream(self, tasks: list[Task]) -> None: ...
+    def set_upstream(self, tasks: list[Task]) -> None: ...
+
 
 class Group(_Node, Protocol):
     group_id: str
@@ -67,6 +71,10 @@ Node: TypeAlias = Task | Group
 
 
 class Label(Protocol):
+    roots: list[object]
+    leaves: list[object]
+
+    def update_relative(self, other: object, upstream: bool) -> None: ...
     def add_edge_info(self, dag: Dag, upstream_id: str, downstream_id: str) -> None: ...
 
 
@@ -76,7 +84,7 @@ class TaskInstance(Protocol):
 
 class ProjectConfig(Protocol):
     dbt_project_path: Path | None
-    manifest_path: Path
+    manifest_path: object  # a Path, or one of Airflow's object storage
 
     def is_manifest_available(self) -> bool: ...
 
@@ -90,6 +98,11 @@ class RenderConfig(Protocol):
     dbt_ls_path: Path | None
 
 
+class ExecutionConfig(Protocol):
+    execution_mode: Enum
+    project_path: Path | None
+
+
 class SelectorConfig(Protocol):
     """One statement of a selection, as Cosmos has parsed it."""
 
@@ -98,12 +111,18 @@ class SelectorConfig(Protocol):
     graph_selectors: list[object]
 
 
+class TaskMetadata(Protocol):
+    id: str
+
+
 class DbtNode(Protocol):
     unique_id: str
     resource_type: Enum
     depends_on: list[str]
     tags: list[str]
-    file_path: Path
+
+    @property
+    def file_path(self) -> Path: ...
 
 
 DbtNodes: TypeAlias = dict[str, DbtNode]
@@ -114,6 +133,11 @@ class DbtGraph(Protocol):
     render_config: RenderConfig
     nodes: DbtNodes
     filtered_nodes: DbtNodes
+    execution_config: ExecutionConfig
+
+    def load(self, method: Enum) -> None: ...
+    def load_from_dbt_manifest(self) -> None: ...
+    def update_node_dependency(self) -> None: ...
 
 
 GraphFactory: TypeAlias = Callable[..., DbtGraph]

@@ -59,8 +59,11 @@ def _from_call_stack() -> Target | None:
     """On Airflow 2.6, LocalExecutor forks the scheduler and calls the command, which leaves no other sign."""
     frame: FrameType | None = sys._getframe()
     while frame:
-        if frame.f_code.co_name == "task_run" and frame.f_globals["__name__"] == "airflow.cli.commands.task_command":
-            arguments = frame.f_locals["args"]
-            return Target(arguments.dag_id, arguments.task_id)
+        if frame.f_code.co_name == "task_run":
+            from cosmos_shaper.runtime.patches.registry import TASK_RUN
+
+            if frame.f_globals.get("__name__") == TASK_RUN.owner and "args" in frame.f_locals and TASK_RUN.is_on():
+                arguments = frame.f_locals["args"]
+                return Target(arguments.dag_id, arguments.task_id)
         frame = frame.f_back
     return None

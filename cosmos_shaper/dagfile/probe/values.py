@@ -23,6 +23,8 @@ _NOT_ARGUMENTS = frozenset(
         *("_log", "_cached_logger", "_BaseOperator__init_kwargs", "edge_info", "task_count", "last_loaded"),
         *("fileloc", "relative_fileloc", "tasks_map", "dbt_graph", "validate", "partial", "_deferred"),
         "_slice_workers",
+        "_parse_state",
+        "prepare_template",
     }
 )
 _PROJECT_HASH = re.compile(r"\*\*dbt project hash:\*\* `\w+`")

@@ -5,24 +5,32 @@ import copy
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from types import FunctionType, ModuleType
 from typing import Any
 
 from cosmos_shaper.runtime.compat import BaseOperator, XComArg
-from cosmos_shaper.runtime.patches.swap import swapped
+from cosmos_shaper.runtime.patches import registry
 
 _INIT_KWARGS, _INSTANTIATED = "_BaseOperator__init_kwargs", "_BaseOperator__instantiated"
 # All that Airflow 3's __setattr__ looks at. If a version looks at more, it is left alone.
 _SETATTR_READS = {
-    *("getattr", "super", "__setattr__", "_BaseOperator__from_mapped", "_lock_for_execution"),
-    *(_INIT_KWARGS, _INSTANTIATED, "template_fields", "_set_xcomargs_dependency"),
+    "getattr",
+    "super",
+    "__setattr__",
+    "_BaseOperator__from_mapped",
+    "_lock_for_execution",
+    _INIT_KWARGS,
+    _INSTANTIATED,
+    "template_fields",
+    "_set_xcomargs_dependency",
 }
 _HOLD_NO_XCOM = frozenset({str, bool, int, type(None)})
 
 
 def operator_short_cuts() -> Iterator[AbstractContextManager[None]]:
-    yield swapped(BaseOperator, "__setattr__", _quick_setattr)
-    yield swapped(sys.modules[BaseOperator.__module__], "copy", _QuickCopy)
-    yield swapped(XComArg, "apply_upstream_relationship", _skipping_plain_values)
+    yield registry.SET_ATTRIBUTE.swapped(BaseOperator, _quick_setattr)
+    yield registry.COPY_PARAMS.swapped(sys.modules[BaseOperator.__module__], _QuickCopy)
+    yield registry.XCOM_SEARCH.swapped(XComArg, _skipping_plain_values)
 
 
 class _Converted(dict[type, frozenset[str]]):
@@ -31,13 +39,13 @@ class _Converted(dict[type, frozenset[str]]):
         return self.setdefault(operator, frozenset(names))
 
 
-def _quick_setattr(original: Any) -> Any:
+def _quick_setattr(original: Callable[[object, str, object], None]) -> Callable[[object, str, object], None]:
     """Airflow 3 formats a name and searches the class for it, at each of an operator's hundred assignments."""
-    if set(original.__code__.co_names) != _SETATTR_READS:
+    if not isinstance(original, FunctionType) or set(original.__code__.co_names) != _SETATTR_READS:
         return original
     converted, store = _Converted(), object.__setattr__
 
-    def set_attribute(operator: Any, name: str, value: Any) -> None:
+    def set_attribute(operator: object, name: str, value: object) -> None:
         state = operator.__dict__
         if name in converted[type(operator)] or _INSTANTIATED in state or name in state.get(_INIT_KWARGS, ()):
             original(operator, name, value)
@@ -50,7 +58,7 @@ def _quick_setattr(original: Any) -> Any:
 class _QuickCopy:
     """Stands in for `copy`. Each level of an operator's class deep-copies the DAG's params, which are mostly none."""
 
-    def __init__(self, module: Any) -> None:
+    def __init__(self, module: ModuleType) -> None:
         vars(self).update({name: getattr(module, name) for name in module.__all__ if name != "deepcopy"})
 
     @staticmethod
@@ -60,11 +68,13 @@ class _QuickCopy:
         return copy.deepcopy(value, *memo)
 
 
-def _skipping_plain_values(original: Any) -> Any:
-    apply: Callable[[Any, Any], None] = original.__func__
+def _skipping_plain_values(original: object) -> object:
+    if not isinstance(original, staticmethod):
+        return original
+    apply = original.__func__
 
-    def apply_upstream_relationship(op: Any, arg: Any) -> None:
+    def apply_upstream_relationship(op: object, arg: object) -> None:
         if type(arg) not in _HOLD_NO_XCOM:
             apply(op, arg)
 
-    return staticmethod(apply_upstream_relationship) if isinstance(original, staticmethod) else original
+    return staticmethod(apply_upstream_relationship)

@@ -1,5 +1,7 @@
 """The tuned path: while Cosmos renders, what it would look up for every operator is looked up once."""
 
+from __future__ import annotations
+
 import gc
 import inspect
 import sys
@@ -7,11 +9,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.compat import DAG
+from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.operator_tuning import operator_short_cuts
-from cosmos_shaper.runtime.patches.swap import swapped
+
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.types import Dag
 
 
 class _InspectOnce:
@@ -21,13 +26,12 @@ class _InspectOnce:
         self.signature = cache(inspect.signature)
         self.getfullargspec = cache(inspect.getfullargspec)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(inspect, name)
 
 
-def _hash_by_id(dag: Any) -> int:
-    # Airflow's own lists every task id, for each end of each `>>`. Equal DAGs have equal ids, so this will do.
-    return hash(dag.dag_id)
+def _hash_by_id(dag: Dag) -> int:
+    return hash(dag.dag_id)  # equal DAGs have equal ids
 
 
 @contextmanager
@@ -38,23 +42,23 @@ def tuned(execution_mode: str) -> Iterator[None]:
             import_module(f"cosmos.operators.{execution_mode}")
         for name in {"local", "_k8s_common", execution_mode}:
             module = sys.modules.get(f"cosmos.operators.{name}")
-            stack.enter_context(swapped(module, "inspect", _InspectOnce))
-            stack.enter_context(swapped(module, "has_non_empty_dependencies_file", cache))
+            stack.enter_context(registry.INSPECT.swapped(module, _InspectOnce))
+            stack.enter_context(registry.DEPENDENCIES_FILE.swapped(module, cache))
         for short_cut in operator_short_cuts():
             stack.enter_context(short_cut)
-        hashed = next(base for base in DAG.__mro__ if "__hash__" in vars(base))
-        if hashed is not object:
-            stack.enter_context(swapped(hashed, "__hash__", lambda _: _hash_by_id))
+        defines_hash = next(base for base in DAG.__mro__ if "__hash__" in vars(base))
+        if defines_hash is not object:
+            stack.enter_context(registry.DAG_HASH.swapped(defines_hash, lambda _: _hash_by_id))
         yield
 
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Nearly all that a render makes stays alive, so collecting would only walk it again and again."""
-    was_enabled = gc.isenabled()
+    if not (gc.isenabled() and registry.COLLECTOR.is_on()):
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()

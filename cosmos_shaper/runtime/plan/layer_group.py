@@ -1,29 +1,46 @@
 """One layer of a plan, as a Cosmos task group."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from cosmos.airflow.task_group import DbtTaskGroup
-from cosmos.constants import LoadMode
 
 from cosmos_shaper.plan.read import Plan
-from cosmos_shaper.runtime.plan.planned_graph import PlannedGraph, ls_text
-from cosmos_shaper.runtime.render import rendered as render
+from cosmos_shaper.runtime.render.rendered import Rendered, can_supply_graph
 from cosmos_shaper.runtime.wiring.chaining import Chainable
 
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.plan.layer_file import LayerFile
+    from cosmos_shaper.runtime.types import DbtGraph
 
-class LayerGroup(Chainable, render.Rendered, DbtTaskGroup):
+
+class LayerGroup(Chainable, Rendered, DbtTaskGroup):
+    _layer_file: LayerFile | None = None  # while it renders on the plain path
+
     def __init__(self, plan: Plan, name: str, *, slice_workers: bool = False, **arguments: Any) -> None:
-        def make_graph(**given: Any) -> PlannedGraph:
-            return PlannedGraph(plan, name, bool(self._deferred), **given)
+        if can_supply_graph():
+            from cosmos_shaper.runtime.plan.planned_graph import PlannedGraph
 
-        if render.CAN_SUPPLY_GRAPH:
+            def make_graph(**given: object) -> DbtGraph:
+                return PlannedGraph(plan, name, bool(self._deferred), **given)
+
             with self._rendering(make_graph, slice_workers=slice_workers):
                 super().__init__(group_id=name, **arguments)
             return
-        with TemporaryDirectory() as folder:  # the plain path: slower, and through Cosmos's public options alone
-            config = arguments["render_config"]
-            config.load_method, config.dbt_ls_path = LoadMode.DBT_LS_FILE, Path(folder, "layer.jsonl")
-            config.dbt_ls_path.write_text(ls_text(plan.entries[name]), encoding="utf-8")
+        from cosmos_shaper.runtime.plan.layer_file import layer_file
+
+        with layer_file(plan, name) as self._layer_file:
             super().__init__(group_id=name, **arguments)
+        del self._layer_file
+
+    @property
+    def dbt_graph(self) -> DbtGraph:
+        graph: DbtGraph | None = self.__dict__.get("dbt_graph")
+        return graph or super().dbt_graph
+
+    @dbt_graph.setter
+    def dbt_graph(self, graph: DbtGraph) -> None:
+        self.__dict__["dbt_graph"] = graph
+        if self._layer_file:
+            self._layer_file.give_to(graph)

@@ -1,9 +1,11 @@
 """A DbtGraph whose nodes come from a plan."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cosmos.constants import LoadMode
 from cosmos.dbt import graph as cosmos_graph
@@ -11,15 +13,25 @@ from cosmos.dbt import graph as cosmos_graph
 from cosmos_shaper.plan.read import Entry, Plan
 from cosmos_shaper.runtime.render.in_memory import reading
 
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.types import DbtGraph, DbtNodes
+
 
 def ls_text(entries: Sequence[Entry]) -> str:
     return b"\n".join(b'{"unique_id":%s,%s' % (entry.id_json, entry.record_json[1:]) for entry in entries).decode()
 
 
+def manifest_json(entries: Sequence[Entry], project: str | None) -> bytes:
+    nodes = b",".join(b"%s:%s" % (entry.id_json, entry.record_json) for entry in entries)
+    return b'{"metadata":{"project_name":%s},"nodes":{%s}}' % (json.dumps(project).encode(), nodes)
+
+
 class PlannedGraph(cosmos_graph.DbtGraph):
     """The plan's records go through the loader that the same input would have gone through in plain Cosmos."""
 
-    def __init__(self, plan: Plan, layer: str, is_deferred: bool, **arguments: Any) -> None:
+    filtered_nodes: DbtNodes
+
+    def __init__(self, plan: Plan, layer: str, is_deferred: bool, **arguments: object) -> None:
         super().__init__(**arguments)
         self._plan, self._layer = plan, layer
         self._entries = () if is_deferred else plan.entries[layer]
@@ -32,9 +44,7 @@ class PlannedGraph(cosmos_graph.DbtGraph):
 
     def load_from_dbt_manifest(self) -> None:
         entries, self._entries = self._entries, ()
-        project = json.dumps(self._plan.header.project).encode()
-        nodes = b",".join(b"%s:%s" % entry[:2] for entry in entries)
-        with reading(self, b'{"metadata":{"project_name":%s},"nodes":{%s}}' % (project, nodes), unselected=True):
+        with reading(self, manifest_json(entries, self._plan.header.project), unselected=True):
             super().load_from_dbt_manifest()
 
     def load_via_dbt_ls_file(self) -> None:
@@ -47,11 +57,11 @@ class PlannedGraph(cosmos_graph.DbtGraph):
         del self.nodes
 
     @cached_property
-    def nodes(self) -> Any:
+    def nodes(self) -> DbtNodes:
         """From a manifest, Cosmos has the whole project here. WATCHER's producer follows stale sources through it."""
         if self._plan.header.input_kind != "manifest" or not self.project.is_manifest_available():
             return self.filtered_nodes
-        whole = cosmos_graph.DbtGraph.__new__(cosmos_graph.DbtGraph)
+        whole: DbtGraph = cosmos_graph.DbtGraph.__new__(cosmos_graph.DbtGraph)
         vars(whole).update(vars(self))
         with reading(whole, None, unselected=True):
             whole.load_from_dbt_manifest()

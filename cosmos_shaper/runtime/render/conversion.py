@@ -1,27 +1,32 @@
 """One run of Cosmos's converter, for one group or DAG, on the tuned path."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cosmos import converter
 
-from cosmos_shaper.runtime.patches.swap import swapped
+from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.tuning import tuned
+
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.types import Converter, Dag, ExecutionConfig, GraphFactory, Group
 
 
 def execution_mode(arguments: Mapping[str, Any]) -> str:
-    config = arguments.get("execution_config")
+    config: ExecutionConfig | None = arguments.get("execution_config")
     return str(getattr(config.execution_mode, "value", config.execution_mode)) if config else "local"
 
 
 class Conversion:
     def __init__(
-        self, convert: Callable[..., None], owner: Any, arguments: dict[str, Any], make_graph: Callable[..., Any]
+        self, convert: Callable[..., None], owner: Converter, arguments: dict[str, Any], make_graph: GraphFactory
     ) -> None:
         self.owner = owner
         self.arguments = arguments
-        self.dag = arguments.get("dag") or owner.dag
-        self.group = arguments.get("task_group") or self.dag.task_group
+        self.dag: Dag = arguments.get("dag") or owner.dag
+        self.group: Group = arguments.get("task_group") or self.dag.task_group
         self.mode = execution_mode(arguments)
         self._convert = convert
         self._make_graph = make_graph
@@ -29,15 +34,15 @@ class Conversion:
     def run(self) -> None:
         with (
             tuned(self.mode),
-            swapped(converter, "DbtGraph", lambda _: self._make_graph),
-            swapped(converter, "_calculate_manifest_version_hash", self._hashing_once),
+            registry.DBT_GRAPH.swapped(converter, lambda _: self._make_graph),
+            registry.MANIFEST_HASH.swapped(converter, self._hashing_once),
         ):
             self._convert(self.owner, **self.arguments)
         if rendered := getattr(self.owner.dbt_graph, "rendered", None):
             rendered()
 
-    def _hashing_once(self, hash_file: Callable[[Any], str]) -> Callable[[Any], str]:
-        def hash_manifest(path: Any) -> str:
+    def _hashing_once(self, hash_file: Callable[[object], str]) -> Callable[[object], str]:
+        def hash_manifest(path: object) -> str:
             shared = getattr(self.owner.dbt_graph, "shared", None)
             if shared is None:
                 return hash_file(path)

@@ -1,33 +1,41 @@
 """The one way in which our groups and DAGs are rendered: at once, or as part of a worker's slice."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 from cosmos import converter
 
 from cosmos_shaper.runtime.parse_state import state_of
-from cosmos_shaper.runtime.patches.swap import swapped
+from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.render.conversion import Conversion
 
-CAN_SUPPLY_GRAPH = hasattr(converter, "DbtGraph")
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.slicing.deferred import Deferred
+    from cosmos_shaper.runtime.types import Converter, DbtGraph, GraphFactory
+
+
+def can_supply_graph() -> bool:
+    return registry.CONVERTER.applies_to(converter.DbtToAirflowConverter) and registry.DBT_GRAPH.applies_to(converter)
 
 
 class Rendered:
     """For a subclass of Cosmos's DbtTaskGroup or DbtDag."""
 
-    _deferred: Any = None  # in a slice, what renders it
+    _deferred: Deferred | None = None  # in a slice, what renders it
 
     @contextmanager
-    def _rendering(self, make_graph: Callable[..., Any], *, slice_workers: bool) -> Iterator[None]:
+    def _rendering(self, make_graph: GraphFactory, *, slice_workers: bool) -> Iterator[None]:
         """Wraps the call of Cosmos's constructor."""
         self._slice_workers = slice_workers
 
         def take_over(convert: Callable[..., None]) -> Callable[..., None]:
-            def construct(owner: Any, *positional: Any, **arguments: Any) -> None:
-                if owner is not self or positional:
+            def construct(owner: Converter, *positional: object, **arguments: object) -> None:
+                if owner is not cast("Converter", self) or positional:
                     convert(owner, *positional, **arguments)
                     return
                 conversion = Conversion(convert, owner, arguments, make_graph)
@@ -37,11 +45,11 @@ class Rendered:
             vars(construct)["__signature__"] = inspect.signature(convert)  # Cosmos sorts its arguments by this
             return construct
 
-        with swapped(converter.DbtToAirflowConverter, "__init__", take_over):
+        with registry.CONVERTER.swapped(converter.DbtToAirflowConverter, take_over):
             yield
 
     @cached_property
-    def dbt_graph(self) -> Any:
+    def dbt_graph(self) -> DbtGraph:
         """Cosmos sets this itself, except in a slice, where it is loaded only if someone asks."""
         if self._deferred:
             return self._deferred.whole_graph()

@@ -1,50 +1,58 @@
 """A manifest's nodes, built once, from which each group selects and copies its own."""
 
+from __future__ import annotations
+
 import marshal
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cosmos.constants import DbtResourceType
+from cosmos.dbt import graph as cosmos_graph
 from cosmos.dbt import selector
-from cosmos.dbt.graph import DbtNode
 
-from cosmos_shaper.runtime.patches.swap import swapped
+from cosmos_shaper.runtime.patches import registry
 
-Nodes = dict[str, Any]
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from cosmos_shaper.runtime.types import DbtNode, DbtNodes, SelectorConfig
 
 
-class _SharedNode(DbtNode):
-    """Cosmos 1.14 joins a node's path anew at each use."""
+class _SharedNode(cosmos_graph.DbtNode):
+    """Cosmos 1.14 joins a node's path anew position each use."""
 
     @cached_property
-    def file_path(self) -> Any:
-        return self.path_base / self.original_file_path
+    def file_path(self) -> Path:
+        path: Path = super().file_path
+        return path
 
 
-class _Candidates(Nodes):
+class _Candidates(dict[str, "DbtNode"]):
     """To a loop, only the nodes that might match; to a look-up, all of them."""
 
-    def __init__(self, candidates: Nodes, nodes: Nodes) -> None:
+    def __init__(self, candidates: DbtNodes, nodes: DbtNodes) -> None:
         super().__init__(candidates)
         vars(self)["get"] = nodes.get
 
 
 class SharedManifest:
-    def __init__(self, nodes: Nodes, selectors: Any) -> None:
+    def __init__(self, nodes: DbtNodes, selectors: object) -> None:
         self.nodes = nodes  # never handed to a group
         self.selectors = selectors
         self.checksum: str | None = None
-        self._place = {key: at for at, key in enumerate(nodes)}
+        self._position = {unique_id: position for position, unique_id in enumerate(nodes)}
         self._tests = [node for node in nodes.values() if node.resource_type == DbtResourceType.TEST]
+        if registry.FILE_PATH.applies_to(cosmos_graph.DbtNode):
+            for node in nodes.values():
+                node.__class__ = _SharedNode
         self._children: dict[str, list[str]] = {}
-        for key, node in nodes.items():
-            node.__class__ = _SharedNode
+        for unique_id, node in nodes.items():
             for parent in node.depends_on:
-                self._children.setdefault(parent, []).append(key)
+                self._children.setdefault(parent, []).append(unique_id)
 
-    def __deepcopy__(self, _: object) -> "SharedManifest":
+    def __deepcopy__(self, _: object) -> SharedManifest:
         return self
 
     @contextmanager
@@ -52,20 +60,22 @@ class SharedManifest:
         """Cosmos's selector may run on the shared nodes here. The tags that it gives to tests are taken back."""
         own_tags = [test.tags for test in self._tests]
         try:
-            with swapped(selector, "NodeSelector", self._narrowing):
+            with registry.NODE_SELECTOR.swapped(selector, self._narrowing):
                 yield
         finally:
             for test, tags in zip(self._tests, own_tags, strict=True):
                 test.tags = tags
 
-    def copies(self, keys: Collection[str]) -> Nodes:
-        return {key: _copy(self.nodes[key]) for key in sorted(keys, key=self._place.__getitem__)}
+    def copies(self, unique_ids: Collection[str]) -> DbtNodes:
+        return {
+            unique_id: _copy(self.nodes[unique_id]) for unique_id in sorted(unique_ids, key=self._position.__getitem__)
+        }
 
-    def with_children(self, keys: Collection[str]) -> set[str]:
-        return {*keys, *(child for key in keys for child in self._children.get(key, ()))}
+    def with_children(self, unique_ids: Collection[str]) -> set[str]:
+        return {*unique_ids, *(child for unique_id in unique_ids for child in self._children.get(unique_id, ()))}
 
-    def _narrowing(self, make_selector: Callable[..., Any]) -> Callable[..., Any]:
-        def narrowed(nodes: Nodes, config: Any) -> Any:
+    def _narrowing(self, make_selector: Callable[..., object]) -> Callable[..., object]:
+        def narrowed(nodes: DbtNodes, config: SelectorConfig) -> object:
             if nodes is self.nodes and not config.graph_selectors and (config.paths or config.tags):
                 for test in self._tests:  # as the selector does to each test that it passes
                     if test.depends_on:
@@ -75,29 +85,31 @@ class SharedManifest:
 
         return narrowed
 
-    def _candidates(self, config: Any) -> Nodes:
+    def _candidates(self, config: SelectorConfig) -> DbtNodes:
         """All that the statement can match, and more. The selector still decides, in the manifest's order."""
         if not config.paths:
             tag = next(iter(config.tags))
-            return {key: node for key, node in self.nodes.items() if tag in node.tags}
-        under = [key for path in config.paths for key in self._under.get(path.parts, ())]
-        keys = sorted(self.with_children(under), key=self._place.__getitem__)  # a test can match through its parent
-        return {key: self.nodes[key] for key in keys}
+            return {unique_id: node for unique_id, node in self.nodes.items() if tag in node.tags}
+        under = [unique_id for path in config.paths for unique_id in self._under.get(path.parts, ())]
+        unique_ids = sorted(
+            self.with_children(under), key=self._position.__getitem__
+        )  # a test can match through its parent
+        return {unique_id: self.nodes[unique_id] for unique_id in unique_ids}
 
     @cached_property
     def _under(self) -> Mapping[tuple[str, ...], list[str]]:
         index: dict[tuple[str, ...], list[str]] = {}
-        for key, node in self.nodes.items():
+        for unique_id, node in self.nodes.items():
             parts = node.file_path.parts
             for length in range(len(parts) + 1):
-                index.setdefault(parts[:length], []).append(key)
+                index.setdefault(parts[:length], []).append(unique_id)
         return index
 
 
-def _copy(node: Any) -> Any:
+def _copy(node: DbtNode) -> DbtNode:
     fields = vars(node)
-    copy = DbtNode.__new__(DbtNode)
-    vars(copy).update((name, fields[name]) for name in DbtNode.__dataclass_fields__)
+    copy: DbtNode = cosmos_graph.DbtNode.__new__(cosmos_graph.DbtNode)
+    vars(copy).update((name, fields[name]) for name in cosmos_graph.DbtNode.__dataclass_fields__)
     mutable = {name: value for name, value in vars(copy).items() if type(value) in (list, dict)}
     vars(copy).update(marshal.loads(marshal.dumps(mutable)))  # the quickest deep copy of what came from JSON
     return copy

@@ -1,17 +1,24 @@
 """A DbtGraph that shares its manifest with every other one that reads the same file."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Callable, Hashable
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from cosmos.dbt import graph as cosmos_graph
 
-from cosmos_shaper.runtime.patches.swap import swapped
+from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.render.in_memory import reading
-from cosmos_shaper.runtime.render.shared_manifest import Nodes, SharedManifest
+from cosmos_shaper.runtime.render.shared_manifest import SharedManifest
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from cosmos_shaper.runtime.types import DbtNodes
 
 # An entry lasts as long as a DAG that uses it.
 _MANIFESTS: WeakValueDictionary[Hashable, SharedManifest] = WeakValueDictionary()
@@ -21,21 +28,25 @@ class SharingGraph(cosmos_graph.DbtGraph):
     """Each group owns its selected nodes. It gets its copy of the others only if someone asks for `nodes`."""
 
     shared: SharedManifest | None = None
-    _selectors: Any = None
+    _selectors: object = None
+    _selection: dict[str, object] | None = None
 
     def load_from_dbt_manifest(self) -> None:
         shared = self._shared_manifest()
         if shared is None or (self.render_config.selector and not shared.selectors):
             super().load_from_dbt_manifest()
             return
-        self.shared = shared
+        self._selection = None
         # Cosmos's loader still turns the settings into a selection, but it is shown no nodes to build.
         with (
             reading(self, json.dumps({"selectors": shared.selectors}).encode(), unselected=False),
-            swapped(cosmos_graph, "select_nodes", lambda select: partial(self._select, shared, select)),
+            registry.SELECT_NODES.swapped(cosmos_graph, lambda select: partial(self._select, shared, select)),
         ):
             super().load_from_dbt_manifest()
-        self.nodes = self._own
+        if self._selection is None:  # this Cosmos selects in some other way
+            super().load_from_dbt_manifest()
+            return
+        self.shared, self.nodes = shared, self._own
 
     def update_node_dependency(self) -> None:
         super().update_node_dependency()
@@ -47,8 +58,8 @@ class SharingGraph(cosmos_graph.DbtGraph):
             del self.nodes, self._own
 
     @cached_property
-    def nodes(self) -> Nodes:
-        if self.shared is None:
+    def nodes(self) -> DbtNodes:
+        if self.shared is None or self._selection is None:
             return {}
         with self.shared.selecting():
             cosmos_graph.select_nodes(nodes=self.shared.nodes, **self._selection)
@@ -57,7 +68,9 @@ class SharingGraph(cosmos_graph.DbtGraph):
         whole.update_node_dependency()
         return {key: self.filtered_nodes.get(key, node) for key, node in whole.nodes.items()}
 
-    def _select(self, shared: SharedManifest, select: Callable[..., Nodes], /, nodes: Nodes, **selection: Any) -> Nodes:
+    def _select(
+        self, shared: SharedManifest, select: Callable[..., DbtNodes], /, nodes: DbtNodes, **selection: object
+    ) -> DbtNodes:
         self._selection = selection
         with shared.selecting():
             chosen = select(nodes=shared.nodes, **selection)
@@ -66,7 +79,7 @@ class SharingGraph(cosmos_graph.DbtGraph):
 
     def _shared_manifest(self) -> SharedManifest | None:
         path = self.project.manifest_path
-        if not (hasattr(cosmos_graph, "select_nodes") and self.project.is_manifest_available()):
+        if not (registry.SELECT_NODES.applies_to(cosmos_graph) and self.project.is_manifest_available()):
             return None
         key = (str(path), _version_of(path), self.execution_config.project_path)
         if (shared := _MANIFESTS.get(key)) is None:
@@ -75,14 +88,14 @@ class SharingGraph(cosmos_graph.DbtGraph):
             shared = _MANIFESTS[key] = SharedManifest(self.nodes, self._selectors)
         return shared
 
-    def _load_manifest_from_file(self, manifest_path: Any) -> Any:
-        manifest = super()._load_manifest_from_file(manifest_path)
+    def _load_manifest_from_file(self, manifest_path: Path) -> dict[str, object]:
+        manifest: dict[str, object] = super()._load_manifest_from_file(manifest_path)
         self._selectors = manifest.get("selectors")
         return manifest
 
 
-def _version_of(path: Any) -> Hashable:
-    stat = path.stat()
+def _version_of(path: Path) -> Hashable:
+    stat: object = path.stat()
     if isinstance(stat, os.stat_result):
         return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
     return repr(stat)  # an ObjectStoragePath's size, times and ETag

@@ -2,18 +2,21 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
+from types import FrameType
+from typing import Any, TypeVar
+
+_Item = TypeVar("_Item")
 
 # Airflow's own bookkeeping, which wants to know only what is there.
 _BOOKKEEPING = frozenset({"__eq__", "__hash__", "add", "add_task", "dag", "get_unique_task_id"})
 _INSISTING = frozenset({"__missing__", "get_task"})
 
 
-class OnDemand(dict[str, Any]):
+class OnDemand(dict[str, _Item]):
     """`fetch` is told whether a miss would raise; `before_listing`, which of Airflow's functions are asking."""
 
     def __init__(
-        self, items: dict[str, Any], fetch: Callable[[str, bool], None], before_listing: Callable[[set[str]], None]
+        self, items: dict[str, _Item], fetch: Callable[[str, bool], None], before_listing: Callable[[set[str]], None]
     ) -> None:
         super().__init__(items)
         self._fetch = fetch
@@ -24,7 +27,7 @@ class OnDemand(dict[str, Any]):
             self._fetch(key, bool(callers & _INSISTING))
         return super().__contains__(key)
 
-    def __missing__(self, key: str) -> Any:
+    def __missing__(self, key: str) -> _Item:
         if key not in self:
             raise KeyError(key)
         return self[key]
@@ -48,7 +51,7 @@ class OnDemand(dict[str, Any]):
     def items(self) -> Any:
         return self._listed().items()
 
-    def copy(self) -> dict[str, Any]:
+    def copy(self) -> dict[str, _Item]:
         return dict(self.items())
 
     def __or__(self, other: Any) -> Any:
@@ -57,10 +60,10 @@ class OnDemand(dict[str, Any]):
     def __ror__(self, other: Any) -> Any:
         return {**other, **self}
 
-    def present(self) -> dict[str, Any]:
+    def present(self) -> dict[str, _Item]:
         return dict(super().items())
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return dict, (), None, None, iter(super().items())
 
     def _listed(self) -> Any:
@@ -72,7 +75,7 @@ class OnDemand(dict[str, Any]):
 def _callers() -> set[str]:
     """The functions of Airflow's and ours between the DAG file's code and here."""
     names = set()
-    frame: Any = sys._getframe(1)
+    frame: FrameType | None = sys._getframe(1)
     while frame and frame.f_globals.get("__name__", "").startswith(("airflow.", "cosmos_shaper.runtime.")):
         names.add(frame.f_code.co_name)
         frame = frame.f_back

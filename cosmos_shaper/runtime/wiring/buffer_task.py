@@ -7,10 +7,16 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.compat import SetupTeardownContext, empty_operator
-from cosmos_shaper.runtime.patches.swap import swapped
+from cosmos_shaper.runtime.parse_state import recheck_when_loaded
+from cosmos_shaper.runtime.patches import registry
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Group, Task
+
+
+def can_add_buffer() -> bool:
+    in_setup_block = getattr(SetupTeardownContext, "active", False)
+    return not in_setup_block or registry.SETUP_BLOCK.applies_to(SetupTeardownContext)
 
 
 def add_buffer(group: Group, name: str, rule: str, like: Sequence[Task] = ()) -> Task:
@@ -29,7 +35,7 @@ def add_buffer(group: Group, name: str, rule: str, like: Sequence[Task] = ()) ->
             "start_date": min(start_dates) if len(start_dates) == len(like) else None,
             "end_date": max(end_dates) if len(end_dates) == len(like) else None,
         }
-    with swapped(SetupTeardownContext, "active", lambda _: False):  # an open block would hold on to it
+    with registry.SETUP_BLOCK.swapped(SetupTeardownContext, lambda _: False):
         buffer: Task = empty_operator(
             task_id=next(candidate for candidate in names if group.child_id(candidate) not in taken),
             dag=group.dag,
@@ -46,6 +52,7 @@ def add_buffer(group: Group, name: str, rule: str, like: Sequence[Task] = ()) ->
             outlets=[],
             **inherited,
         )
+    recheck_when_loaded(buffer)
     return buffer
 
 

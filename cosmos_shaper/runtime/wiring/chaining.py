@@ -1,103 +1,192 @@
 """Catching every way in which a DAG file chains one of our groups.
 
 When ours is the receiver (`ours >> x`, `[x] >> ours`), Airflow calls `set_downstream` or `set_upstream`.
-Otherwise it goes through the other side's tasks, and for each one calls our `update_relative`, then reads our
-`roots` or `leaves` to add the edges. We make the join in the first call and answer the second with nothing.
-That relies on the name and the call order of Airflow's `_set_relatives`; if they change, the edges are direct.
+Otherwise its `_set_relatives` goes through the other side's tasks, and for each one calls our `update_relative`, then
+reads our `roots` or `leaves` to add the edges. We make the join in the first call and answer the second with nothing.
+That answer goes only to the very call whose join we have made, so if Airflow changes, the edges are direct.
 """
+
+from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from types import FrameType
-from typing import Any
+from types import CodeType, FrameType
+from typing import TYPE_CHECKING, cast
 
 from cosmos_shaper.runtime.compat import DAGNode, EdgeModifier, TaskGroup
+from cosmos_shaper.runtime.patches import registry
+from cosmos_shaper.runtime.patches.patch import log_plain_path
 from cosmos_shaper.runtime.wiring.connect import link, warn_of_empty
-from cosmos_shaper.runtime.wiring.groups import is_empty, leaves_of, roots_of
+from cosmos_shaper.runtime.wiring.groups import is_empty, is_group, leaves_of, roots_of
 
-_FOR_A_TASK = getattr(vars(DAGNode).get("_set_relatives"), "__code__", None)
-_FOR_A_GROUP = getattr(vars(TaskGroup).get("_set_relatives"), "__code__", None)
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.types import Group, Label, Node, Task
+
+
+def can_catch_every_join() -> bool:
+    if not registry.SET_RELATIVES.is_on():
+        return False
+    code = _code_of_set_relatives(DAGNode)
+    uses = [name for name in code.co_names if name in ("update_relative", "leaves", "roots")] if code else []
+    if uses != ["update_relative", "leaves", "roots"]:  # names are listed in the order of their first use
+        log_plain_path("this Airflow chains tasks in a way that it does not know")
+        return False
+    return True
+
+
+def _code_of_set_relatives(owner: type) -> CodeType | None:
+    return getattr(vars(owner).get(registry.SET_RELATIVES.name), "__code__", None)
+
+
+class _JoinedInCall:
+    """The tasks whose join we have made, for one running call of Airflow's."""
+
+    def __init__(self, frame: FrameType, task_ids: set[str]) -> None:
+        self.frame, self.task_ids = frame, task_ids
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(None), ()  # a copy of the DAG is in no call
 
 
 class Chainable:
     """For a group, or for anything with `_first_nodes` and `_last_nodes`."""
 
-    def set_downstream(self, task_or_task_list: Any, edge_modifier: Any = None) -> None:
+    _joined_task: _JoinedInCall | None = None
+    _joined_group: _JoinedInCall | None = None
+
+    def set_downstream(self, task_or_task_list: object, edge_modifier: Label | None = None) -> None:
         if others := self._without_labels(task_or_task_list, upstream=False):
             link(self, others, label=edge_modifier)
 
-    def set_upstream(self, task_or_task_list: Any, edge_modifier: Any = None) -> None:
+    def set_upstream(self, task_or_task_list: object, edge_modifier: Label | None = None) -> None:
         if others := self._without_labels(task_or_task_list, upstream=True):
             link(others, self, forward=False, label=edge_modifier)
 
-    def update_relative(self, other: Any, upstream: bool = True, edge_modifier: Any = None) -> None:
-        caller = sys._getframe(1)
-        if caller.f_code is _FOR_A_TASK and (getattr(self, "_deferred", None) or not is_empty(self)):
-            self._join_for(other, caller, upstream, edge_modifier)
-            self._just_joined = True
+    # If our class extends that of the group on the left, Python calls these first. The plain path has no other way in.
+    def __rrshift__(self, other: object) -> Chainable:
+        if is_group(other):
+            if can_catch_every_join():
+                return NotImplemented
+            link(other, self)
         else:
-            if caller.f_code is _FOR_A_TASK and isinstance(self, TaskGroup):
+            self.set_upstream(other)
+        return self
+
+    def __rlshift__(self, other: object) -> Chainable:
+        if is_group(other):
+            if can_catch_every_join():
+                return NotImplemented
+            link(self, other, forward=False)
+        else:
+            self.set_downstream(other)
+        return self
+
+    def update_relative(self, other: Node, upstream: bool = True, edge_modifier: Label | None = None) -> None:
+        caller = sys._getframe(1)
+        if caller.f_code is _code_of_set_relatives(DAGNode):
+            if not getattr(self, "_deferred", None) and is_group(self) and is_empty(self):
                 warn_of_empty(self.group_id)
-            super().update_relative(other, upstream, edge_modifier)  # type: ignore[misc]
+            elif can_catch_every_join():
+                self._join_task(other, caller, upstream, edge_modifier)
+                self._joined_task = _JoinedInCall(caller, {other.node_id})
+                return
+        super().update_relative(other, upstream, edge_modifier)  # type: ignore[misc]
 
     @property
-    def roots(self) -> list[Any]:
-        return [] if vars(self).pop("_just_joined", False) else self._root_tasks()
+    def roots(self) -> list[Task]:
+        return [] if self._has_joined_for(sys._getframe(1)) else self._root_tasks()
 
     @property
-    def leaves(self) -> list[Any]:
-        return [] if vars(self).pop("_just_joined", False) else self._leaf_tasks()
+    def leaves(self) -> list[Task]:
+        return [] if self._has_joined_for(sys._getframe(1)) else self._leaf_tasks()
 
-    def _root_tasks(self: Any) -> list[Any]:
-        return roots_of(self)
+    def _root_tasks(self) -> list[Task]:
+        return roots_of(cast("Group", self))
 
-    def _leaf_tasks(self: Any) -> list[Any]:
-        return leaves_of(self)
+    def _leaf_tasks(self) -> list[Task]:
+        return leaves_of(cast("Group", self))
 
-    def _without_labels(self, others: Any, *, upstream: bool) -> list[Any]:
+    def _has_joined_for(self, caller: FrameType) -> bool:
+        joined, self._joined_task = self._joined_task, None
+        return joined is not None and joined.frame is caller
+
+    def _without_labels(self, others: object, *, upstream: bool) -> list[object]:
         nodes = []
         for other in others if isinstance(others, Sequence) else [others]:
             if not isinstance(other, EdgeModifier):
                 nodes.append(other)
-                continue
-            near, far = (other.roots, other.leaves) if upstream else (other.leaves, other.roots)
-            near.append(_BehindLabel(self))
-            for node in far:
-                ends = (getattr(node, "group", node), self)
-                link(*(ends if upstream else ends[::-1]), forward=not upstream, label=other)
+            elif registry.LABEL_SIDES.is_on():
+                self._join_label(other, upstream=upstream)
+            else:
+                self._leave_label_to_airflow(other, upstream=upstream)
         return nodes
 
-    def _join_for(self, task: Any, caller: FrameType, upstream: bool, label: Any) -> None:
-        if (upstream, task.node_id) in vars(self).get("_already_joined", ()):
-            self._already_joined.remove((upstream, task.node_id))
-            return
+    def _join_label(self, label: Label, *, upstream: bool) -> None:
+        if upstream:
+            label.roots.append(_BehindLabel(self))
+            for node in label.leaves:
+                link(getattr(node, "group", node), self, forward=False, label=label)
+        else:
+            label.leaves.append(_BehindLabel(self))
+            for node in label.roots:
+                link(self, getattr(node, "group", node), label=label)
+
+    def _leave_label_to_airflow(self, label: Label, *, upstream: bool) -> None:
+        if not is_group(self):
+            label.update_relative(self, upstream=not upstream)
+        elif upstream:
+            TaskGroup.set_upstream(self, label)
+        else:
+            TaskGroup.set_downstream(self, label)
+
+    def _join_task(self, task: Node, caller: FrameType, upstream: bool, label: Label | None) -> None:
         others = [task]
-        outer = caller.f_back and caller.f_back.f_back
-        if outer and outer.f_code is _FOR_A_GROUP:
-            others, label = self._whole_of(outer.f_locals["self"], task, upstream), outer.f_locals.get("edge_modifier")
-        link(*((others, self) if upstream else (self, others)), forward=upstream, label=label)
+        outer = caller.f_back and caller.f_back.f_back  # past the task's set_downstream or set_upstream
+        if outer and outer.f_code is _code_of_set_relatives(TaskGroup) and is_group(outer.f_locals.get("self")):
+            if self._was_joined_with_its_group(task, outer):
+                return
+            others, label = self._group_around(task, outer, upstream), outer.f_locals.get("edge_modifier")
+        if upstream:
+            link(others, self, label=label)
+        else:
+            link(self, others, forward=False, label=label)
 
-    def _whole_of(self, group: Any, task: Any, upstream: bool) -> list[Any]:
-        """The task is the first of a group's ends. Join the group at once, and let the calls for the rest pass."""
+    def _was_joined_with_its_group(self, task: Node, call: FrameType) -> bool:
+        joined = self._joined_group
+        if joined is None or joined.frame is not call or task.node_id not in joined.task_ids:
+            return False
+        joined.task_ids.remove(task.node_id)
+        if not joined.task_ids:
+            self._joined_group = None
+        return True
+
+    def _group_around(self, task: Node, call: FrameType, upstream: bool) -> list[Node]:
+        """The task is the first of a group's leaves or roots. Join the whole group, and let the other calls pass."""
+        group: Group = call.f_locals["self"]
         if is_empty(group):  # Airflow 3 hands on what came before it
-            nodes = ends = [group.dag.get_task(key) for key in sorted(group.upstream_task_ids)]
+            tasks = [group.dag.get_task(task_id) for task_id in sorted(group.upstream_task_ids)]
         else:
-            nodes, ends = [group], leaves_of(group) if upstream else roots_of(group)
-        if all(end is not task for end in ends):
+            tasks = leaves_of(group) if upstream else roots_of(group)
+        if all(member is not task for member in tasks):
             return [task]
-        self._already_joined: set[tuple[bool, str]] = {(upstream, end.task_id) for end in ends if end is not task}
-        if nodes is not ends:
-            self._forget_record(group, upstream)
-        return nodes
+        still_to_come = {member.task_id for member in tasks if member is not task}
+        self._joined_group = _JoinedInCall(call, still_to_come) if still_to_come else None
+        if is_empty(group):
+            return list(tasks)
+        self._forget_direct_join(group, upstream)
+        return [group]
 
-    def _forget_record(self, group: Any, upstream: bool) -> None:
+    def _forget_direct_join(self, group: Group, upstream: bool) -> None:
         """Airflow has just noted a direct join on the group, which the graph view would draw beside the buffer."""
-        mine, theirs = ("upstream", "downstream") if upstream else ("downstream", "upstream")
-        if isinstance(self, TaskGroup):
-            getattr(self, f"{mine}_group_ids").discard(group.group_id)
-            getattr(group, f"{theirs}_group_ids").discard(self.group_id)
+        if not is_group(self):
+            noted = group.downstream_task_ids if upstream else group.upstream_task_ids
+            noted.difference_update(root.task_id for root in self._root_tasks())
+        elif upstream:
+            self.upstream_group_ids.discard(group.group_id)
+            group.downstream_group_ids.discard(self.group_id)
         else:
-            getattr(group, f"{theirs}_task_ids").difference_update(end.task_id for end in self._root_tasks())
+            self.downstream_group_ids.discard(group.group_id)
+            group.upstream_group_ids.discard(self.group_id)
 
 
 class _BehindLabel:

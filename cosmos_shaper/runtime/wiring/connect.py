@@ -1,49 +1,53 @@
 """`connect`, and the route that every `>>` to or from our groups takes."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import pairwise
-from typing import Any
+from itertools import pairwise, product
+from typing import TYPE_CHECKING
 
-from cosmos_shaper.runtime.compat import DAGNode, DependencyMixin, TaskGroup, XComArg
+from cosmos_shaper.runtime.compat import DAGNode, DependencyMixin, XComArg
 from cosmos_shaper.runtime.parse_state import state_of
-from cosmos_shaper.runtime.wiring.groups import is_empty
+from cosmos_shaper.runtime.wiring.groups import is_empty, is_group
+
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.types import Dag, Label, Node
 
 
-def connect(*stages: Any) -> None:
+def connect(*stages: object) -> None:
     """Make each stage wait for all of the one before, like `>>`, with a buffer where one pays and is exact.
 
     A stage is a task, a task group, a `DbtLayers`, or a list of those. An empty list is passed over.
     """
     filled = [members for stage in stages if (members := list(_members(stage)))]
-    for ups, downs in pairwise(filled):
-        link(ups, downs)
+    for upstream, downstream in pairwise(filled):
+        link(upstream, downstream)
 
 
-def link(upstream: Any, downstream: Any, *, forward: bool = True, label: Any = None) -> None:
-    ups, downs = list(_nodes(upstream, "_last_nodes")), list(_nodes(downstream, "_first_nodes"))
-    dags = {id(node.dag): node.dag for node in (*ups, *downs) if node.has_dag()}
-    if len(dags) != 1:
-        raise ValueError(f"Only tasks and groups of one DAG can be connected; these belong to {len(dags)} DAGs.")
-    (dag,) = dags.values()
-    for node in (*ups, *downs):
-        if not node.has_dag():
-            dag.add_task(node)
-    if state_of(dag).postpone_until_built(
-        partial(link, upstream, downstream, forward=forward, label=label), [*ups, *downs]
-    ):
+def link(upstream: object, downstream: object, *, forward: bool = True, label: Label | None = None) -> None:
+    before, after = list(_nodes(upstream, "_last_nodes")), list(_nodes(downstream, "_first_nodes"))
+    nodes = [*before, *after]
+    state = state_of(_adopt_into_one_dag(nodes))
+    if state.postpone_until_built(partial(link, upstream, downstream, forward=forward, label=label), nodes):
         return
-    empty = {node.node_id for node in (*ups, *downs) if is_empty(node)}
+    empty = {node.node_id for node in nodes if is_empty(node)}
     for name in sorted(empty):
         warn_of_empty(name)
-    filled = [[node for node in nodes if node.node_id not in empty] for nodes in (ups, downs)]
-    if all(filled):
-        state_of(dag).joins.add(*filled, forward=forward, label=label)
-    for up in ups if empty else ():
-        for down in downs:
-            if up.node_id in empty or down.node_id in empty:  # what that means is each Airflow's own affair
-                (DAGNode.set_downstream(up, down, label) if forward else DAGNode.set_upstream(down, up, label))
+    filled_before = [node for node in before if node.node_id not in empty]
+    filled_after = [node for node in after if node.node_id not in empty]
+    if filled_before and filled_after:
+        state.joins.add(filled_before, filled_after, forward=forward, label=label)
+    if not empty:
+        return
+    for first, second in product(before, after):  # what an empty group means is each Airflow's own affair
+        if first.node_id not in empty and second.node_id not in empty:
+            continue
+        if forward:
+            DAGNode.set_downstream(first, second, label)
+        else:
+            DAGNode.set_upstream(second, first, label)
 
 
 def warn_of_empty(name: str) -> None:
@@ -54,7 +58,19 @@ def warn_of_empty(name: str) -> None:
     )
 
 
-def _members(stage: Any) -> Iterator[Any]:
+def _adopt_into_one_dag(nodes: list[Node]) -> Dag:
+    """As with `>>`, a task that has no DAG yet joins that of the others."""
+    dags = {id(node.dag): node.dag for node in nodes if node.has_dag()}
+    if len(dags) != 1:
+        raise ValueError(f"Only tasks and groups of one DAG can be connected; these belong to {len(dags)} DAGs.")
+    (dag,) = dags.values()
+    for node in nodes:
+        if not node.has_dag():
+            dag.add_task(node)
+    return dag
+
+
+def _members(stage: object) -> Iterator[object]:
     if isinstance(stage, DependencyMixin):
         yield stage
     elif isinstance(stage, Iterable) and not isinstance(stage, (str, bytes)):
@@ -64,12 +80,12 @@ def _members(stage: Any) -> Iterator[Any]:
         raise TypeError(f"Only tasks, task groups and lists of them can be connected, not {type(stage).__name__}.")
 
 
-def _nodes(stage: Any, ends: str) -> Iterator[Any]:
+def _nodes(stage: object, layers_attribute: str) -> Iterator[Node]:
     for member in _members(stage):
         if isinstance(member, XComArg):
             yield from (operator for operator, _ in member.iter_references())
-        elif not isinstance(member, TaskGroup) and hasattr(member, ends):
-            yield from getattr(member, ends)
+        elif not is_group(member) and hasattr(member, layers_attribute):
+            yield from getattr(member, layers_attribute)
         elif isinstance(member, DAGNode):
             yield member
         else:

@@ -5,6 +5,7 @@ from __future__ import annotations  # the probe imports this, in Pythons as old 
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.compat import MappedTaskGroup, TaskGroup
+from cosmos_shaper.runtime.patches import registry
 
 if TYPE_CHECKING:
     from typing_extensions import TypeIs
@@ -28,7 +29,8 @@ def _outermost(node: Node, method: str, relatives: str) -> list[Task]:
     if not is_group(node):
         return [node]
     tasks = list(node)
-    if getattr(node.__class__, method) is not getattr(TaskGroup, method) or any(map(is_teardown, tasks)):
+    is_overridden = getattr(node.__class__, method) is not getattr(TaskGroup, method)
+    if is_overridden or any(map(is_teardown, tasks)) or not registry.GROUP_LEAVES.is_on():
         return list(getattr(node, method)())
     # The same answer as Airflow's, which on 2.6 takes a scan of every subgroup for each edge.
     inside = {task.task_id for task in tasks}

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from cosmos_shaper.predict.buffers import buffer_id, buffer_pays
+from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
-from cosmos_shaper.runtime.wiring.buffer_task import add_buffer, cut_edges, remove_task
+from cosmos_shaper.runtime.wiring.buffer_task import add_buffer, can_add_buffer, cut_edges, remove_task
 from cosmos_shaper.runtime.wiring.groups import is_group
 from cosmos_shaper.runtime.wiring.side import Side
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Join:
-    """Edges are put straight into Airflow's id sets, at constant cost, and logged so that they can be taken out."""
+    """What it adds to Airflow's id sets is logged, so that it can be taken out."""
 
     def __init__(
         self,
@@ -42,7 +43,7 @@ class Join:
 
     def wire(self) -> None:
         leaves, roots = self.upstream.tasks, self.downstream.tasks
-        if self.scope is not None and buffer_pays(len(leaves), len(roots)):
+        if self.scope is not None and buffer_pays(len(leaves), len(roots)) and can_add_buffer():
             self._add_buffers(self.scope)
         self._connect(leaves, {task_id: root for task_id, root in roots.items() if task_id not in self._buffered_roots})
         self._connect(
@@ -174,11 +175,14 @@ class Join:
             self._added.append((ids, added))
 
     def _connect(self, leaves: dict[str, Task], roots: dict[str, Task]) -> None:
-        if leaves and roots:
-            for leaf in leaves.values():
-                self._add(leaf.downstream_task_ids, roots)
-            for root in roots.values():
-                self._add(root.upstream_task_ids, leaves)
+        if not (leaves and roots):
+            return
+        for leaf in leaves.values():
+            self._add(leaf.downstream_task_ids, roots)
+        for root in roots.values():
+            self._add(root.upstream_task_ids, leaves)
+        if not registry.EDGE_IDS.is_on():  # the sets may no longer be all that makes an edge
+            _connect_through_airflow(list(leaves.values()), list(roots.values()))
 
     def _record_direct(self) -> None:
         """What Airflow notes on the groups themselves, for the graph view and its sort."""
@@ -210,6 +214,15 @@ class Join:
                 start = source.downstream_join_id if is_group(source) else source.task_id
                 end = target.upstream_join_id if is_group(target) else target.task_id
                 label.add_edge_info(source.dag, start, end)
+
+
+def _connect_through_airflow(leaves: list[Task], roots: list[Task]) -> None:
+    if len(leaves) <= len(roots):
+        for leaf in leaves:
+            leaf.set_downstream(roots)
+    else:
+        for root in roots:
+            root.set_upstream(leaves)
 
 
 def _kind_of(side: Side) -> str:

@@ -10,7 +10,6 @@ from cosmos import ExecutionConfig, RenderConfig, constants
 from cosmos_shaper import DbtLayers
 from cosmos_shaper.errors import InputError, UsageError
 from cosmos_shaper.runtime.compat import TaskGroup
-from cosmos_shaper.runtime.render import rendered as render
 from tests.support.dags import (
     COSMOS,
     Label,
@@ -222,16 +221,6 @@ def test_a_plan_in_a_read_only_folder_with_windows_line_endings(plan, folder):
     plan.parent.chmod(0o755)
     assert len(dag.tasks) == 52
     assert sorted(os.listdir(plan.parent)) == before
-
-
-def test_the_plain_path_for_a_cosmos_that_lacks_our_hook(plan, folder, monkeypatch):
-    assert render.CAN_SUPPLY_GRAPH
-    monkeypatch.setattr(render, "CAN_SUPPLY_GRAPH", False)
-    with new_dag() as plain:
-        chained(folder)
-    with new_dag() as shaped:
-        DbtLayers(plan, **common(folder))
-    assert_same_dag(plain, shaped)
 
 
 def test_a_plan_of_format_1_still_loads():

@@ -9,7 +9,6 @@ from cosmos.constants import DbtResourceType
 from cosmos_shaper import DbtDag, DbtLayers, DbtTaskGroup
 from cosmos_shaper.predict.naming import name_in
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroup
-from cosmos_shaper.runtime.slicing import safety as slice_safety
 from tests.support.dags import (
     AIRFLOW,
     EmptyOperator,
@@ -203,7 +202,6 @@ def test_slicing_is_asked_for_by_name(worker, folder):
 
 
 def test_unsafe_settings_build_in_full(worker, folder):
-    assert slice_safety.CAN_DEFER
     worker("silver.s1_run")
     with new_dag() as converted:
         chained(folder, DbtTaskGroup, extra=SLICED, node_converters={DbtResourceType.SEED: print})
