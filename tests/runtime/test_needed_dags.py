@@ -42,6 +42,10 @@ def test_a_running_task_that_loads_dags_gets_them_all(worker, monkeypatch):
         ("/usr/bin/airflow tasks run web load manual_1 --local --subdir dags.py", ["web"]),
         ("/lib/airflow/__main__.py tasks run web load manual_1", ["web"]),
         ("airflow tasks run --pool web sales load manual_1", IDS),
+        ("airflow tasks run web load", ["web"]),
+        ("airflow tasks run web --local load manual_1", IDS),
+        ("airflow tasks run web", IDS),
+        ("airflow tasks clear web load manual_1", IDS),
         ("airflow tasks list web", IDS),
         ("airflow scheduler", IDS),
         ("other tasks run web load", IDS),
@@ -50,6 +54,18 @@ def test_a_running_task_that_loads_dags_gets_them_all(worker, monkeypatch):
 def test_the_command_line_where_the_context_is_empty(monkeypatch, command, expected):
     monkeypatch.setattr(sys, "argv", command.split())
     assert list(needed_dags(IDS)) == expected
+
+
+def test_the_command_line_names_the_task_too(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["airflow", "tasks", "run", "finance", "gold.detached_3_test", "manual_1"])
+    assert list(needed_dags(IDS)) == IDS
+
+
+def test_a_function_that_only_has_the_name_of_airflow_s_command():
+    def task_run(args):
+        return list(needed_dags(IDS))
+
+    assert task_run(SimpleNamespace(dag_id="web", task_id="load")) == IDS
 
 
 def test_an_item_without_an_id_is_an_error_on_the_scheduler_too():

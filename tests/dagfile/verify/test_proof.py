@@ -129,6 +129,11 @@ def test_a_buffer_must_keep_its_child_s_rule(buffer_rule, rule, is_exact):
         assert [difference.kind for difference in proof(*pair).differences] == ([] if is_exact else ["buffer"])
 
 
+def test_a_buffer_may_not_follow_a_branch():
+    before, after = (dag(edges, a={"make": BranchPythonOperator}) for edges in ("a>b", "a>buffer>b"))
+    assert messages(before, after) == ["The buffer buffer follows a, which acts on its direct children."]
+
+
 def test_a_task_of_both_files_is_no_buffer_whatever_its_name():
     result = proof(dag("a>buffer"), dag("a>buffer"))
     assert (result.differences, result.buffers) == ([], [])
@@ -137,6 +142,23 @@ def test_a_task_of_both_files_is_no_buffer_whatever_its_name():
 def test_a_change_of_class_hides_no_later_task():
     result = proof(dag("a b"), dag("a b", a={"make": BranchPythonOperator}, b={"trigger_rule": "all_done"}))
     assert [(found.kind, found.task_id) for found in result.differences] == [("class", "a"), ("trigger-rule", "b")]
+
+
+def test_the_dag_s_own_arguments_are_compared():
+    before, after = dag("a"), dag("a")
+    after.arguments = arguments_of(new_dag(max_active_runs=1), {})
+    assert messages(before, after) == ["The DAG's max_active_runs was 16, and is 1."]
+
+
+def test_an_argument_that_only_one_file_sets():
+    def with_attribute(**arguments):
+        task = PythonOperator(**arguments)
+        task.table = "orders"
+        return task
+
+    plain, marked = dag("a"), dag("a", a={"make": with_attribute})
+    assert messages(plain, marked) == ["a: table was unset, and is 'orders'."]
+    assert messages(marked, plain) == ["a: table was 'orders', and is unset."]
 
 
 def test_a_long_value_is_shown_around_its_change():
@@ -173,6 +195,11 @@ def test_an_argument_that_changes_at_every_parse_excuses_only_itself():
     result = proof(before, after, again=loaded(again))
     assert [(found.task_id, found.argument) for found in result.differences] == [("a", "pool"), ("b", "retries")]
     assert result.notes == ["Not compared, because they change at every parse of before.py: retries."]
+
+
+def test_a_dag_whose_id_changes_at_every_parse_excuses_nothing():
+    result = proof(dag("a"), dag("a", a={"retries": 3}), again=loaded(dag("a", "another")))
+    assert [found.argument for found in result.differences] == ["retries"]
 
 
 def test_missing_and_new_dags():

@@ -210,6 +210,21 @@ def test_unsafe_settings_build_in_full(worker, folder):
     assert (len(converted.tasks), len(excluding.tasks)) == (47, 47)
 
 
+@new_cosmos
+@pytest.mark.parametrize(
+    "option", [{"normalize_task_id": lambda node: f"{node.name}_run"}, {"group_nodes_by_folder": True}], ids=min
+)
+def test_settings_that_change_ids_build_in_full(worker, folder, option):
+    def build():
+        with new_dag() as dag:
+            chained(folder, DbtTaskGroup, extra=SLICED, **option)
+        return dag
+
+    full = sorted(build().task_dict)
+    worker(next(task_id for task_id in full if task_id.endswith("s1_run")))
+    assert sorted(build().task_dict) == full
+
+
 def test_a_mapped_group_builds_in_full(worker, folder):
     @task_group
     def per_region(region):
@@ -271,6 +286,9 @@ def test_an_airflow_2_worker_keeps_its_conclusions_to_itself(worker, layers):
     assert dag.partial
     assert not conf.getboolean("scheduler", "schedule_after_task_execution")
     assert not dag.get_task("bronze.b1_run").upstream_task_ids
+    assert not dag.get_task("start0").downstream_task_ids
+    instance.refresh_from_task(full.get_task("gold.g1_run"))
+    assert instance.priority_weight == 1
 
 
 QUESTIONS = {
@@ -292,3 +310,69 @@ def test_a_question_that_a_slice_would_answer_wrongly_builds_everything(worker, 
         with new_dag() as dag:
             answers.append(sorted(QUESTIONS[question](dag, layers()[1])))
     assert answers[1] == answers[0]
+
+
+def test_a_task_map_answers_as_a_dictionary_does(worker, layers):
+    worker("silver.s1_run")
+    with new_dag() as dag:
+        tasks_map = layers()[2].tasks_map
+        assert tasks_map.get("model.shop.g1").task_id == "gold.g1_run"
+        assert tasks_map.get("model.shop.absent", "default") == "default"
+        assert 7 not in tasks_map
+        assert not dag.has_task("gold.absent_run")
+        assert dag.has_task("gold.g3_run")
+        assert len(dag.tasks) == 3
+        with pytest.raises(KeyError):
+            tasks_map["model.shop.absent"]
+        assert len(tasks_map) == 10
+
+
+def test_a_file_that_asks_for_very_many_nodes_gets_the_full_dag(worker, tmp_path):
+    folder = write_project(tmp_path, wide(1, 110, 1))
+    worker("silver.s0_run")
+    with new_dag() as dag:
+        silver = chained(folder, DbtTaskGroup, extra=SLICED)[1]
+        found = [silver.tasks_map[f"model.shop.s{number}"].task_id for number in range(110)]
+    assert found == [f"silver.s{number}_run" for number in range(110)]
+    assert len(dag.get_task("gold.g0_run").upstream_task_ids) == 110
+
+
+@pytest.mark.parametrize("is_made_first", [True, False])
+def test_the_file_s_own_task_with_an_id_like_cosmos_s_gets_the_full_dag(worker, layers, is_made_first):
+    worker("load_run")
+    with new_dag() as dag:
+        if is_made_first:
+            EmptyOperator(task_id="load_run") >> layers()[0]
+        else:
+            layers()[0] << EmptyOperator(task_id="load_run")
+    dag.validate()
+    assert (len(dag.tasks), len(dag.get_task("load_run").downstream_task_ids)) == (48, 10)
+
+
+def test_a_loop_over_an_enclosing_group_before_the_task_is_found(worker, layers):
+    found = []
+    for task_id in (None, "later.s1_run"):
+        worker(task_id)
+        with new_dag(), TaskGroup(group_id="dbt") as outer:
+            layers()
+            found.append(sorted(task.task_id for task in outer))
+    assert found[1] == found[0]
+
+
+def test_a_loop_over_a_group_after_the_task_is_found_keeps_the_slice(worker, layers):
+    worker("silver.s1_run")
+    with new_dag() as dag:
+        for task in layers()[1]:
+            task.retries = 9
+    dag.validate()
+    assert {task.task_id: task.retries for task in dag.tasks} == {"silver.s1_run": 9}
+
+
+def test_a_group_that_is_made_after_the_slice_was_given_up(worker, folder):
+    worker("silver.s1_run")
+    with new_dag() as dag:
+        (bronze,) = chained(folder, DbtTaskGroup, layers=["bronze"], extra=SLICED)
+        assert len(bronze.tasks_map) == 10
+        bronze >> chained(folder, DbtTaskGroup, layers=["silver"], extra=SLICED)[0]
+    dag.validate()
+    assert len(dag.tasks) == 31

@@ -106,6 +106,28 @@ def test_a_buffer_that_the_file_wired_its_own_task_to_is_not_shared(own_is_upstr
     assert own.upstream_task_ids | own.downstream_task_ids == {"a_c_buffer"}
 
 
+def test_a_task_that_waits_for_a_buffer_still_does_when_the_roots_need_another():
+    with new_dag() as dag:
+        connect(first := plain_group("a", 12), second := plain_group("b", 12))
+        dag.get_task("a_b_buffer") >> EmptyOperator(task_id="own")
+        for task in second:
+            task.trigger_rule = "all_done"
+    dag.validate()
+    assert parents(dag)["own"] == parents(dag)["b.t0"] == {task.task_id for task in first}
+    for task_id, rule in (("own", "all_success"), ("b.t0", "all_done")):
+        assert [task.trigger_rule for task in dag.get_task(task_id).upstream_list] == [rule]
+
+
+def test_the_file_s_own_edges_outlive_a_join_that_is_made_again():
+    with new_dag() as dag:
+        first, second = plain_group("a", 12), plain_group("b", 12)
+        dag.get_task("a.t0") >> EmptyOperator(task_id="own") >> dag.get_task("b.t0")
+        connect(first, second)
+        dag.get_task("b.t1").trigger_rule = "all_failed"
+    dag.validate()
+    assert (parents(dag)["own"], dag.get_task("b.t0").upstream_task_ids) == ({"a.t0"}, {"own", "a_b_buffer"})
+
+
 @pytest.mark.parametrize("loop_is_upstream", [True, False])
 def test_a_loop_over_tasks_ends_with_the_buffer_of_one_join(loop_is_upstream):
     """The looped tasks lie in two groups, so the buffer cannot keep the name of the first."""

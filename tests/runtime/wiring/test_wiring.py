@@ -242,3 +242,13 @@ def test_a_shared_buffer_lasts_as_long_as_its_last_task():
 def test_a_task_before_an_empty_group_warns(compare):
     with pytest.warns(UserWarning, match="'nothing' is empty"):
         compare(lambda group: tasks("start", 1)[0] >> group("nothing", "gold"))
+
+
+def test_a_label_stands_on_the_edge_that_leaves_the_buffer(compare):
+    dag = compare(lambda group: group("a") >> Label("x") >> group("b"))
+    assert dag.edge_info == {"a_b_buffer": {"b.upstream_join_id": {"label": "x"}}}
+
+
+def test_a_label_on_a_direct_join_stands_between_its_sides(compare):
+    dag = compare(lambda group: group("a") >> Label("x") >> tasks("t", 1)[0])
+    assert dag.edge_info == {"a.downstream_join_id": {"t0": {"label": "x"}}}
