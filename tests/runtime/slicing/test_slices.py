@@ -217,7 +217,7 @@ def test_unsafe_settings_build_in_full(worker, folder):
 def test_settings_that_change_ids_build_in_full(worker, folder, option):
     def build():
         with new_dag() as dag:
-            chained(folder, DbtTaskGroup, extra=SLICED, **option)
+            DbtTaskGroup(group_id="dbt", **SLICED, **layer_arguments(folder, "silver", **option))
         return dag
 
     full = sorted(build().task_dict)
