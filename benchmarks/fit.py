@@ -11,10 +11,10 @@ from random import Random
 from typing import NamedTuple
 
 from benchmarks.harness import DAGS, SHAPER, STACKS, WORK, layer_files, layers_of, load, manifest_arguments
-from cosmos_shaper.analysis import analyze
+from cosmos_shaper.analysis.planner import analyze
 from cosmos_shaper.estimate.load_time import WEIGHTS, work
 from cosmos_shaper.model.settings import LayerSpec, Settings
-from cosmos_shaper.read.inputs import read_project
+from cosmos_shaper.read.inputs import read_inputs
 from sample_manifests.generate import generate
 
 GRAPHS = 30
@@ -29,8 +29,8 @@ class Case(NamedTuple):
     def work(self, *, shaped: bool) -> dict[str, float]:
         layers = tuple(LayerSpec(each["name"], tuple(each["select"])) for each in layers_of(self.folder))
         inputs = [str(self.folder / "manifest.json")] if self.from_manifest else layer_files(self.folder)
-        plain = analyze(read_project(inputs), Settings(layers if self.from_manifest else ())).plain
-        return work(plain.layering, plain.measures, shaped=shaped)
+        plain = analyze(read_inputs(inputs), Settings(layers if self.from_manifest else ())).plain
+        return work(plain.project, plain.with_buffers if shaped else plain.measures, from_plan=shaped)
 
     def seconds(self, stack: str, *, shaped: bool, cap: int = LONGEST_RUN) -> float | None:
         """None if it had not finished by the cap."""

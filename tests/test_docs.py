@@ -12,7 +12,7 @@ from cosmos import RenderConfig
 
 import cosmos_shaper
 from cosmos_shaper.cli.app import app
-from cosmos_shaper.findings.catalog import TEXT
+from cosmos_shaper.passes.registry import PASSES
 from cosmos_shaper.runtime.compat import DAG
 from sample_manifests.generate import generate
 from tests.support.dags import EmptyOperator, common
@@ -82,15 +82,11 @@ def test_the_hook_s_config(shaper, project, block):
     assert shaper("check", *hook["args"]).code == 0
 
 
-def test_explain_and_the_docs_have_the_same_text():
-    assert (ROOT / "docs" / "findings.md").read_text() == TEXT.read_text()
-
-
 def test_all_that_is_public_is_documented_and_each_command_s_help_has_an_example(shaper):
     docs = "".join(page.read_text() for page in PAGES)
     commands = typer.main.get_command(app).commands
     flags = {flag for command in commands.values() for each in command.params for flag in each.opts if flag[:2] == "--"}
-    named = [*cosmos_shaper.__all__, *flags]
+    named = [*cosmos_shaper.__all__, *flags - {entry.flag for entry in PASSES}]  # a pass's entry holds its help
     assert [name for name in named if name not in docs and f"`{name[2:].replace('-', '_')}`" not in docs] == []
     assert all(f"Example: cosmos-shaper {name} " in shaper(name, "--help").words for name in commands)
 

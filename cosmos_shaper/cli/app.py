@@ -10,7 +10,6 @@ import typer
 from cosmos_shaper import __version__
 from cosmos_shaper.cli.analyze import analyze
 from cosmos_shaper.cli.check import check
-from cosmos_shaper.cli.command import Command, Program
 from cosmos_shaper.cli.explain import explain
 from cosmos_shaper.cli.profile import profile
 from cosmos_shaper.cli.rewrite import rewrite
@@ -19,14 +18,13 @@ from cosmos_shaper.cli.verify import verify
 from cosmos_shaper.errors import InputError, ShaperError
 
 app = typer.Typer(
-    cls=Program,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Rich's panels cut Cosmos's long option names short at 80 columns
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (analyze, shape, check, profile, rewrite, verify, explain):
-    app.command(cls=Command, short_help=(command.__doc__ or "").partition("\n")[0])(command)
+    app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
 
 
 def _print_version(asked: bool) -> None:

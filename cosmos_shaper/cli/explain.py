@@ -35,4 +35,4 @@ def explain(
     name = code.strip().lower().replace("_", "-")
     if name not in paragraphs:
         raise UsageError(f"{code!r} is no finding's code.{did_you_mean(name, paragraphs)} `explain` alone lists them.")
-    print(name, *(fill(each, 80, break_on_hyphens=False) for each in paragraphs[name]), sep="\n\n")
+    print(name, *(fill(text, 80, break_on_hyphens=False) for text in paragraphs[name]), sep="\n\n")

@@ -16,7 +16,7 @@ from cosmos_shaper.report.visible import inert
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from cosmos_shaper.report.result import Result
+    from cosmos_shaper.analysis.result import Result
 
 FORMATS = ("text", "json", "markdown", "html", "github", "sarif", "junit")
 
@@ -61,10 +61,12 @@ def deliver(text: str, output: str | None) -> None:
 def _with_repository_paths(result: "Result", project_dir: str | None) -> "Result":
     """dbt gives a node's file from the project's folder. A finding with a line is about a DAG file instead."""
     source = Path(result.source)
-    found = next((each for each in source.parents[:2] if (each / "dbt_project.yml").is_file()), ".")
+    found = next((parent for parent in source.parents[:2] if (parent / "dbt_project.yml").is_file()), ".")
     folder = Path(os.path.relpath(project_dir or found)).as_posix()
     findings = [
-        each._replace(file=posixpath.normpath(f"{folder}/{each.file}")) if each.file and not each.line else each
-        for each in result.findings
+        finding._replace(file=posixpath.normpath(f"{folder}/{finding.file}"))
+        if finding.file and not finding.line
+        else finding
+        for finding in result.findings
     ]
     return result._replace(findings=findings)

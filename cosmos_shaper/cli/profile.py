@@ -1,8 +1,12 @@
 """cosmos-shaper profile"""
 
+from typing import Any
+
 from cosmos_shaper.cli import options as flag
+from cosmos_shaper.cli.settings_flags import BUDGETS, DEPLOYMENT, settings_from, taking
 
 
+@taking(DEPLOYMENT | BUDGETS)
 def profile(
     dag_file: flag.DagFile,
     python: flag.Python = None,
@@ -11,12 +15,7 @@ def profile(
     output: flag.Output = None,
     project_dir: flag.ProjectDir = None,
     config: flag.Config = None,
-    airflow: flag.Airflow = None,
-    cosmos: flag.Cosmos = None,
-    max_edges: flag.MaxEdges = None,
-    max_tasks: flag.MaxTasks = None,
-    group_budget: flag.GroupBudget = None,
-    import_timeout: flag.ImportTimeout = None,
+    **flags: Any,
 ) -> None:
     """Run a DAG file, and show where its time goes, by cause and by line.
 
@@ -24,12 +23,13 @@ def profile(
 
     Example: cosmos-shaper profile dags/warehouse.py --python .venv/bin/python
     """
-    settings = flag.settings_from(locals())
+    budgets = {key: flags.pop(key) for key in BUDGETS}
+    settings = settings_from(config, flags, budgets=budgets)
 
     from cosmos_shaper.cli.output import check_output, emit
     from cosmos_shaper.cli.running import child_for
+    from cosmos_shaper.dagfile.profile.result import profile_result
     from cosmos_shaper.findings.baseline import accepted
-    from cosmos_shaper.report.of_profile import profile_result
 
     check_output(format, output, [dag_file, config])
     baseline = accepted(settings.baseline)

@@ -14,7 +14,7 @@ _SHARED_FILE = "pyproject.toml"
 
 def load_config(path: str | None) -> tuple[dict[str, Any], str]:
     """The table, and the name of its file. Both are empty when there is no config."""
-    name = path or next((each for each in (OWN_FILE, _SHARED_FILE) if os.path.isfile(each)), None)
+    name = path or next((usual for usual in (OWN_FILE, _SHARED_FILE) if os.path.isfile(usual)), None)
     if not name:
         return {}, ""
     document = _decode(name)

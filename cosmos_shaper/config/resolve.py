@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from cosmos_shaper.config.file import load_config
 from cosmos_shaper.errors import raise_all
 from cosmos_shaper.layers.assign import layer_problems
-from cosmos_shaper.model.settings import Deployment, LayerSpec, Passes, Rendering, Settings
+from cosmos_shaper.model.settings import Deployment, LayerSpec, Rendering, Settings
+from cosmos_shaper.passes.registry import switched_on
 from cosmos_shaper.predict.support import rendering_problems
 from cosmos_shaper.selectors.syntax import selection_problems
 
 if TYPE_CHECKING:
     from cosmos_shaper.config.values import Checker
 
-_Record = TypeVar("_Record", Deployment, Passes, Rendering, LayerSpec)
+_Record = TypeVar("_Record", Deployment, Rendering, LayerSpec)
 
 
 def resolve_settings(
@@ -47,12 +48,14 @@ def resolve_settings(
         layers = [_from_flag(text, configured, settings.rendering, problems) for text in layer_flags]
         settings = settings._replace(layers=tuple(filter(None, layers)), layers_from="--layer")
     elif layer_tables:
-        settings = settings._replace(layers=tuple(configured[each["name"]] for each in layer_tables), layers_from=file)
+        settings = settings._replace(
+            layers=tuple(configured[fields["name"]] for fields in layer_tables), layers_from=file
+        )
     settings = settings._replace(layers=tuple(map(_with_named_selector, settings.layers)))
     problems += layer_problems(settings.layers, complete=not layer_files)
     problems += (f"exclude: {problem}" for problem in selection_problems(settings.exclude))
     for rendering in [layer.rendering for layer in settings.layers] or [settings.rendering]:
-        problems += rendering_problems(rendering, settings.deployment, settings.passes)
+        problems += rendering_problems(rendering, settings.deployment)
     raise_all(problems)
     return settings
 
@@ -70,7 +73,7 @@ def _updated_settings(settings: Settings, values: Mapping[str, Any]) -> Settings
         exclude=values.get("exclude", settings.exclude),
         rendering=_updated(settings.rendering, values),
         deployment=_updated(settings.deployment, values),
-        passes=_updated(settings.passes, values),
+        passes=switched_on(values),
         given=frozenset(values),
     )
 

@@ -8,16 +8,23 @@ import msgspec
 
 from cosmos_shaper.errors import did_you_mean
 from cosmos_shaper.findings.catalog import CODES
-from cosmos_shaper.model.settings import Rendering, Severity, Wiring, dotted
+from cosmos_shaper.model.settings import Rendering, Severity, dotted
+from cosmos_shaper.passes.registry import PASSES, Pass
 from cosmos_shaper.predict.support import UNPREDICTABLE
 
 Schema = Mapping[str, Any]
 
 _Words = str | list[str]
 _Count = Annotated[int, msgspec.Meta(ge=0)]
-_GroupSize = Annotated[int, msgspec.Meta(ge=2)]  # a model and its test stay together
 _Table = dict[str, Any]
 _OLDEST = {"airflow": (2, 6), "cosmos": (1, 8)}
+
+
+def _value_type(entry: Pass) -> Any:
+    if entry.choices:
+        return Literal[entry.choices]
+    return bool if entry.least is None else Annotated[int, msgspec.Meta(ge=entry.least)]
+
 
 RENDERING: Schema = Rendering.__annotations__
 LAYER: Schema = {"name": str, "select": _Words, "exclude": _Words, "selector": str, "after": _Words, **RENDERING}
@@ -26,9 +33,7 @@ TOP: Schema = {
     "cosmos": str,
     "exclude": _Words,
     "layers": list[_Table] | dict[str, _Table],
-    "wiring": Wiring,
-    "fix_order": bool,
-    "max_group_size": _GroupSize,
+    **{entry.key: _value_type(entry) for entry in PASSES},
     "budgets": _Table,
     "severity": _Table,
     "waivers": list[_Table],

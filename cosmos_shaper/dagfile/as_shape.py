@@ -1,19 +1,18 @@
 """A loaded DAG in the planner's terms, so that the same checks judge its real groups and its real order."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cosmos_shaper.dagfile.loaded import Dag, Parse
 from cosmos_shaper.dagfile.topology import Topology
-from cosmos_shaper.layers.assign import Layer, Layering
-from cosmos_shaper.layers.order import After
-from cosmos_shaper.model.finding import Subject
+from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.model.graph import DbtGraph, Node
-from cosmos_shaper.model.settings import LayerSpec, Passes, Rendering, Settings
-from cosmos_shaper.model.shape import Shape, Unit
-from cosmos_shaper.predict.lineage import trace_lineage
+from cosmos_shaper.model.lineage import Lineage
+from cosmos_shaper.model.project import Layer, Project
+from cosmos_shaper.model.settings import Group, LayerSpec, Rendering, Settings
+from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit, UnitKind, unit_id
+from cosmos_shaper.predict.barriers import with_barriers
 from cosmos_shaper.predict.measure import Size, measure
-from cosmos_shaper.predict.reach import in_order
 
 
 def graph_of(parse: Parse, source: str) -> DbtGraph:
@@ -25,60 +24,65 @@ def graph_of(parse: Parse, source: str) -> DbtGraph:
     return DbtGraph(nodes, source=source)
 
 
-def subject_of(dag: Dag, graph: DbtGraph, settings: Settings) -> Subject:
-    """Its units hold whole task ids."""
+def checked_dag_of(dag: Dag, graph: DbtGraph, settings: Settings) -> CheckedDag:
     topology = Topology(dag)
-    units = tuple(
-        Unit(group.name, key if key in graph.nodes else "", tuple(ids), has_full_ids=True)
-        for group in dag.groups
-        for key, ids in sorted(group.tasks.items())
-        if ids and all(each in dag.tasks for each in ids)
-    )
-    children = _children(units, topology)
-    edges = frozenset(
-        (at, child)
-        for at, unit in enumerate(units)
-        for child in children[at]
-        if child < len(units) and units[child].layer == unit.layer
-    )
-    after = _after(units, [group.name for group in dag.groups], topology)
-    homes = tuple(unit.layer for unit in units)
-    shape = Shape(units, edges, after, homes, settings.deployment.airflow >= (3,), real_steps=in_order(children))
+    shape = shape_of(dag, graph, topology)
     layers = {}
     for group in dag.groups:
         options: Mapping[str, Any] = group.options
-        nodes = {key: graph.nodes[key] for key in sorted(group.nodes) if key in graph.nodes}
-        layers[group.name] = Layer(LayerSpec(group.name, rendering=Rendering(**options)), nodes)
-    size = Size(len(dag.tasks), topology.edges)
-    measures = measure(shape)._replace(direct=size, buffered=size)
-    layering = Layering(graph, layers, after, "the DAG file's own groups")
-    return Subject(layering, trace_lineage(graph, shape), shape, measures, settings._replace(passes=Passes()), True)
+        spec = LayerSpec(group.name, after=shape.groups[group.name].after, rendering=Rendering(**options))
+        layers[group.name] = Layer(spec, {key: graph.nodes[key] for key in sorted(group.nodes) if key in graph.nodes})
+    project = Project(graph, layers, "the DAG file's own groups", Lineage(graph, shape), settings)
+    # Its barriers only sum up edges that it has anyway, so the size is counted from those.
+    measures = measure(shape)._replace(size=Size(len(dag.tasks), topology.edges))
+    return CheckedDag(shape, project, measures, measures)
 
 
-def _children(units: tuple[Unit, ...], topology: Topology) -> list[list[int]]:
-    """The topology with each unit as one step. What only a node's test waits for, the node does not."""
-    step = {topology.place[key]: at for at, unit in enumerate(units) for key in unit.tasks}
-    later_tasks = {topology.place[key] for unit in units for key in unit.tasks[1:]}
-    others = [at for at in range(len(topology.steps.children)) if at not in step]
-    step |= {at: len(units) + number for number, at in enumerate(others)}
-    children: list[list[int]] = [[] for _ in range(len(units) + len(others))]
-    for at, below in enumerate(topology.steps.children):
-        children[step[at]] += (step[child] for child in below if child not in later_tasks)
-    return children
+def shape_of(dag: Dag, graph: DbtGraph, topology: Topology) -> Shape:
+    units = list(_rendered_units(dag, graph))
+    rendered = {task for unit in units for task in unit.tasks}
+    units += [_own_unit(dag, task, (task,)) for task in dag.tasks if task not in rendered]
+    # A join that was only recorded is a unit without tasks, in place of the product of its sides.
+    joins = [_own_unit(dag, f"recorded join {number}", ()) for number in range(len(dag.products))]
+    by_task = {task: unit for unit in units for task in unit.tasks}
+    by_step = [*(by_task[task] for task in topology.ids), *joins]
+    later_tasks = {topology.place[task] for unit in units for task in unit.tasks[1:]}
+    edges: dict[Edge, EdgeKind] = {}
+    for upstream, children in zip(by_step, topology.steps.children, strict=True):
+        for child in children:
+            if child not in later_tasks:  # what only a node's test waits for, the node does not
+                is_inside = upstream.layer and upstream.layer == by_step[child].layer
+                edges[upstream.id, by_step[child].id] = "cosmos" if is_inside else "dag_file"
+    shape = Shape({unit.id: unit for unit in (*units, *joins)}, edges, _groups(dag, units, topology))
+    return with_barriers(shape, across_empty_groups=False)
 
 
-def _after(units: tuple[Unit, ...], names: list[str], topology: Topology) -> After:
+def _rendered_units(dag: Dag, graph: DbtGraph) -> Iterator[Unit]:
+    for group in dag.groups:
+        for key, tasks in sorted(group.tasks.items()):
+            if tasks and all(task in dag.tasks for task in tasks):
+                nodes = (key,) if key in graph.nodes else ()
+                kind: UnitKind = "node" if nodes else "after_all_test" if tasks[0].endswith("_test") else "producer"
+                yield Unit(unit_id(group.name, key), kind, group.name, nodes, tuple(tasks), (group.name,), dag.dag_id)
+
+
+def _own_unit(dag: Dag, name: str, tasks: tuple[str, ...]) -> Unit:
+    return Unit(unit_id("", name), "other", "", (), tasks, (), dag.dag_id)
+
+
+def _groups(dag: Dag, units: list[Unit], topology: Topology) -> dict[str, Group]:
     """A group comes after another if each of its tasks waits for each of the other's, by whatever route."""
-    ids: dict[str, list[str]] = {name: [] for name in names}
+    tasks: dict[str, list[str]] = {group.name: [] for group in dag.groups}
     for unit in units:
-        ids[unit.layer] += unit.tasks
-    masks = {name: topology.mask(keys) for name, keys in ids.items() if keys}
+        if unit.layer:
+            tasks[unit.layer] += unit.tasks
+    masks = {name: topology.mask(ids) for name, ids in tasks.items() if ids}
     earlier = {}
-    for name, keys in ids.items():
-        waited_for = topology.waited_for_by_all(keys)
+    for name, ids in tasks.items():
+        waited_for = topology.waited_for_by_all(ids)
         earlier[name] = [other for other, mask in masks.items() if mask & waited_for == mask]
-    after = {}
+    groups = {}
     for name in sorted(earlier, key=lambda name: len(earlier[name])):
         implied = {first for other in earlier[name] for first in earlier[other]}
-        after[name] = tuple(other for other in earlier[name] if other not in implied)
-    return after
+        groups[name] = Group(tuple(other for other in earlier[name] if other not in implied))
+    return groups

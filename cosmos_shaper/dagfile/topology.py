@@ -5,8 +5,7 @@ from functools import cached_property
 
 from cosmos_shaper.dagfile.loaded import Dag
 from cosmos_shaper.errors import InputError
-from cosmos_shaper.model.shape import Steps
-from cosmos_shaper.predict.reach import in_order
+from cosmos_shaper.predict.precedence import Steps, in_order
 
 
 class Cycle(InputError):
@@ -19,7 +18,7 @@ class Topology:
     def __init__(self, dag: Dag, ids: Sequence[str] | None = None) -> None:
         self.ids = list(dag.tasks) if ids is None else ids
         every = list(dict.fromkeys([*self.ids, *dag.tasks]))
-        self.place = place = {key: at for at, key in enumerate(every)}
+        self.place = place = {key: step for step, key in enumerate(every)}
         children = [[place[child] for child in dag.tasks[key].downstream if child in place] for key in every]
         for ups, downs in dag.products:
             for key in ups:
@@ -28,7 +27,7 @@ class Topology:
         self.steps: Steps = in_order(children)
         if len(self.steps.order) < len(children):
             ordered = set(self.steps.order)
-            stuck = next(key for key, at in place.items() if at not in ordered)
+            stuck = next(key for key, step in place.items() if step not in ordered)
             raise Cycle(f"The DAG {dag.dag_id} has a cycle, at or before {stuck}. Airflow would not load it.")
 
     @cached_property
@@ -45,7 +44,7 @@ class Topology:
         return sum(mask.bit_count() for mask in self.parents[: len(self.ids)])
 
     def mask(self, ids: Iterable[str]) -> int:
-        return sum(1 << at for at in {self.place[key] for key in ids})
+        return sum(1 << step for step in {self.place[key] for key in ids})
 
     def members(self, mask: int) -> Iterator[str]:
         while mask:
@@ -64,8 +63,8 @@ class Topology:
 
     def _spread(self, *, through_all: bool) -> list[int]:
         masks = [0] * len(self.steps.children)
-        for at in self.steps.order:
-            handed_on = masks[at] if at >= len(self.ids) else 1 << at | (masks[at] if through_all else 0)
-            for child in self.steps.children[at]:
+        for step in self.steps.order:
+            handed_on = masks[step] if step >= len(self.ids) else 1 << step | (masks[step] if through_all else 0)
+            for child in self.steps.children[step]:
                 masks[child] = masks[child] | handed_on if masks[child] else handed_on
         return masks

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from cosmos_shaper.layers.assign import Layering
+from cosmos_shaper.model.project import Project
 from cosmos_shaper.model.settings import Deployment
 from cosmos_shaper.predict.measure import Measures
 
 WEIGHTS = Path(__file__).with_name("load_time.json")
 
 
-def estimate_seconds(layering: Layering, measures: Measures, deployment: Deployment, *, shaped: bool) -> float:
-    weights = _weights()[fitted_stack(deployment)]["shaped" if shaped else "plain"]
-    return sum(weights[name] * amount for name, amount in work(layering, measures, shaped=shaped).items())
+def estimate_seconds(project: Project, measures: Measures, *, from_plan: bool) -> float:
+    weights = _weights()[fitted_stack(project.settings.deployment)]["shaped" if from_plan else "plain"]
+    return sum(weights[name] * amount for name, amount in work(project, measures, from_plan=from_plan).items())
 
 
 def fitted_stack(deployment: Deployment) -> str:
@@ -22,21 +22,22 @@ def fitted_stack(deployment: Deployment) -> str:
     return "3.3" if deployment.airflow >= (3,) else "2.11" if deployment.airflow >= (2, 7) else "2.6.3"
 
 
-def work(layering: Layering, measures: Measures, *, shaped: bool) -> dict[str, float]:
+def work(project: Project, measures: Measures, *, from_plan: bool) -> dict[str, float]:
     """How often each thing that takes time is done."""
-    tasks, groups = measures.direct.tasks, measures.groups
+    groups = measures.groups
+    tasks = sum(group.tasks for group in groups.values())
     amounts: dict[str, float] = {
         "file": 1,
         "tasks": tasks,
-        "edges": measures.buffered.edges if shaped else sum(group.edges for group in groups.values()),
-        "nodes": sum(len(layer.nodes) for layer in layering.layers.values()),
+        "edges": measures.size.edges if from_plan else sum(group.edges for group in groups.values()),
+        "nodes": sum(len(layer.nodes) for layer in project.layers.values()),
     }
-    if shaped:
+    if from_plan:
         return amounts
-    joins = [(groups[each.upstream], groups[each.downstream]) for each in measures.boundaries]
+    joins = [(groups[barrier.upstream], groups[barrier.downstream]) for barrier in measures.barriers]
     joined_edges = sum(up.leaves * down.roots for up, down in joins)
     return amounts | {
-        "selections": len(groups) * len(layering.graph.nodes) * layering.graph.is_manifest,
+        "selections": len(groups) * len(project.graph.nodes) if project.graph.is_manifest else 0,
         "inner_hashes": amounts["edges"] * tasks,
         "joined_edges": joined_edges,
         "joined_hashes": joined_edges * tasks,

@@ -5,91 +5,106 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from cosmos_shaper.errors import InputError
-from cosmos_shaper.layers.assign import Layering
 from cosmos_shaper.model.graph import Node
-from cosmos_shaper.model.shape import Shape, Steps
+from cosmos_shaper.model.project import Project
+from cosmos_shaper.model.shape import LayerNode, Shape, Unit
+from cosmos_shaper.predict.precedence import Steps, parent_counts, steps_of
 from cosmos_shaper.predict.tasks import is_detached
 
 
-class Durations(NamedTuple):
-    by_unit: Sequence[float]
-    unit: str  # "tasks" or "seconds"
-    guessed: int = 0  # nodes that the run results lack
+class Timings(NamedTuple):
+    """From dbt's run results."""
+
+    seconds: Mapping[LayerNode, float]  # with the node's tests; under an empty node, the layer's AFTER_ALL test
+    guessed: int  # nodes that the run results lack
 
 
-def in_tasks(shape: Shape) -> Durations:
-    return Durations([len(unit.tasks) for unit in shape.units], "tasks")
-
-
-def in_seconds(shape: Shape, layering: Layering, seconds: Mapping[str, float], source: str) -> Durations:
-    """A unit takes its node's time and that of the tests that it runs. An unknown model takes the median."""
-    known = sorted(seconds[unit.node] for unit in shape.units if unit.node in seconds)
+def timings_of(shape: Shape, project: Project, results: Mapping[str, float], source: str) -> Timings:
+    """A model that the results lack takes the median."""
+    known = sorted(results[node] for _, node in shape.unit_of if node in results)
     if not known:
         raise InputError(f"{source} times none of this project's nodes. Pass the run results of the same project.")
-    tests: dict[tuple[str, str], float] = {}
-    for name, layer in layering.layers.items():
-        behavior = layer.spec.rendering.test_behavior
-        for node in layer.nodes.values() if behavior != "none" else ():
-            if node.kind == "test" and not is_detached(node, layer.spec.rendering):
-                for host in [""] if behavior == "after_all" else set(node.parents):
-                    tests[name, host] = tests.get((name, host), 0) + seconds.get(node.id, 0)
-    by_unit, guessed = [], 0
-    for unit in shape.units:
-        is_unknown = bool(unit.node) and unit.node not in seconds and _takes_time(layering.graph.nodes[unit.node])
-        guessed += is_unknown
-        own = known[len(known) // 2] if is_unknown else seconds.get(unit.node, 0)
-        by_unit.append(own + tests.get(unit[:2], 0))
-    return Durations(by_unit, "seconds", guessed)
+    seconds: dict[LayerNode, float] = {}
+    for name, layer in project.layers.items():
+        rendering = layer.spec.rendering
+        for test in layer.nodes.values():
+            if test.kind == "test" and rendering.test_behavior != "none" and not is_detached(test, rendering):
+                for node in [""] if rendering.test_behavior == "after_all" else set(test.parents):
+                    host = LayerNode(name, node)
+                    seconds[host] = seconds.get(host, 0) + results.get(test.id, 0)
+    guessed = 0
+    for copy in shape.unit_of:
+        own = results.get(copy.node, 0)
+        if copy.node not in results and _takes_time(project.graph.nodes[copy.node]):
+            own = known[len(known) // 2]
+            guessed += 1
+        seconds[copy] = own + seconds.get(copy, 0)
+    return Timings(seconds, guessed)
 
 
-def critical_path(steps: Steps, durations: Sequence[float]) -> list[int]:
-    """The units on the longest chain, in order."""
-    remaining = _remaining(steps, durations)
-    path: list[int] = []
-    candidates = steps.order
-    while candidates:
-        at = max(candidates, key=lambda at: (remaining[at], -at))
-        path.append(at)
-        candidates = steps.children[at]
-    return [at for at in path if at < len(durations)]
+class Run:
+    """Lengths are in seconds if there are timings, and otherwise in dbt's tasks."""
+
+    def __init__(self, shape: Shape, timings: Timings | None = None) -> None:
+        self._units, self._steps = steps_of(shape)
+        self._lengths = [_length(unit, timings) for unit in self._units]
+
+    def critical_path(self) -> list[tuple[Unit, float]]:
+        """The units on the longest chain, in order, each with its length."""
+        remaining = _remaining(self._steps, self._lengths)
+        path = []
+        candidates = self._steps.order
+        while candidates:
+            step = max(candidates, key=lambda step: (remaining[step], -step))
+            if step < len(self._units) and self._units[step].layer:
+                path.append((self._units[step], self._lengths[step]))
+            candidates = self._steps.children[step]
+        return path
+
+    def simulate(self, slots: int) -> float:
+        """A free slot takes the ready unit with the most steps behind it, much as Airflow's priorities have it."""
+        steps, unit_count = self._steps, len(self._units)
+        priority = _remaining(steps, [1] * unit_count)
+        waiting = parent_counts(steps.children)
+        ready: list[tuple[float, int]] = []
+        running: list[tuple[float, int]] = []
+        now, busy = 0.0, 0
+        released = [step for step, count in enumerate(waiting) if not count]
+        while True:
+            for step in released:
+                if step < unit_count:
+                    heappush(ready, (-priority[step], step))
+                else:  # a barrier takes no slot and no time
+                    heappush(running, (now, step))
+            while ready and busy < slots and not (running and running[0][0] <= now):
+                _, step = heappop(ready)
+                heappush(running, (now + self._lengths[step], step))
+                busy += 1
+            if not running:
+                return now
+            now, step = heappop(running)
+            if step < unit_count:
+                busy -= 1
+            released = []
+            for child in steps.children[step]:
+                waiting[child] -= 1
+                if not waiting[child]:
+                    released.append(child)
 
 
-def simulate(steps: Steps, durations: Sequence[float], slots: int) -> float:
-    """A free slot takes the ready unit with the most steps behind it, much as Airflow's priorities have it."""
-    priority = _remaining(steps, [1] * len(durations))
-    waiting = [0] * len(steps.children)
-    for children in steps.children:
-        for child in children:
-            waiting[child] += 1
-    ready: list[tuple[float, int]] = []
-    running: list[tuple[float, int]] = []
-    now, busy = 0.0, 0
-    released = [at for at, count in enumerate(waiting) if not count]
-    while True:
-        for at in released:  # a barrier takes no slot and no time
-            heappush(*((ready, (-priority[at], at)) if at < len(durations) else (running, (now, at))))
-        while ready and busy < slots and not (running and running[0][0] <= now):
-            at = heappop(ready)[1]
-            heappush(running, (now + durations[at], at))
-            busy += 1
-        if not running:
-            return now
-        now, at = heappop(running)
-        busy -= at < len(durations)
-        released = []
-        for child in steps.children[at]:
-            waiting[child] -= 1
-            if not waiting[child]:
-                released.append(child)
+def _length(unit: Unit, timings: Timings | None) -> float:
+    if timings is None:
+        return len(unit.tasks) if unit.layer else 0
+    return sum(timings.seconds.get(LayerNode(unit.layer, node), 0) for node in unit.nodes or [""])
 
 
 def _takes_time(node: Node) -> bool:
-    return node.kind != "source" and (node.raw.get("config") or {}).get("materialized") != "ephemeral"
+    return node.kind != "source" and node.config.get("materialized") != "ephemeral"
 
 
-def _remaining(steps: Steps, durations: Sequence[float]) -> list[float]:
-    remaining = [*durations, *[0.0] * (len(steps.children) - len(durations))]
-    for at in reversed(steps.order):
-        if children := steps.children[at]:
-            remaining[at] += max(map(remaining.__getitem__, children))
+def _remaining(steps: Steps, lengths: Sequence[float]) -> list[float]:
+    remaining = [*lengths, *[0.0] * (len(steps.children) - len(lengths))]
+    for step in reversed(steps.order):
+        if children := steps.children[step]:
+            remaining[step] += max(map(remaining.__getitem__, children))
     return remaining

@@ -1,4 +1,4 @@
-"""What each finding means. `explain` prints this text, and docs/findings.md is a copy of it."""
+"""What each finding means. `explain` prints this text, and the docs link to it."""
 
 from functools import cache
 from pathlib import Path

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 
-from cosmos_shaper.layers.assign import Layering
-from cosmos_shaper.model.finding import Finding, Subject, short
+from cosmos_shaper.findings.checked_dag import CheckedDag
+from cosmos_shaper.model.finding import Finding, short
 from cosmos_shaper.model.graph import BUILDABLE
+from cosmos_shaper.model.project import Project
 from cosmos_shaper.read.nodes import OUTPUT_KEYS
 
 
-def nodes_in_no_layer(subject: Subject) -> Iterator[Finding]:
-    layers = subject.layering.layers.values()
+def nodes_in_no_layer(dag: CheckedDag) -> Iterator[Finding]:
+    layers = dag.project.layers.values()
     held = set[str]().union(*(layer.nodes for layer in layers))
     renders_sources = any(layer.spec.rendering.source_rendering_behavior != "none" for layer in layers)
     kinds = BUILDABLE | {"source"} if renders_sources else BUILDABLE
-    for node in subject.layering.graph.nodes.values():
+    for node in dag.project.graph.nodes.values():
         if node.kind in kinds and node.path and node.id not in held:  # with no path, another project builds it
             yield Finding(
                 "node-in-no-layer",
@@ -25,10 +26,10 @@ def nodes_in_no_layer(subject: Subject) -> Iterator[Finding]:
             )
 
 
-def nodes_in_two_layers(subject: Subject) -> Iterator[Finding]:
-    for node, copies in subject.lineage.copies.items():
-        if len(copies) > 1 and node not in subject.layering.graph.tests:
-            layers = tuple(subject.shape.units[at].layer for at in copies)
+def nodes_in_two_layers(dag: CheckedDag) -> Iterator[Finding]:
+    for node, copies in dag.project.lineage.copies.items():
+        if len(copies) > 1 and node not in dag.project.graph.tests:
+            layers = tuple(copy.layer for copy in copies)
             yield Finding(
                 "node-in-two-layers",
                 "error",
@@ -36,25 +37,30 @@ def nodes_in_two_layers(subject: Subject) -> Iterator[Finding]:
                 "Exclude it from all but one.",
                 (node,),
                 layers,
-                subject.file_of(node),
+                dag.file_of(node),
             )
 
 
-def empty_layers(subject: Subject) -> Iterator[Finding]:
-    filled = {unit.layer for unit in subject.shape.units if unit.node}
-    effect = "" if subject.shape.bridges_empty_groups else ", and Airflow 2 does not connect the layers around it"
-    for name in subject.layering.layers:
-        if name not in filled:
-            problem = f"The layer {name} has no node that gets a task{effect}."
-            yield Finding("empty-layer", "error", problem, "Correct its selection, or remove it.", groups=(name,))
+def empty_layers(dag: CheckedDag) -> Iterator[Finding]:
+    shape, on_airflow_2 = dag.shape, dag.project.settings.deployment.airflow < (3,)
+    filled = {unit.layer for unit in shape.units.values() if unit.nodes}
+    for name in dag.project.layers:
+        if name in filled:
+            continue
+        following = [other for other, before in shape.barriers.items() if name in before]
+        around = [(first, second) for first in shape.barriers[name] for second in following]
+        problem = f"The layer {name} has no node that gets a task"
+        if on_airflow_2 and name not in shape.filled_groups and any(edge not in shape.edges for edge in around):
+            problem += ", and Airflow 2 does not connect the layers around it"
+        yield Finding("empty-layer", "error", f"{problem}.", "Correct its selection, or remove it.", groups=(name,))
 
 
-def missing_output_keys(layering: Layering) -> Iterator[Finding]:
+def missing_output_keys(project: Project) -> Iterator[Finding]:
     """What a plan from plain `dbt ls` cannot hand to Cosmos."""
-    if layering.graph.is_manifest:
+    if project.graph.is_manifest:
         return
     effects = {}
-    for layer in layering.layers.values():
+    for layer in project.layers.values():
         renders_sources = layer.spec.rendering.source_rendering_behavior != "none"
         for node in layer.nodes.values():
             if node.kind in BUILDABLE and "fqn" not in node.raw:

@@ -2,80 +2,83 @@
 
 from collections.abc import Iterator
 
-from cosmos_shaper.model.finding import Finding, Subject, short
-from cosmos_shaper.model.shape import Unit
-from cosmos_shaper.predict.reach import unordered
+from cosmos_shaper.findings.checked_dag import CheckedDag
+from cosmos_shaper.model.finding import Finding, short
+from cosmos_shaper.model.group_order import earlier_groups
+from cosmos_shaper.model.lineage import Dependency
+from cosmos_shaper.model.shape import Edge, LayerNode, Unit
+from cosmos_shaper.predict.precedence import unordered
 from cosmos_shaper.predict.tasks import is_detached
 
 
-def broken_dependencies(subject: Subject) -> Iterator[Finding]:
-    shape = subject.shape
-    if subject.buffered and subject.settings.passes.reorders:
-        return
-    units, tests = shape.units, subject.layering.graph.tests
-    earlier = subject.lineage.earlier
-    suspects = {
-        (upstream, downstream): through
-        for upstream, downstream, through in subject.lineage.needs
-        if units[upstream].layer not in earlier[units[downstream].layer] and units[downstream].node not in tests
+def broken_dependencies(dag: CheckedDag) -> Iterator[Finding]:
+    shape, project = dag.shape, dag.project
+    earlier = earlier_groups(shape.barriers)
+    edges = {
+        dependency: dependency.edge_in(shape)
+        for dependency in project.lineage.dependencies(shape, earlier)
+        if dependency.child.node not in project.graph.tests
     }
-    for pair in sorted(unordered(shape, suspects), key=lambda pair: pair[::-1]):
-        parent, child, through = units[pair[0]], units[pair[1]], suspects[pair]
-        nodes = (child.node, parent.node, *([through] if through else []))
+    loose = unordered(shape, edges.values())
+    place = {name: number for number, name in enumerate(project.layers)}
+
+    def in_layer_order(dependency: Dependency) -> list[tuple[int, str]]:
+        return [(place[layer], node) for layer, node in (dependency.child, dependency.parent)]
+
+    for parent, child, through in sorted((key for key, edge in edges.items() if edge in loose), key=in_layer_order):
+        nodes = (child.node, parent.node, through) if through else (child.node, parent.node)
         via = f" through {short(through)}" if through else ""
         needs = f"{short(child.node)} ({child.layer}) needs {short(parent.node)} ({parent.layer}){via}"
-        groups, file = (child.layer, parent.layer), subject.file_of(child.node)
+        groups, file = (child.layer, parent.layer), dag.file_of(child.node)
         if parent.layer != child.layer:
             effect = "runs first and reads" if child.layer in earlier[parent.layer] else "does not wait, and may read"
             problem = f"{needs}, but {effect} the previous run's data."
             fix = "Move one of them to another layer, or shape with --fix-order."
             yield Finding("backward-edge", "error", problem, fix, nodes, groups, file)
-        elif not subject.layering.layers[child.layer].spec.rendering.watches:  # there dbt itself keeps the order
+        elif not project.layers[child.layer].spec.rendering.watches:  # there dbt itself keeps the order
             problem = f"{needs}, which has no task here, so Cosmos drops the edge."
             fix = "Add the node between them to the layer, or shape with --fix-order."
             yield Finding("dropped-edge", "warning", problem, fix, nodes, groups, file)
 
 
-def early_tests(subject: Subject) -> Iterator[Finding]:
-    shape, lineage = subject.shape, subject.lineage
-    runs: dict[tuple[int, int], list[str]] = {}
-    for test, at in _test_runs(subject):
-        for parent in subject.layering.graph.nodes[test].parents:
-            if parent in lineage.copies and (built := lineage.copy_for(parent, shape.units[at].layer, shape)) != at:
-                runs.setdefault((built, at), []).append(test)
-    late_parents: dict[tuple[str, int], dict[str, None]] = {}
-    for built, at in sorted(unordered(shape, runs)):
-        for test in runs[built, at]:
-            late_parents.setdefault((test, at), {})[shape.units[built].node] = None
-    for (test, at), parents in sorted(late_parents.items()):
-        unit = shape.units[at]
-        detached = unit.node == test
-        yield Finding(
-            "early-test",
-            "warning",
-            f"The test {short(test)} runs in {unit.task_ids[-1]}, "
-            f"which can start before {' and '.join(map(short, parents))} is built.",
-            _fix_for_early_test(subject, unit, detached),
-            (test, *([] if detached or not unit.node else [unit.node]), *parents),
-            (unit.layer,),
-            subject.file_of(test),
-        )
+def early_tests(dag: CheckedDag) -> Iterator[Finding]:
+    shape, lineage = dag.shape, dag.project.lineage
+    place = {name: number for number, name in enumerate(dag.project.layers)}
+    runs = list(_test_runs(dag))
+    needs: dict[tuple[str, str], dict[LayerNode, Edge]] = {}
+    for test, unit in runs:
+        parents = [parent for parent in dag.project.graph.nodes[test].parents if parent in lineage.copies]
+        copies = sorted((lineage.copy_for(parent, unit.layer) for parent in parents), key=lambda c: (place[c.layer], c))
+        needs[test, unit.id] = {copy: (shape.unit_of[copy].id, unit.id) for copy in copies}
+    loose = unordered(shape, [edge for edges in needs.values() for edge in edges.values()])
+    for test, unit in sorted(runs, key=lambda run: (run[0], place[run[1].layer], run[1].id)):
+        if late := [copy.node for copy, edge in needs[test, unit.id].items() if edge in loose]:
+            yield Finding(
+                "early-test",
+                "warning",
+                f"The test {short(test)} runs in {unit.tasks[-1]}, "
+                f"which can start before {' and '.join(map(short, late))} is built.",
+                _fix_for_early_test(test, unit, dag),
+                (test, *(node for node in unit.nodes if node != test), *late),
+                (unit.layer,),
+                dag.file_of(test),
+            )
 
 
-def _fix_for_early_test(subject: Subject, unit: Unit, detached: bool) -> str:
-    if not unit.node:
+def _fix_for_early_test(test: str, unit: Unit, dag: CheckedDag) -> str:
+    if unit.kind == "after_all_test":
         return "Use test_behavior after_each or build, with should_detach_multiple_parents_tests and --fix-order."
-    if detached:
+    if test in unit.nodes:
         return "Shape with --fix-order."
-    reordered = subject.buffered and subject.settings.passes.reorders
-    return "Set should_detach_multiple_parents_tests" + ("." if reordered else ", and shape with --fix-order.")
+    if dag.from_plan and dag.project.settings.passes.keys() & {"fix_order", "wiring"}:  # no flag is advised twice
+        return "Set should_detach_multiple_parents_tests."
+    return "Set should_detach_multiple_parents_tests, and shape with --fix-order."
 
 
-def _test_runs(subject: Subject) -> Iterator[tuple[str, int]]:
+def _test_runs(dag: CheckedDag) -> Iterator[tuple[str, Unit]]:
     """Each test on several nodes, with each unit that runs it."""
-    units, copies = subject.shape.units, subject.lineage.copies
-    after_all = {unit.layer: at for at, unit in enumerate(units) if not unit.node and unit.tasks[0].endswith("_test")}
-    for name, layer in subject.layering.layers.items():
+    after_all = {unit.layer: unit for unit in dag.shape.units.values() if unit.kind == "after_all_test"}
+    for name, layer in dag.project.layers.items():
         rendering = layer.spec.rendering
         if rendering.test_behavior == "none":
             continue
@@ -85,9 +88,7 @@ def _test_runs(subject: Subject) -> Iterator[tuple[str, int]]:
             if name in after_all:
                 yield node.id, after_all[name]
                 continue
-            hosts = [node.id] if is_detached(node, rendering) else dict.fromkeys(node.parents)
-            for host in hosts:
-                for at in copies.get(host, ()):
-                    untested_source = host.startswith("source.") and len(units[at].tasks) == 1
-                    if units[at].layer == name and not untested_source:
-                        yield node.id, at
+            for host in [node.id] if is_detached(node, rendering) else dict.fromkeys(node.parents):
+                unit = dag.shape.unit_of.get(LayerNode(name, host))
+                if unit and not (host.startswith("source.") and len(unit.tasks) == 1):  # that runs no test
+                    yield node.id, unit

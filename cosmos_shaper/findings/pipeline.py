@@ -1,11 +1,14 @@
-"""Every check, in one list, whichever command asks."""
+"""Every check, in one place, whichever command asks."""
 
 from collections.abc import Callable, Iterable
 
 from cosmos_shaper.findings import coverage, order, size, task_ids
-from cosmos_shaper.model.finding import Finding, Subject
+from cosmos_shaper.findings.checked_dag import CheckedDag
+from cosmos_shaper.model.finding import Finding
 
-_CHECKS: tuple[Callable[[Subject], Iterable[Finding]], ...] = (
+Check = Callable[[CheckedDag], Iterable[Finding]]
+
+_CHECKS: tuple[Check, ...] = (
     size.edge_explosions,
     size.over_budget,
     size.slow_import,
@@ -17,7 +20,9 @@ _CHECKS: tuple[Callable[[Subject], Iterable[Finding]], ...] = (
     order.early_tests,
     coverage.nodes_in_no_layer,
 )
+# These foretell what loading the DAG would show.
+PREDICTIONS: tuple[Check, ...] = (size.edge_explosions, size.slow_import, task_ids.bad_task_ids)
 
 
-def run_checks(subject: Subject) -> list[Finding]:
-    return [finding for check in _CHECKS for finding in check(subject)]
+def run_checks(dag: CheckedDag, *, without: tuple[Check, ...] = ()) -> list[Finding]:
+    return [finding for check in _CHECKS if check not in without for finding in check(dag)]

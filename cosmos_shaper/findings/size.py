@@ -1,12 +1,13 @@
 """Findings about how big the DAG is."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from cosmos_shaper.estimate.load_time import estimate_seconds
-from cosmos_shaper.model.finding import Finding, Subject
+from cosmos_shaper.findings.checked_dag import CheckedDag
+from cosmos_shaper.model.finding import Finding
 from cosmos_shaper.model.settings import Budgets
 from cosmos_shaper.phrases import duration
-from cosmos_shaper.predict.measure import Boundary
 
 NOTICEABLE_EDGES = 1_000
 DEFAULT_EDGE_BUDGET = 50_000
@@ -14,18 +15,19 @@ DEFAULT_GROUP_SIZE = 1_000
 DEFAULT_IMPORT_TIMEOUT = 30
 
 
-def edge_explosions(subject: Subject) -> Iterator[Finding]:
-    if subject.buffered:
-        return
-    by_buffer: dict[tuple[str, str], list[Boundary]] = {}
-    for boundary in subject.measures.boundaries:
-        if boundary.buffer:
-            by_buffer.setdefault((boundary.buffer, boundary.downstream), []).append(boundary)
-    for (_, downstream), boundaries in by_buffer.items():
-        direct = sum(each.direct_edges for each in boundaries)
-        fix = f"A buffer makes it {sum(each.shaped_edges for each in boundaries):,}: run `cosmos-shaper shape`."
-        upstream = [each.upstream for each in boundaries]
-        yield from explosion(upstream, [downstream], direct, fix, subject.settings.budgets)
+def edge_explosions(dag: CheckedDag) -> Iterator[Finding]:
+    direct: Counter[str] = Counter()
+    upstream: dict[str, list[str]] = {}
+    for barrier in dag.measures.barriers:
+        direct[barrier.downstream] += barrier.edges
+        upstream.setdefault(barrier.downstream, []).append(barrier.upstream)
+    buffered: Counter[str] = Counter()
+    for barrier in dag.with_buffers.barriers:
+        buffered[barrier.downstream] += barrier.edges
+    for name, edges in direct.items():
+        if buffered[name] < edges:
+            fix = f"A buffer makes it {buffered[name]:,}: run `cosmos-shaper shape`."
+            yield from explosion(upstream[name], [name], edges, fix, dag.project.settings.budgets)
 
 
 def explosion(upstream: list[str], downstream: list[str], edges: int, fix: str, budgets: Budgets) -> Iterable[Finding]:
@@ -44,10 +46,10 @@ def side(names: list[str]) -> str:
     return names[0] if len(names) == 1 else f"[{', '.join(shown)}]"
 
 
-def over_budget(subject: Subject) -> Iterator[Finding]:
-    budgets, size = subject.settings.budgets, subject.size
+def over_budget(dag: CheckedDag) -> Iterator[Finding]:
+    budgets, size = dag.project.settings.budgets, dag.measures.size
     if budgets.max_edges is not None and size.edges > budgets.max_edges:
-        shaped = subject.measures.buffered.edges
+        shaped = dag.with_buffers.size.edges
         fix = "Try --wiring lineage, split the DAG, or raise the budget."
         if shaped < size.edges:
             fix = f"Buffers make it {shaped:,}: run `cosmos-shaper shape`."
@@ -59,15 +61,11 @@ def over_budget(subject: Subject) -> Iterator[Finding]:
         yield Finding("too-many-tasks", "error", problem, fix)
 
 
-def slow_import(subject: Subject) -> Iterator[Finding]:
-    if subject.shape.real_steps:  # a loaded file was measured
-        return
-    limit = subject.settings.budgets.import_timeout or DEFAULT_IMPORT_TIMEOUT
-    plain, shaped = (
-        estimate_seconds(subject.layering, subject.measures, subject.settings.deployment, shaped=each)
-        for each in (False, True)
-    )
-    if (seconds := shaped if subject.buffered else plain) > limit:
+def slow_import(dag: CheckedDag) -> Iterator[Finding]:
+    limit = dag.project.settings.budgets.import_timeout or DEFAULT_IMPORT_TIMEOUT
+    shaped = estimate_seconds(dag.project, dag.with_buffers, from_plan=True)
+    seconds = estimate_seconds(dag.project, dag.measures, from_plan=dag.from_plan)
+    if seconds > limit:
         problem = f"Loading the DAG takes an estimated {duration(seconds)}; the import timeout is {limit:g} s."
         fix = "Split the DAG, or raise dagbag_import_timeout and set --import-timeout to match."
         if shaped <= limit:
@@ -75,10 +73,10 @@ def slow_import(subject: Subject) -> Iterator[Finding]:
         yield Finding("slow-import", "error", problem, fix)
 
 
-def oversized_groups(subject: Subject) -> Iterator[Finding]:
-    budget = subject.settings.budgets.max_group_size
-    limit = budget or subject.settings.passes.max_group_size or DEFAULT_GROUP_SIZE
-    for name, tasks in subject.measures.largest_part.items():
+def oversized_groups(dag: CheckedDag) -> Iterator[Finding]:
+    budget = dag.project.settings.budgets.max_group_size
+    limit = budget or dag.project.settings.passes.get("max_group_size") or DEFAULT_GROUP_SIZE
+    for name, tasks in dag.measures.largest_part.items():
         if tasks > limit:
             yield Finding(
                 "oversized-group",

@@ -4,50 +4,56 @@ from collections.abc import Iterator
 
 from cosmos_shaper.model.finding import Finding, short
 from cosmos_shaper.model.graph import DbtGraph
+from cosmos_shaper.model.project import Project
+from cosmos_shaper.model.shape import Shape
 from cosmos_shaper.phrases import counted
-from cosmos_shaper.plan.format import Header
-from cosmos_shaper.plan.read import Entry, Plan
-from cosmos_shaper.plan.write import Draft
+from cosmos_shaper.plan.header import Header
+from cosmos_shaper.plan.read import Plan
+from cosmos_shaper.plan.write import header_for, records_by_layer
 
 _MOST_NAMED = 8
 _KINDS = {"manifest": "a manifest", "ls": "one ls file", "files": "one ls file a layer"}
 
 
-def stale_plan(plan: Plan, fresh: Draft, graph: DbtGraph, command: str) -> Iterator[Finding]:
-    fix = f"Renew it with: {command}"
-    if plan.header.input_kind != fresh.header.input_kind:
-        kinds = _KINDS.get(plan.header.input_kind, "other input"), _KINDS[fresh.header.input_kind]
-        yield Finding("stale-plan", "error", "The plan was made from {}, but this is {}.".format(*kinds), fix)
+def stale_plan(plan: Plan, shape: Shape, project: Project, command: str) -> Iterator[Finding]:
+    for problem, nodes in _problems(plan, shape, project):
+        node = project.graph.nodes.get(nodes[0]) if nodes else None
+        file = node.path if node and node.path else None
+        yield Finding("stale-plan", "error", problem, f"Renew it with: {command}", nodes, file=file)
+
+
+def _problems(plan: Plan, shape: Shape, project: Project) -> Iterator[tuple[str, tuple[str, ...]]]:
+    old, new = plan.header, header_for(shape, project)
+    if old.input_kind != new.input_kind:
+        yield f"The plan was made from {_KINDS[old.input_kind]}, but this is {_KINDS[new.input_kind]}.", ()
         return
-    old, new = _by_node(plan.entries), _by_node(fresh.entries)
-    changes = {
-        "added": new.keys() - old.keys(),
-        "removed": old.keys() - new.keys(),
-        "changed": {key for key in old.keys() & new.keys() if _records(old[key]) != _records(new[key])},
-    }
-    for verb, keys in changes.items():
-        if nodes := tuple(sorted(keys)):
-            named = ", ".join(map(short, nodes[:_MOST_NAMED])) + (", ..." if len(nodes) > _MOST_NAMED else ".")
-            problem = f"{counted(len(nodes), 'node')} {verb} since the plan was made: {named}"
-            file = graph.nodes[nodes[0]].path if nodes[0] in graph.nodes else None
-            yield Finding("stale-plan", "error", problem, fix, nodes, file=file or None)
-    if settings := _changed_settings(plan.header, fresh.header):
-        problem = f"The plan was made with other {' and '.join(settings)}: the config, a flag or the inputs differ."
-        yield Finding("stale-plan", "error", problem, fix)
-    elif not any(changes.values()) and (old != new or plan.header.digests != fresh.header.digests):
-        yield Finding("stale-plan", "error", "Nodes in no layer, or selectors, changed since the plan was made.", fix)
+    changes = {verb: tuple(sorted(nodes)) for verb, nodes in _changed_nodes(plan, project).items() if nodes}
+    for verb, nodes in changes.items():
+        named = ", ".join(map(short, nodes[:_MOST_NAMED])) + (", ..." if len(nodes) > _MOST_NAMED else ".")
+        yield f"{counted(len(nodes), 'node')} {verb} since the plan was made: {named}", nodes
+    if settings := _changed_settings(old, new):
+        yield f"The plan was made with other {' and '.join(settings)}: the config, a flag or the inputs differ.", ()
+    elif changes:
+        return
+    elif _has_other_input(plan, project.graph):
+        yield "Nodes in no layer, or selectors, changed since the plan was made.", ()
+    elif plan.shape() != shape:
+        yield "The plan's groups, buffers or edges are not those that its nodes give now.", ()
 
 
-def _by_node(entries: dict[str, list[Entry]]) -> dict[str, dict[str, Entry]]:
-    found: dict[str, dict[str, Entry]] = {}
-    for layer, listed in entries.items():
-        for entry in listed:
-            found.setdefault(entry.id, {})[layer] = entry
-    return found
+def _changed_nodes(plan: Plan, project: Project) -> dict[str, set[str]]:
+    old = {(layer, entry.id): entry for layer, entries in plan.entries.items() for entry in entries}
+    new = {(layer, key): record for layer, nodes in records_by_layer(project).items() for key, record in nodes.items()}
+    old_nodes, new_nodes = {key for _, key in old}, {key for _, key in new}
+    differing = old.keys() ^ new.keys()
+    differing.update(place for place in old.keys() & new.keys() if not plan.has_record(old[place], new[place]))
+    changed = {key for _, key in differing} & old_nodes & new_nodes
+    return {"added": new_nodes - old_nodes, "removed": old_nodes - new_nodes, "changed": changed}
 
 
-def _records(by_layer: dict[str, Entry]) -> dict[str, bytes]:
-    return {layer: entry.record_json for layer, entry in by_layer.items()}
+def _has_other_input(plan: Plan, graph: DbtGraph) -> bool:
+    """A layer's file holds no node outside the layer."""
+    return not graph.files and plan.is_made_from(graph) is False
 
 
 def _changed_settings(old: Header, new: Header) -> list[str]:

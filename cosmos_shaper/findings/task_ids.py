@@ -3,28 +3,31 @@
 import re
 from collections.abc import Iterator
 
-from cosmos_shaper.model.finding import Finding, Subject, short
+from cosmos_shaper.findings.checked_dag import CheckedDag
+from cosmos_shaper.model.finding import Finding, short
 from cosmos_shaper.model.shape import Unit
 from cosmos_shaper.predict.naming import MAX_GROUP_ID, MAX_TASK_ID
 
 _ALLOWED = re.compile(r"[\w.-]+")
 
 
-def bad_task_ids(subject: Subject) -> Iterator[Finding]:
+def bad_task_ids(dag: CheckedDag) -> Iterator[Finding]:
     def about(unit: Unit, code: str, problem: str, fix: str, *others: Unit) -> Finding:
-        nodes = tuple(each.node for each in (unit, *others) if each.node)
-        return Finding(code, "error", problem, fix, nodes, (unit.layer,), subject.file_of(nodes[0]) if nodes else None)
+        nodes = tuple(node for named in (unit, *others) for node in named.nodes[:1])
+        return Finding(code, "error", problem, fix, nodes, (unit.layer,), dag.file_of(nodes[0]) if nodes else None)
 
-    on_airflow_2 = subject.settings.deployment.airflow < (3,)
+    on_airflow_2 = dag.project.settings.deployment.airflow < (3,)
     owners: dict[tuple[str, str], Unit] = {}
-    for unit in () if subject.shape.real_steps else subject.shape.units:  # Airflow has taken a loaded DAG's ids
-        child, nested, _ = unit.tasks[0].partition(".")
-        length = len(unit.layer) + 1 + max(map(len, unit.tasks))
+    for unit in dag.shape.units.values():
+        if not unit.layer:
+            continue
+        child, nested, _ = unit.tasks[0].removeprefix(f"{unit.layer}.").partition(".")
+        length = max(map(len, unit.tasks))
         if length > MAX_TASK_ID or (nested and len(child) > MAX_GROUP_ID):
             kind, size, limit = (
                 ("task", length, MAX_TASK_ID) if length > MAX_TASK_ID else ("group", len(child), MAX_GROUP_ID)
             )
-            problem = f"{short(unit.node) if unit.node else child} gets a {kind} id of {size} characters"
+            problem = f"{short(unit.nodes[0]) if unit.nodes else child} gets a {kind} id of {size} characters"
             yield about(
                 unit, "task-id-too-long", f"{problem}; the limit is {limit}.", "Give it a shorter `name` in dbt."
             )
@@ -33,8 +36,12 @@ def bad_task_ids(subject: Subject) -> Iterator[Finding]:
             yield about(unit, "task-id-invalid", problem, "Rename it in dbt; a source can keep its `identifier`.")
         first = owners.setdefault((unit.layer, child), unit)
         if first is not unit:
-            problem = f"{first.node} and {unit.node or 'a task of Cosmos'} both get the id {unit.layer}.{child}."
+            problem = f"{_owner(first)} and {_owner(unit)} both get the id {unit.layer}.{child}."
             yield about(unit, "task-id-collision", problem, "Rename one, or put them in different layers.", first)
-        if nested and on_airflow_2 and child in subject.shape.after:
+        if nested and on_airflow_2 and child in dag.shape.groups:
             problem = f"The tested node {child} has the name of a layer, which Airflow 2 rejects as a duplicate group."
             yield about(unit, "task-id-collision", problem, "Rename the layer or the node.")
+
+
+def _owner(unit: Unit) -> str:
+    return unit.nodes[0] if unit.nodes else "a task of Cosmos"

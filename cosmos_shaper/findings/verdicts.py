@@ -39,7 +39,7 @@ def judge(
         else:
             kept.append(finding)
     if report_unused:
-        kept += _unused([each for each in settings.waivers if each not in used], len(set(baseline) - used))
+        kept += _unused([waiver for waiver in settings.waivers if waiver not in used], len(set(baseline) - used))
     if severities := dict(settings.severities):
         kept = [finding._replace(severity=severities.get(finding.code, finding.severity)) for finding in kept]
     return Judged(sorted(kept, key=lambda finding: _RANK[finding.severity]), waived)

@@ -1,52 +1,39 @@
 """Giving each layer its nodes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
 
 from cosmos_shaper.errors import UsageError, did_you_mean, raise_all
 from cosmos_shaper.layers.detect import detect_layers
-from cosmos_shaper.layers.order import After
 from cosmos_shaper.limits import MAX_LAYERS
 from cosmos_shaper.model.graph import CAN_BE_TASKS, DbtGraph, Node
+from cosmos_shaper.model.group_order import After
+from cosmos_shaper.model.project import Layer
 from cosmos_shaper.model.settings import LayerSpec, Settings
-from cosmos_shaper.read.inputs import Project
 from cosmos_shaper.selectors.select import Selector
 from cosmos_shaper.selectors.syntax import parse_named, parse_selection, selection_problems
 
 _GROUP_ID = re.compile(r"[\w-]{1,200}")
 
 
-class Layer(NamedTuple):
-    spec: LayerSpec
-    nodes: Mapping[str, Node]  # in order of id, tests included
-
-
-class Layering(NamedTuple):
-    graph: DbtGraph
-    layers: Mapping[str, Layer]  # each after those that it waits for
-    after: After
-    origin: str  # how the layers were chosen, in words
-    from_files: bool = False
-
-
-def assign_layers(project: Project, settings: Settings) -> Layering:
-    graph = project.graph
-    specs, origin = _choose_specs(project, settings)
+def assign_layers(graph: DbtGraph, settings: Settings) -> tuple[dict[str, Layer], str]:
+    """The layers, each after those that it waits for, and how they were chosen."""
+    specs, origin = _choose_specs(graph, settings)
     problems = layer_problems(specs)
+    after = _after(specs)
     selector = Selector(graph)
     layers = {}
     for spec in specs:
         try:
-            nodes = project.files[spec.name] if project.files else _select(spec, graph, selector)
+            nodes = graph.files[spec.name] if graph.files else _select(spec, graph, selector)
         except UsageError as error:
             problems.append(f"layer {spec.name!r}: {error}")
         else:
-            layers[spec.name] = Layer(spec, {node.id: node for node in nodes if node.kind in CAN_BE_TASKS})
+            with_tasks = {node.id: node for node in nodes if node.kind in CAN_BE_TASKS}
+            layers[spec.name] = Layer(spec._replace(after=after[spec.name]), with_tasks)
     raise_all(problems)
-    after = _in_order(_after(specs))
-    return Layering(graph, {name: layers[name] for name in after}, after, origin, bool(project.files))
+    return {name: layers[name] for name in _in_order(after)}, origin
 
 
 def layer_problems(specs: Sequence[LayerSpec], *, complete: bool = True) -> list[str]:
@@ -74,13 +61,13 @@ def layer_problems(specs: Sequence[LayerSpec], *, complete: bool = True) -> list
     return problems
 
 
-def _choose_specs(project: Project, settings: Settings) -> tuple[Sequence[LayerSpec], str]:
-    if project.files:
+def _choose_specs(graph: DbtGraph, settings: Settings) -> tuple[Sequence[LayerSpec], str]:
+    if graph.files:
         given = {spec.name: spec for spec in settings.layers}
         if settings.exclude or settings.layers_from == "--layer":
             raise UsageError("With several inputs each file is a layer, so --layer and --exclude cannot be used.")
-        raise_all([f"layer {name!r} has no input file of that name." for name in given if name not in project.files])
-        specs = [given.get(name) or LayerSpec(name, rendering=settings.rendering) for name in project.files]
+        raise_all([f"layer {name!r} has no input file of that name." for name in given if name not in graph.files])
+        specs = [given.get(name) or LayerSpec(name, rendering=settings.rendering) for name in graph.files]
         return specs, "one a file"
     if settings.layers:
         raise_all(
@@ -92,7 +79,7 @@ def _choose_specs(project: Project, settings: Settings) -> tuple[Sequence[LayerS
         )
         specs, origin = list(settings.layers), f"from {settings.layers_from}"
     else:
-        specs, origin = detect_layers(project.graph)
+        specs, origin = detect_layers(graph)
         specs = [spec._replace(rendering=settings.rendering) for spec in specs]
     return [spec._replace(exclude=tuple(dict.fromkeys(spec.exclude + settings.exclude))) for spec in specs], origin
 

@@ -61,7 +61,7 @@ def _by_usual_folder(models: list[Node], depth: int) -> Candidate:
 def _by_usual_tag(models: list[Node]) -> Candidate:
     candidate: Candidate = {}
     for node in models:
-        for tag in node.raw.get("tags") or ():
+        for tag in node.tags:
             if _plain(tag) in _RANK:
                 candidate.setdefault(tag, {}).setdefault(f"tag:{tag}", []).append(node)
     return candidate
@@ -94,7 +94,7 @@ def _in_order_of_flow(candidate: Candidate) -> list[str]:
         place = order.index(name)
         order.remove(name)
         backward = list(accumulate((refs[name, other] - refs[other, name] for other in order), initial=0))
-        order.insert(min(range(len(backward)), key=lambda at: (backward[at], abs(at - place))), name)
+        order.insert(min(range(len(backward)), key=lambda slot: (backward[slot], abs(slot - place))), name)
     return order
 
 

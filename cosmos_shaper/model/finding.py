@@ -1,12 +1,8 @@
-"""A finding, and what every check is given."""
+"""Something that is slow or wrong in a DAG."""
 
 from typing import NamedTuple
 
-from cosmos_shaper.layers.assign import Layering
-from cosmos_shaper.model.settings import Settings, Severity
-from cosmos_shaper.model.shape import Shape
-from cosmos_shaper.predict.lineage import Lineage
-from cosmos_shaper.predict.measure import Measures, Size
+from cosmos_shaper.model.settings import Severity
 
 
 class Finding(NamedTuple):
@@ -22,24 +18,6 @@ class Finding(NamedTuple):
     @property
     def message(self) -> str:
         return f"{self.problem} {self.fix}"
-
-
-class Subject(NamedTuple):
-    """The DAG under judgement."""
-
-    layering: Layering
-    lineage: Lineage
-    shape: Shape
-    measures: Measures
-    settings: Settings
-    buffered: bool  # whether its barriers have their buffers
-
-    @property
-    def size(self) -> Size:
-        return self.measures.buffered if self.buffered else self.measures.direct
-
-    def file_of(self, node: str) -> str | None:
-        return self.layering.graph.nodes[node].path or None
 
 
 def short(unique_id: str) -> str:

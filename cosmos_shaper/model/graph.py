@@ -1,6 +1,6 @@
 """The dbt graph, as far as the shape of a DAG depends on it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
@@ -19,6 +19,14 @@ class Node(NamedTuple):
     package: str
     raw: Mapping[str, Any]  # dbt's own record
 
+    @property
+    def config(self) -> Mapping[str, Any]:
+        return self.raw.get("config") or {}
+
+    @property
+    def tags(self) -> Sequence[str]:
+        return self.raw.get("tags") or ()
+
 
 class DbtGraph:
     """Enabled nodes, in order of id. Making one proves that they hold no cycle."""
@@ -31,6 +39,7 @@ class DbtGraph:
         is_manifest: bool = False,
         project: str | None = None,
         selectors: Mapping[str, Any] | None = None,
+        files: Mapping[str, Sequence[Node]] | None = None,
     ) -> None:
         by_id = {node.id: node for node in nodes}
         self.nodes: Mapping[str, Node] = {key: by_id[key] for key in sorted(by_id)}
@@ -38,6 +47,7 @@ class DbtGraph:
         self.is_manifest = is_manifest
         self.project = project
         self.selectors = selectors or {}
+        self.files = files or {}  # by layer name; empty unless each input file is a layer
         self.order = self._parents_first()
 
     @cached_property

@@ -20,8 +20,10 @@ ExecutionMode = Literal[
     "watcher_kubernetes",
     "watcher_gcp_gke",
 ]
-Wiring = Literal["barrier", "lineage"]
 Severity = Literal["error", "warning", "info"]
+
+LATE = "late"
+LATE_TOOLTIP = "Models that need one from a later layer, and all that depends on them"
 
 
 class Rendering(NamedTuple):
@@ -52,22 +54,19 @@ class LayerSpec(NamedTuple):
     rendering: Rendering = Rendering()
 
 
+class Group(NamedTuple):
+    """A top-level task group: a layer's, or one that a pass adds."""
+
+    after: tuple[str, ...]
+    tooltip: str = ""
+
+
 class Deployment(NamedTuple):
     airflow: tuple[int, ...] = (3, 3)
     cosmos: tuple[int, ...] = (1, 15)
 
     def __str__(self) -> str:
         return f"Airflow {dotted(self.airflow)}, Cosmos {dotted(self.cosmos)}"
-
-
-class Passes(NamedTuple):
-    wiring: Wiring = "barrier"
-    fix_order: bool = False
-    max_group_size: int | None = None
-
-    @property
-    def reorders(self) -> bool:
-        return self.fix_order or self.wiring == "lineage"
 
 
 class Budgets(NamedTuple):
@@ -89,7 +88,7 @@ class Settings(NamedTuple):
     exclude: tuple[str, ...] = ()
     rendering: Rendering = Rendering()
     deployment: Deployment = Deployment()
-    passes: Passes = Passes()
+    passes: Mapping[str, Any] = {}  # the value of each one that is switched on, by its key
     budgets: Budgets = Budgets()
     severities: tuple[tuple[str, Severity], ...] = ()
     waivers: tuple[Waiver, ...] = ()
@@ -100,3 +99,7 @@ class Settings(NamedTuple):
 
 def dotted(version: tuple[int, ...]) -> str:
     return ".".join(map(str, version))
+
+
+def version_in(text: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in text.split(".")[:3] if part.isdecimal())

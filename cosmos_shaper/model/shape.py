@@ -1,38 +1,100 @@
-"""A DAG as the planner sees it."""
+"""A whole DAG: its units, its groups and its edges. It does not record how it came to be."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
 
-from cosmos_shaper.layers.order import After
+from cosmos_shaper.model.group_order import After
+from cosmos_shaper.model.settings import Group
 
-Edge = tuple[int, int]  # places in Shape.units, upstream first
+UnitKind = Literal[
+    "node",  # what Cosmos renders for one dbt node: a task, or a task and its test
+    "after_all_test",
+    "producer",  # WATCHER's, with the task that marks it done
+    "buffer",
+    "other",  # a DAG file's own
+]
+EdgeKind = Literal[
+    "cosmos",  # Cosmos makes it, between two units of one layer
+    "lineage",  # between two units, added from dbt's graph
+    "barrier",  # between two top-level groups: every root of the second waits for every leaf of the first
+    "buffer",  # from a group to a buffer, or back; together they carry a barrier for the tasks that allow it
+    "dag_file",  # a DAG file's own
+]
+Edge = tuple[str, str]  # ids of units or of top-level groups, upstream first
+
+
+class LayerNode(NamedTuple):
+    """A dbt node in one layer. The same node may be in several."""
+
+    layer: str
+    node: str
 
 
 class Unit(NamedTuple):
-    """What Cosmos makes for one node in one layer: a task, or a task and its test."""
+    """Tasks that stay together, each after the one before it."""
 
-    layer: str
-    node: str  # empty for a task that serves the whole layer
-    tasks: tuple[str, ...]  # in order, without the layer's prefix
-    has_full_ids: bool = False  # as read from a loaded DAG, where a group need not be a prefix
+    id: str  # from `unit_id`, so no other unit's coming or going changes it
+    kind: UnitKind
+    layer: str  # whose Cosmos options it is rendered with; empty if Cosmos does not render it
+    nodes: tuple[str, ...]
+    tasks: tuple[str, ...]  # their ids in Airflow
+    groups: tuple[str, ...]  # outermost first; a name is unique in the DAG, and does not enter a task's id
+    dag: str = ""  # empty for the DAG that the plan is loaded into
+    trigger_rule: str = "all_success"  # of its first task
+    waits_for_downstream: bool = False  # its last task looks at its direct children
 
     @property
-    def task_ids(self) -> list[str]:
-        return [task if self.has_full_ids else f"{self.layer}.{task}" for task in self.tasks]
+    def group(self) -> str:
+        """Its top-level group, if it has one."""
+        return self.groups[0] if self.groups else ""
 
 
-class Steps(NamedTuple):
-    children: list[list[int]]
-    order: list[int]  # parents first
+def unit_id(layer: str, name: str) -> str:
+    """`name` is a node's unique id, or else a task's. No group's name has a slash."""
+    return f"{layer}/{name}"
 
 
-class Shape(NamedTuple):
-    units: tuple[Unit, ...]
-    edges: frozenset[Edge]  # Cosmos's own, inside each layer
-    after: After
-    groups: tuple[str, ...]  # each unit's top-level group: its layer, unless a pass moved it
-    bridges_empty_groups: bool
-    has_barriers: bool = True
-    added_edges: frozenset[Edge] = frozenset()
-    parts: Mapping[int, str] = {}  # a unit's part within its group
-    real_steps: Steps | None = None  # of a loaded DAG, whose order also runs through tasks that are not dbt's
+@dataclass(frozen=True)
+class Shape:
+    units: Mapping[str, Unit]  # by id
+    edges: Mapping[Edge, EdgeKind]
+    groups: Mapping[str, Group]  # the top-level ones, each after those that it follows
+
+    def with_units(self, units: Iterable[Unit]) -> "Shape":
+        """Each takes the place of the unit with its id, or is added."""
+        return replace(self, units={**self.units, **{unit.id: unit for unit in units}})
+
+    def with_edges(self, edges: Iterable[Edge], kind: EdgeKind) -> "Shape":
+        """An edge that is there already keeps its kind."""
+        return replace(self, edges={**self.edges, **{edge: kind for edge in edges if edge not in self.edges}})
+
+    def without_edges(self, kind: EdgeKind) -> "Shape":
+        return replace(self, edges={edge: other for edge, other in self.edges.items() if other != kind})
+
+    @cached_property
+    def unit_of(self) -> Mapping[LayerNode, Unit]:
+        return {LayerNode(unit.layer, node): unit for unit in self.units.values() for node in unit.nodes}
+
+    @cached_property
+    def unit_edges(self) -> list[Edge]:
+        return [edge for edge, kind in self.edges.items() if kind not in ("barrier", "buffer")]
+
+    @cached_property
+    def barriers(self) -> After:
+        """For each top-level group, those that it has a barrier from."""
+        upstream: dict[str, list[str]] = {name: [] for name in self.groups}
+        for (first, second), kind in self.edges.items():
+            if kind == "barrier":
+                upstream[second].append(first)
+        return upstream
+
+    @cached_property
+    def filled_groups(self) -> set[str]:
+        return {unit.groups[0] for unit in self.units.values() if unit.groups}
+
+    @property
+    def group_order(self) -> After:
+        """As the layers were listed, whether barriers keep it or other edges do."""
+        return {name: group.after for name, group in self.groups.items()}

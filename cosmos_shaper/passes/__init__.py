@@ -1,1 +1,1 @@
-"""Changes to a shape that are asked for by name. Each keeps every task id."""
+"""Changes to a shape that are asked for by name."""

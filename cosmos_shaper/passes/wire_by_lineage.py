@@ -3,9 +3,10 @@
 Safe only after `fix_order`: an edge back to an earlier group would give Airflow 3's UI a cycle to sort.
 """
 
+from cosmos_shaper.model.project import Project
 from cosmos_shaper.model.shape import Shape
-from cosmos_shaper.predict.lineage import Lineage
 
 
-def wire_by_lineage(shape: Shape, lineage: Lineage) -> Shape:
-    return shape._replace(has_barriers=False, added_edges=frozenset(need[:2] for need in lineage.needs) - shape.edges)
+def wire_by_lineage(shape: Shape, project: Project) -> Shape:
+    edges = (dependency.edge_in(shape) for dependency in project.lineage.dependencies(shape, earlier={}))
+    return shape.without_edges("barrier").with_edges(edges, "lineage")

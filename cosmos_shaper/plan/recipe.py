@@ -9,6 +9,9 @@ def shape_command(flags: Mapping[str, Any], inputs: Sequence[str], plan: str, co
     words = ["cosmos-shaper", "shape", *inputs, "--out", plan, *(["--config", config] if config else [])]
     for key, value in flags.items():
         flag = f"--{key.replace('_', '-')}"
-        for each in value if isinstance(value, list) else [value]:
-            words += [flag] if each is True else [flag, each]
+        if value is True:
+            words.append(flag)
+            continue
+        for text in value if isinstance(value, list) else [value]:
+            words += [flag, text]
     return shlex.join(words)

@@ -1,71 +1,61 @@
-"""Turning a shape into a plan's bytes. The same input always gives the same bytes."""
+"""Turning a shape into a plan's bytes. The same project always gives the same bytes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import orjson
 
 from cosmos_shaper.errors import UsageError
 from cosmos_shaper.files import replace_file
-from cosmos_shaper.layers.assign import Layer, Layering
-from cosmos_shaper.layers.order import LATE
-from cosmos_shaper.model.graph import CAN_BE_TASKS, Node
-from cosmos_shaper.model.settings import Settings
-from cosmos_shaper.model.shape import Shape
-from cosmos_shaper.plan.format import MAGIC, Header, last_line, line_key, sealed
-from cosmos_shaper.plan.read import Entry
-from cosmos_shaper.plan.records import digest, digest_nodes, encode_record
+from cosmos_shaper.model.project import Layer, Project
+from cosmos_shaper.model.shape import Shape, Unit
+from cosmos_shaper.plan import buckets, records
+from cosmos_shaper.plan.file import CONFLICT_MARK, name_field, sealed
+from cosmos_shaper.plan.header import MAGIC, Header
+from cosmos_shaper.plan.units import fields_of
 from cosmos_shaper.predict.naming import node_name
 from cosmos_shaper.predict.tasks import is_detached
 
-Links = dict[str, Any]
 
-
-class Draft(NamedTuple):
-    header: Header
-    lines: list[bytes]  # one a node, not yet sealed
-
-    @property
-    def entries(self) -> dict[str, list[Entry]]:
-        found: dict[str, list[Entry]] = {}
-        for layer, _, *fields in (line.split(b"\t") for line in self.lines):
-            found.setdefault(layer.decode(), []).append(Entry(*fields))
-        return found
-
-
-def draft_plan(layering: Layering, shape: Shape, settings: Settings) -> Draft:
-    graph = layering.graph
-    if layering.from_files:
-        records = {}
-        digests = {name: digest_nodes(layer.nodes.values()) for name, layer in layering.layers.items()}
-    else:
-        records = {key: encode_record(node) for key, node in graph.nodes.items() if node.kind in CAN_BE_TASKS}
-        digests = {"": digest(records.items(), graph.selectors)}
-    header = Header(
-        input_kind="manifest" if graph.is_manifest else "files" if layering.from_files else "ls",
-        project=graph.project,
-        digests=digests,
-        layers=tuple(layer.spec._replace(after=tuple(layering.after[name])) for name, layer in layering.layers.items()),
-        flags=dict(settings.flags),
-        passes=settings.passes,
+def header_for(shape: Shape, project: Project) -> Header:
+    graph, settings = project.graph, project.settings
+    return Header(
+        requires=(),
         deployment=settings.deployment,
-        has_late_group=LATE in shape.after and LATE not in layering.layers,
+        input_kind="manifest" if graph.is_manifest else "files" if graph.files else "ls",
+        project=graph.project,
+        layers=tuple(layer.spec for layer in project.layers.values()),
+        added_groups={name: group for name, group in shape.groups.items() if name not in project.layers},
+        barriers=tuple((first, second) for second, before in shape.barriers.items() for first in before),
+        flags=settings.flags,
+        passes=settings.passes,
+        selectors=records.selectors_digest(graph),
     )
-    links = _links(layering, shape)
-    body = []
-    for name, layer in layering.layers.items():
-        for key, node in layer.nodes.items():
-            tags = _inherited_tags(node, layer, layering) if layer.spec.rendering.detaches else None
-            record = records[key] if records and tags is None else encode_record(node, tags)
-            fields = (orjson.dumps(key), record, orjson.dumps(links.get((name, key), {})))
-            body.append(line_key(name, node_name(key)) + b"\t".join(fields))
-    return Draft(header, body)
 
 
-def encode_plan(draft: Draft) -> bytes:
-    lines = [sealed(orjson.dumps(draft.header.to_json())), *map(sealed, sorted(draft.lines))]
-    return b"\n".join([*lines, last_line(lines), b""])
+def records_by_layer(project: Project) -> dict[str, dict[str, bytes]]:
+    return {name: records.of(layer.nodes) | dict(_retagged(layer, project)) for name, layer in project.layers.items()}
+
+
+def encode_plan(shape: Shape, project: Project) -> bytes:
+    lines = [
+        _line(unit.layer, _name_of(unit), b"unit", unit.id, records.encode_json(fields))
+        for unit, fields in zip(shape.units.values(), fields_of(shape).values(), strict=True)
+    ]
+    outside = dict(project.graph.nodes)
+    for name, by_node in records_by_layer(project).items():
+        layer = project.layers[name]
+        lines += [_line(name, key, b"node", node, by_node[node]) for key, node in _filing(layer, project)]
+        for node in by_node:
+            outside.pop(node, None)
+    for layer in project.layers.values():
+        outside |= {node: layer.nodes[node] for node, _ in _retagged(layer, project)}
+    lines += [
+        _line("", node_name(node), b"input", node, records.digest(record))
+        for node, record in records.of(outside).items()
+    ]
+    header = sealed(orjson.dumps(header_for(shape, project).to_json()))
+    return b"\n".join([header, *buckets.body_of(lines), buckets.LAST_LINE, b""])
 
 
 def write_plan(path: Path, plan: bytes) -> None:
@@ -74,53 +64,55 @@ def write_plan(path: Path, plan: bytes) -> None:
     replace_file(path, plan)
 
 
+def _line(layer: str, name: str, kind: bytes, line_id: str, value: bytes) -> bytes:
+    field = name_field(name)
+    return b"\t".join((buckets.bucket_of(field), layer.encode(), field, kind, records.encode_id(line_id), value))
+
+
+def _name_of(unit: Unit) -> str:
+    return node_name(unit.nodes[0]) if unit.nodes else unit.tasks[0]
+
+
+def _filing(layer: Layer, project: Project) -> set[tuple[str, str]]:
+    """Each node under its name, and under the names of those whose arguments depend on Cosmos's seeing it."""
+    nodes, rendering = layer.nodes, layer.spec.rendering
+    names = {key: node_name(key) for key in nodes}
+    filed: set[tuple[str, str]] = set()
+    for key, node in nodes.items():
+        if node.kind == "test":
+            tested = [(names[parent], key) for parent in node.parents if parent in nodes]
+            filed.update(tested)
+            if tested and not is_detached(node, rendering):
+                continue
+        filed.add((names[key], key))
+        if rendering.watches:  # in a DbtDag, a node without a parent follows the producer
+            filed.update((names[key], parent) for parent in _first_in(layer, node.parents))
+        if rendering.source_pruning and node.kind == "source":
+            filed.update((names[key], child) for child in _first_in(layer, project.graph.children.get(key, [])))
+    return filed
+
+
+def _first_in(layer: Layer, nodes: Iterable[str]) -> list[str]:
+    return sorted(node for node in nodes if node in layer.nodes)[:1]
+
+
+def _retagged(layer: Layer, project: Project) -> Iterator[tuple[str, bytes]]:
+    """A detached test's task shows the tags that Cosmos's selector would have given the test."""
+    spec = layer.spec
+    if project.graph.is_manifest and spec.rendering.detaches and (spec.select or spec.exclude or spec.selector):
+        for key, node in layer.nodes.items():
+            if is_detached(node, spec.rendering):
+                tags = records.inherited_tags(node, project.graph)
+                yield key, records.encode(key, {**records.record_of(node), "tags": tags})
+
+
 def _holds_something_else(path: Path) -> bool:
     try:
         if not path.is_file():
             return path.exists()
         with path.open("rb") as file:
-            start = file.read(64)
+            start = file.read(512)  # a merge conflict's mark may come first
     except OSError as error:
         raise UsageError(f"{path} cannot be written: {error.strerror}. Nothing was changed.") from None
-    return bool(start) and MAGIC not in start
-
-
-def _inherited_tags(node: Node, layer: Layer, layering: Layering) -> list[str] | None:
-    """Cosmos's selector gives a test its first parent's tags, which a detached test's task then shows."""
-    spec, graph = layer.spec, layering.graph
-    if not (graph.is_manifest and (spec.select or spec.exclude or spec.selector) and is_detached(node, spec.rendering)):
-        return None
-    parent = graph.nodes.get(node.parents[0])
-    return list(parent.raw.get("tags") or ()) if parent else []
-
-
-def _links(layering: Layering, shape: Shape) -> dict[tuple[str, str], Links]:
-    units, groups = shape.units, shape.groups
-    waits: dict[int, list[tuple[str, str]]] = {}
-    for upstream, downstream in sorted(shape.added_edges):
-        waits.setdefault(downstream, []).append(units[upstream][:2])
-    links = {}
-    for at, unit in enumerate(units):
-        if unit.node:
-            fields = (
-                ("near", list(_near(unit.node, layering.layers[unit.layer], layering))),
-                ("late", groups[at] != unit.layer),
-                ("part", shape.parts.get(at)),
-                ("waits_for", waits.get(at)),
-            )
-            links[unit.layer, unit.node] = {key: value for key, value in fields if value}
-    return links
-
-
-def _near(key: str, layer: Layer, layering: Layering) -> Iterator[str]:
-    """What Cosmos must see to give this node its usual arguments: its tests, any one parent and any one child."""
-    nodes, tests = layer.nodes, layering.graph.tests
-    for parent in nodes[key].parents:
-        if parent in nodes:
-            yield parent
-            break
-    needs_child = True
-    for child in layering.graph.children.get(key, ()):
-        if child in nodes and (child in tests or needs_child):
-            needs_child = needs_child and child in tests
-            yield child
+    first, _, rest = start.partition(b"\n")
+    return bool(start) and MAGIC not in first[:64] and not (first.startswith(CONFLICT_MARK) and rest.startswith(MAGIC))

@@ -1,12 +1,11 @@
-"""Counting a shape's tasks and edges, with and without buffers."""
+"""Counting a shape's tasks and edges, as Airflow will have them."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from cosmos_shaper.layers.order import barriers
-from cosmos_shaper.model.shape import Shape
-from cosmos_shaper.predict.buffers import buffer_id, buffer_pays, side_name
+from cosmos_shaper.model.shape import Shape, Unit
+from cosmos_shaper.predict.barriers import RootsAndLeaves, buffers_before, filled_barriers, roots_and_leaves
 
 
 class Size(NamedTuple):
@@ -14,7 +13,7 @@ class Size(NamedTuple):
     edges: int
 
 
-class Group(NamedTuple):
+class GroupSize(NamedTuple):
     name: str
     nodes: int
     tasks: int
@@ -23,88 +22,83 @@ class Group(NamedTuple):
     leaves: int
 
 
-class Boundary(NamedTuple):
+class BarrierSize(NamedTuple):
     upstream: str
     downstream: str
-    direct_edges: int
-    shaped_edges: int
-    dbt_edges: int
+    edges: int
     buffer: str | None
 
 
 class Measures(NamedTuple):
-    groups: Mapping[str, Group]
-    boundaries: Sequence[Boundary]  # their dbt_edges are left at 0: a shape does not know dbt's graph
-    direct: Size  # every barrier as plain `>>`
-    buffered: Size
-    largest_part: Mapping[str, int]  # by group, in tasks: all of it, unless it is split
+    size: Size
+    groups: Mapping[str, GroupSize]  # the top-level ones
+    barriers: Sequence[BarrierSize]  # between groups with tasks
+    crossing_edges: Mapping[tuple[str, str], int]  # between two top-level groups, from unit to unit
+    tasks_by_path: Mapping[tuple[str, ...], int]  # in each group, without those in groups inside it
 
-
-def shape_barriers(shape: Shape) -> dict[str, tuple[str, ...]]:
-    return barriers(shape.after, set(shape.groups), bridge=shape.bridges_empty_groups) if shape.has_barriers else {}
+    @property
+    def largest_part(self) -> dict[str, int]:
+        """By top-level group, in tasks: all of it, unless it holds other groups."""
+        largest: dict[str, int] = {}
+        for (name, *_), tasks in self.tasks_by_path.items():
+            largest[name] = max(tasks, largest.get(name, 0))
+        return largest
 
 
 def measure(shape: Shape) -> Measures:
-    home = shape.groups
-    edges = shape.edges | shape.added_edges
-    inside = [edge for edge in edges if home[edge[0]] == home[edge[1]]]
-    units = Counter(home)
+    by_path: dict[tuple[str, ...], list[Unit]] = {}
+    for unit in shape.units.values():
+        by_path.setdefault(unit.groups, []).append(unit)
+    tasks_by_path = {path: sum([len(unit.tasks) for unit in units]) for path, units in by_path.items()}
+    group_of = {unit.id: path[0] if path else "" for path, units in by_path.items() for unit in units}
+    edges = Counter([(group_of[upstream], group_of[downstream]) for upstream, downstream in shape.unit_edges])
     tasks: Counter[str] = Counter()
-    by_part: Counter[tuple[str, str | None]] = Counter()
-    for at, unit in enumerate(shape.units):
-        by_part[home[at], shape.parts.get(at)] += len(unit.tasks)
-    largest_part: dict[str, int] = {}
-    for (name, _), size in by_part.items():
-        tasks[name] += size
-        largest_part[name] = max(size, largest_part.get(name, 0))
-    whole_layer = Counter(name for name, unit in zip(home, shape.units, strict=True) if not unit.node)
-    between_units = Counter(home[upstream] for upstream, _ in inside)
-    with_parent, with_child = {edge[1] for edge in inside}, {edge[0] for edge in inside}
-    roots = units - Counter(home[at] for at in with_parent)
-    leaves = units - Counter(home[at] for at in with_child)
+    nodes: Counter[str] = Counter()
+    for path, units in by_path.items():
+        name = units[0].group
+        tasks[name] += tasks_by_path[path]
+        nodes[name] += sum([len(unit.nodes) for unit in units])
+        edges[name, name] += tasks_by_path[path] - len(units)  # those inside units
+    ends = roots_and_leaves(shape)
     groups = {
-        name: Group(
-            name,
-            nodes=units[name] - whole_layer[name],
-            tasks=tasks[name],
-            edges=between_units[name] + tasks[name] - units[name],
-            roots=roots[name],
-            leaves=leaves[name],
-        )
-        for name in shape.after
+        name: GroupSize(name, nodes[name], tasks[name], edges[name, name], len(roots), len(leaves))
+        for name, (roots, leaves) in ends.items()
     }
-    boundaries = [
-        boundary
-        for name, upstream in shape_barriers(shape).items()
-        for boundary in join([groups[other] for other in upstream], groups[name])
-    ]
-    # An edge from a leaf to a root of the next group is the very edge that `>>` makes there.
-    repeated = Counter(
-        (home[upstream], home[downstream])
-        for upstream, downstream in edges.difference(inside)
-        if upstream not in with_child and downstream not in with_parent
-    )
-    fixed = len(edges) + tasks.total() - len(home)
-    direct = sum(each.direct_edges - repeated[each[:2]] for each in boundaries)
-    shaped = sum(each.shaped_edges - (0 if each.buffer else repeated[each[:2]]) for each in boundaries)
-    buffers = len({each.buffer for each in boundaries if each.buffer})
-    return Measures(
-        groups,
-        boundaries,
-        direct=Size(tasks.total(), fixed + direct),
-        buffered=Size(tasks.total() + buffers, fixed + shaped),
-        largest_part=largest_part,
-    )
+    crossing = {(first, second): number for (first, second), number in edges.items() if first != second}
+    barriers = _barrier_sizes(shape, ends)
+    repeated = _repeated_edges(shape, ends) if crossing else 0
+    size = Size(tasks.total(), edges.total() + sum(barrier.edges for barrier in barriers) - repeated)
+    return Measures(size, groups, barriers, crossing, {path: size for path, size in tasks_by_path.items() if path})
 
 
-def join(upstream: Sequence[Group], downstream: Group) -> list[Boundary]:
-    """Groups that fan in share one buffer, whose outgoing edges are counted at the first boundary."""
-    buffer = None
-    if buffer_pays(sum(group.leaves for group in upstream), downstream.roots):
-        buffer = buffer_id(side_name([group.name for group in upstream]), downstream.name)
-    boundaries = []
-    for at, group in enumerate(upstream):
-        direct = group.leaves * downstream.roots
-        shaped = group.leaves + (0 if at else downstream.roots) if buffer else direct
-        boundaries.append(Boundary(group.name, downstream.name, direct, shaped, 0, buffer))
-    return boundaries
+def _barrier_sizes(shape: Shape, ends: Mapping[str, RootsAndLeaves]) -> list[BarrierSize]:
+    """The edges out of a buffer that several groups share are counted at the first of their barriers."""
+    sizes = []
+    buffers_of = buffers_before(shape)
+    for upstream, name in filled_barriers(shape):
+        buffers, roots = buffers_of[name], ends[name].roots
+        rules = {buffer.trigger_rule for buffer in buffers}
+        buffered_roots = sum(root.trigger_rule in rules for root in roots) if buffers else 0
+        for other in upstream:
+            buffered_leaves = ends[other].leaves_for_a_buffer if buffers else 0
+            edges = len(ends[other].leaves) * len(roots) - buffered_leaves * buffered_roots
+            edges += buffered_leaves * len(buffers)
+            if other == upstream[0]:
+                edges += buffered_roots
+            sizes.append(BarrierSize(other, name, edges, min((buffer.tasks[0] for buffer in buffers), default=None)))
+    return sizes
+
+
+def _repeated_edges(shape: Shape, ends: Mapping[str, RootsAndLeaves]) -> int:
+    """An edge from a leaf to a root of the next group is the very edge that a barrier makes, unless it is buffered."""
+    leaves = {leaf.id: leaf for group in ends.values() for leaf in group.leaves}
+    roots = {root.id: root for group in ends.values() for root in group.roots}
+    rules = {name: {buffer.trigger_rule for buffer in buffers} for name, buffers in buffers_before(shape).items()}
+    repeated = 0
+    for upstream, downstream in shape.unit_edges:
+        if upstream in leaves and downstream in roots:
+            leaf, root = leaves[upstream], roots[downstream]
+            is_buffered = root.trigger_rule in rules[root.group] and not leaf.waits_for_downstream
+            if (leaf.group, root.group) in shape.edges and not is_buffered:
+                repeated += 1
+    return repeated

@@ -4,6 +4,7 @@ import re
 
 MAX_TASK_ID = 250
 MAX_GROUP_ID = 200
+_LONGEST_OWN_ID = 120
 PRODUCER = "dbt_producer_watcher"
 PRODUCER_DONE = "dbt_producer_watcher_done"
 
@@ -46,3 +47,14 @@ def name_in(task_id: str) -> str | None:
     """The node name that would give this task id (less its group's prefix), if any would."""
     match = _NODE_TASK.fullmatch(task_id)
     return match[1] if match and not is_counted(task_id) else None
+
+
+def unused_id(words: str, taken: set[str]) -> str:
+    """An id for a group or task of our own, which Airflow accepts. It is added to `taken`."""
+    name = stem = re.sub(r"[^\w-]", "_", words)[:_LONGEST_OWN_ID]
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{stem}_{number}"
+    taken.add(name)
+    return name

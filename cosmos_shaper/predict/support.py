@@ -1,6 +1,6 @@
 """Settings whose tasks cannot be predicted, or that the deployment's Cosmos rejects."""
 
-from cosmos_shaper.model.settings import Deployment, Passes, Rendering, dotted
+from cosmos_shaper.model.settings import Deployment, Rendering, dotted
 
 _USE_DROP_IN = "Use the drop-in DbtTaskGroup, which needs no plan."
 UNPREDICTABLE = {
@@ -11,7 +11,7 @@ UNPREDICTABLE = {
 }
 
 
-def rendering_problems(rendering: Rendering, deployment: Deployment, passes: Passes) -> list[str]:
+def rendering_problems(rendering: Rendering, deployment: Deployment) -> list[str]:
     newer = {
         "source_pruning": (rendering.source_pruning, (1, 11)),
         "seed_rendering_behavior": (rendering.seed_rendering_behavior != "always", (1, 15)),
@@ -27,9 +27,4 @@ def rendering_problems(rendering: Rendering, deployment: Deployment, passes: Pas
         problems.append(f"Cosmos rejects test_behavior build with execution_mode {rendering.execution_mode}.")
     if builds and rendering.seed_rendering_behavior == "when_seed_changes":
         problems.append("Cosmos rejects test_behavior build with seed_rendering_behavior when_seed_changes.")
-    if rendering.watches and passes.reorders:
-        problems.append(
-            f"execution_mode {rendering.execution_mode} builds a whole layer in one task, "
-            "so --fix-order and --wiring lineage cannot change the order. Drop them, or use another mode."
-        )
     return problems

@@ -3,34 +3,41 @@
 from collections.abc import Iterator, Mapping
 from itertools import count
 
-from cosmos_shaper.layers.assign import Layer, Layering
-from cosmos_shaper.model.graph import Node
-from cosmos_shaper.model.settings import Deployment, Rendering
-from cosmos_shaper.model.shape import Edge, Shape, Unit
+from cosmos_shaper.model.graph import DbtGraph, Node
+from cosmos_shaper.model.project import Layer
+from cosmos_shaper.model.settings import Deployment, Group, Rendering
+from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit, UnitKind, unit_id
 from cosmos_shaper.predict import naming
+from cosmos_shaper.predict.barriers import with_barriers
 
 
-def predict(layering: Layering, deployment: Deployment) -> Shape:
+def predict(graph: DbtGraph, layers: Mapping[str, Layer], deployment: Deployment) -> Shape:
+    """The layers as plain Cosmos groups, chained with `>>`."""
     units: list[Unit] = []
-    edges: set[Edge] = set()
+    edges: dict[Edge, EdgeKind] = {}
     counter = count()
-    for layer in layering.layers.values():
-        nodes = _loaded(layer, layering.graph.is_manifest, deployment)
-        name, rendering = layer.spec.name, layer.spec.rendering
-        place = {}
-        for key, tasks in _node_tasks(nodes, rendering, deployment, counter):
-            place[key] = len(units)
-            units.append(Unit(name, key, tasks))
-        inside = {(place[parent], at) for key, at in place.items() for parent in nodes[key].parents if parent in place}
-        edges |= inside
+    for name, layer in layers.items():
+        nodes, rendering = _loaded(layer, graph.is_manifest, deployment), layer.spec.rendering
+        ids = {}
+        for node, tasks in _node_tasks(nodes, rendering, deployment, counter):
+            ids[node] = unit_id(name, node)
+            units.append(Unit(ids[node], "node", name, (node,), tuple([f"{name}.{task}" for task in tasks]), (name,)))
+        inside = [(ids[parent], ids[node]) for node in ids for parent in nodes[node].parents if parent in ids]
         if rendering.test_behavior == "after_all" and (nodes or deployment.cosmos < (1, 15)):
+            test = _for_whole_layer(name, "after_all_test", naming.test_task(graph.project or "project"))
             waited_for = {upstream for upstream, _ in inside}
-            edges.update((at, len(units)) for at in place.values() if at not in waited_for)
-            units.append(Unit(name, "", (naming.test_task(layering.graph.project or "project"),)))
+            inside += [(unit, test.id) for unit in ids.values() if unit not in waited_for]
+            units.append(test)
         if rendering.watches:
-            units.append(Unit(name, "", (naming.PRODUCER, naming.PRODUCER_DONE)))
-    groups = tuple(unit.layer for unit in units)
-    return Shape(tuple(units), frozenset(edges), layering.after, groups, deployment.airflow >= (3,))
+            units.append(_for_whole_layer(name, "producer", naming.PRODUCER, naming.PRODUCER_DONE))
+        edges.update(dict.fromkeys(inside, "cosmos"))
+    groups = {name: Group(layer.spec.after or ()) for name, layer in layers.items()}
+    shape = Shape({unit.id: unit for unit in units}, edges, groups)
+    return with_barriers(shape, across_empty_groups=deployment.airflow >= (3,))
+
+
+def _for_whole_layer(layer: str, kind: UnitKind, *tasks: str) -> Unit:
+    return Unit(unit_id(layer, kind), kind, layer, (), tuple(f"{layer}.{task}" for task in tasks), (layer,))
 
 
 def is_detached(node: Node, rendering: Rendering) -> bool:
@@ -67,7 +74,7 @@ def _node_tasks(
         else:
             never_built = kind == "source" or (kind == "seed" and seeds == "render_only")
             yield key, (naming.single_task(name, kind, builds=builds and not never_built),)
-    for test in tests if rendering.detaches else ():
+    for test in tests:
         if is_detached(test, rendering):
             task = naming.test_task(naming.node_name(test.id))
             yield test.id, (task if len(task) < naming.MAX_TASK_ID else naming.counted_task(next(counter)),)

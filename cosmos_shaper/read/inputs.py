@@ -1,9 +1,8 @@
 """INPUT on the command line: a manifest, one ls file, or one ls file a layer."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import PurePath
-from typing import NamedTuple
 
 import orjson
 
@@ -19,22 +18,14 @@ _STARTS_AS_ARTIFACT = re.compile(rb'\s*\{\s*"(metadata|nodes|child_map|disabled|
 _HOLDS_ARTIFACT = re.compile(rb'^\{\s*"metadata"\s*:\s*\{\s*"dbt_schema_version"', re.MULTILINE)
 
 
-class Project(NamedTuple):
-    graph: DbtGraph
-    files: Mapping[str, Sequence[Node]]  # by layer name; empty unless each file is a layer
-
-
-def read_project(paths: Sequence[str]) -> Project:
-    if len(paths) == 1:
-        project = Project(read_graph(read_bytes(paths[0]), display_name(paths[0])), {})
-    else:
-        project = _read_layer_files(paths)
-    if not any(node.kind in BUILDABLE or node.kind == "source" for node in project.graph.nodes.values()):
+def read_inputs(paths: Sequence[str]) -> DbtGraph:
+    graph = read_graph(read_bytes(paths[0]), display_name(paths[0])) if len(paths) == 1 else _read_layer_files(paths)
+    if not any(node.kind in BUILDABLE or node.kind == "source" for node in graph.nodes.values()):
         raise InputError(
-            f"{project.graph.source}: no nodes to run: no enabled model, seed, snapshot or source. "
+            f"{graph.source}: no nodes to run: no enabled model, seed, snapshot or source. "
             f"Check the selection, then run: {LS_COMMAND}"
         )
-    return project
+    return graph
 
 
 def read_graph(data: bytes, name: str) -> DbtGraph:
@@ -57,7 +48,7 @@ def read_graph(data: bytes, name: str) -> DbtGraph:
     return DbtGraph(read_ls(data, name), source=name)
 
 
-def _read_layer_files(paths: Sequence[str]) -> Project:
+def _read_layer_files(paths: Sequence[str]) -> DbtGraph:
     if STDIN in paths:
         raise UsageError("'-' cannot be one of several inputs, because each file's name names its layer.")
     files: dict[str, list[Node]] = {}
@@ -69,4 +60,4 @@ def _read_layer_files(paths: Sequence[str]) -> Project:
         if graph.is_manifest:
             raise UsageError(f"{path} is a manifest, so it must be the only input. Name layers with --layer.")
         files[layer] = list(graph.nodes.values())
-    return Project(DbtGraph((node for nodes in files.values() for node in nodes), source=", ".join(paths)), files)
+    return DbtGraph((node for nodes in files.values() for node in nodes), source=", ".join(paths), files=files)

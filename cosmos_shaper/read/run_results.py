@@ -13,12 +13,12 @@ def read_run_results(path: str) -> dict[str, float]:
     try:
         results = orjson.loads(as_utf8(read_bytes(path), path))["results"]
         seconds = {
-            str(each["unique_id"]): max(float(each["execution_time"]), 0)
-            for each in results
-            if each.get("status") != "skipped"
+            str(result["unique_id"]): max(float(result["execution_time"]), 0)
+            for result in results
+            if result.get("status") != "skipped"
         }
     except orjson.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: it is cut short or damaged ({error.msg}). {_FIX}") from None
     except (AttributeError, KeyError, TypeError, ValueError):
         raise InputError(f"{path} has no 'results' with a 'unique_id' and an 'execution_time'. {_FIX}") from None
-    return {key: each for key, each in seconds.items() if each < float("inf")}
+    return {key: time for key, time in seconds.items() if time < float("inf")}

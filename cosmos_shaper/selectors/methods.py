@@ -155,7 +155,7 @@ def _segments_match(pattern: list[str], path: list[str]) -> bool:
         if segment == "**":
             reached = set(range(min(reached), len(path) + 1))
         else:
-            reached = {at + 1 for at in reached if at < len(path) and fnmatchcase(path[at], segment)}
+            reached = {index + 1 for index in reached if index < len(path) and fnmatchcase(path[index], segment)}
         if not reached:
             return False
     return len(path) in reached
@@ -187,7 +187,7 @@ def _fqn_matches(fqn: list[str], value: str, versioned: bool) -> bool:
     have = ".".join(fqn).split(".")
     if len(have) < len(wanted):
         return False
-    literal = next((at for at, part in enumerate(wanted) if not _WILDCARDS.isdisjoint(part)), len(wanted))
+    literal = next((index for index, part in enumerate(wanted) if not _WILDCARDS.isdisjoint(part)), len(wanted))
     if have[:literal] != wanted[:literal]:
         return False
     return (

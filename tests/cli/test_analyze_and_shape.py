@@ -42,4 +42,4 @@ def test_the_command_line_imports_no_airflow(tmp_path):
     log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in log.splitlines()}
     assert "orjson" in imported
-    assert not imported & {"airflow", "cosmos", "libcst", "jinja2", "msgspec", "pydantic"}
+    assert not imported & {"airflow", "cosmos", "libcst", "jinja2", "msgspec"}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from cosmos_shaper.plan.read import Plan
+from cosmos_shaper.plan.formats import open_plan
 from tests.support.projects import ROOT, SAMPLES, node, wide, write_ls, write_manifest
 
 SHAPER = [sys.executable, "-m", "cosmos_shaper"]
@@ -145,7 +145,7 @@ def test_python_s_numbers_reach_the_plan_as_dbt_wrote_them(shaper, tmp_path):
     nodes = [node("bronze/a", meta={"most": float("inf"), "least": float("-inf")}), node("silver/b", meta=float("nan"))]
     for path in (write_manifest(tmp_path / "manifest.json", nodes), write_ls(tmp_path / "ls.jsonl", nodes)):
         assert shaper("shape", path, "--out=a.plan").code == 0
-        assert b'{"most":Infinity,"least":-Infinity}' in Plan("a.plan").entries["bronze"][0].record_json
+        assert b'{"least":-Infinity,"most":Infinity}' in open_plan("a.plan").entries["bronze"][0].record_json
 
 
 def test_text_before_a_manifest_is_named(shaper, tmp_path):

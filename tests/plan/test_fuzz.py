@@ -1,52 +1,27 @@
-"""Any selector and any plan gives a result or a clear error."""
+"""A damaged plan, of any format, gives what the whole one gives or a clear error."""
 
 import json
 from contextlib import suppress
+from hashlib import sha256
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cosmos_shaper.analysis import analyze
-from cosmos_shaper.cli.options import settings_from
-from cosmos_shaper.errors import InputError, ShaperError, UsageError
+from cosmos_shaper.analysis.planner import analyze
+from cosmos_shaper.cli.settings_flags import settings_from
+from cosmos_shaper.errors import InputError, ShaperError
 from cosmos_shaper.findings.stale import stale_plan
-from cosmos_shaper.plan.format import last_line, sealed
-from cosmos_shaper.plan.read import Plan
-from cosmos_shaper.plan.write import draft_plan
-from cosmos_shaper.read.inputs import read_project
-from cosmos_shaper.selectors.select import Selector
-from cosmos_shaper.selectors.syntax import parse_named, parse_selection
+from cosmos_shaper.plan.buckets import body_of
+from cosmos_shaper.plan.file import sealed
+from cosmos_shaper.plan.formats import open_plan
+from cosmos_shaper.read.inputs import read_inputs
+from tests.support.fuzzing import VALUES
 from tests.support.projects import ROOT, SAMPLES
 
-PROJECT = read_project([str(SAMPLES / "manifest.json")])
-PLAN = ROOT / "tests" / "fixtures" / "format-1.plan"
-WORDS = (
-    "tag path fqn source config config.meta package file group resource_type orders models shop bronze 1 99999999999"
-)
-PIECES = st.sampled_from([*WORDS.split(), *"+@,:.*?[]!-/\\ \n\0é", "**", "--", "[z-a]"])
-TEXTS = st.lists(PIECES, max_size=8).map("".join)
-KEYS = "union intersection exclude method value parents children parents_depth childrens_parents selector tag"
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers(-2, 3) | TEXTS,
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=4),
-    max_leaves=8,
-)
-
-
-@settings(max_examples=1500)
-@given(TEXTS)
-def test_selectors(text):
-    with suppress(UsageError):
-        assert Selector(PROJECT.graph).select(parse_selection([text])) <= set(PROJECT.graph.nodes)
-
-
-@settings(max_examples=600)
-@given(VALUES)
-def test_named_selectors(definition):
-    with suppress(UsageError):
-        selection = parse_named("orders", {"orders": {"definition": definition}})
-        assert Selector(PROJECT.graph).select(selection) <= set(PROJECT.graph.nodes)
+GRAPH = read_inputs([str(SAMPLES / "manifest.json")])
+PLANS = {version: ROOT / "tests" / "fixtures" / f"format-{version}.plan" for version in (1, 2)}
+each_format = pytest.mark.parametrize("version", PLANS)
 
 
 @pytest.fixture(scope="module")
@@ -54,40 +29,78 @@ def path(tmp_path_factory):
     return tmp_path_factory.mktemp("fuzz") / "a.plan"
 
 
-@settings(max_examples=600)
-@given(start=st.integers(0, PLAN.stat().st_size), cut=st.sampled_from([0, 1, 9, 400, 10**6]), put=st.binary(max_size=3))
-def test_a_damaged_plan_never_gives_other_nodes(path, start, cut, put):
-    data, whole = PLAN.read_bytes(), Plan(PLAN)
+@each_format
+@settings(max_examples=400)
+@given(place=st.floats(0, 1), cut=st.sampled_from([0, 1, 9, 400, 10**6]), put=st.binary(max_size=3))
+def test_damaged_bytes_never_give_other_nodes(path, version, place, cut, put):
+    data, whole = PLANS[version].read_bytes(), open_plan(PLANS[version])
+    start = int(place * len(data))
     path.write_bytes(data[:start] + put + data[start + cut :])
     with suppress(InputError):
-        assert Plan(path).entries == whole.entries
+        assert open_plan(path).entries == whole.entries
     with suppress(InputError):
-        assert set(Plan(path).around("bronze", "orders")) <= set(whole.around("bronze", "orders"))
+        assert set(open_plan(path).around("bronze", "orders")) <= set(whole.around("bronze", "orders"))
 
 
-@settings(max_examples=600)
+@pytest.mark.parametrize("count", [1, 2, 700])
+def test_lost_lines_are_caught(path, count):
+    lines = PLANS[2].read_bytes().splitlines(keepends=True)
+    expected = open_plan(PLANS[2]).around("bronze", "orders")
+    assert len(expected) == 2
+    for start in (number for number, line in enumerate(lines) if b"\t" in line or number % 25 == 0):
+        path.write_bytes(b"".join(lines[:start] + lines[start + count :]))
+        with pytest.raises(InputError):
+            open_plan(path).shape()
+        with suppress(InputError):
+            assert open_plan(path).around("bronze", "orders") == expected
+
+
+def unsealed(version):
+    header, *lines, _ = PLANS[version].read_bytes().splitlines()
+    if version == 1:
+        return json.loads(header[:-9]), [line[:-9] for line in lines]
+    return json.loads(header[:-9]), [line for line in lines if b"\t" in line]
+
+
+def sealed_again(version, fields, lines):
+    header = sealed(json.dumps(fields, separators=(",", ":"), ensure_ascii=False).encode())
+    if version == 2:
+        return b"\n".join([header, *body_of(lines), b"end"])
+    content = b"\n".join([header, *map(sealed, lines)])
+    return content + b"\nend\t" + sha256(content).hexdigest().encode()
+
+
+def is_current(path):
+    plan = open_plan(path)
+    plan.around("bronze", "orders")
+    shaped = analyze(GRAPH, settings_from(None, {}, ["manifest.json"], remembered=plan.header.flags)).shaped
+    return not list(stale_plan(plan, shaped.shape, shaped.project, ""))
+
+
+@each_format
+def test_sealing_alone_leaves_a_plan_current(path, version):
+    path.write_bytes(sealed_again(version, *unsealed(version)))
+    assert is_current(path)
+
+
+@each_format
+@settings(max_examples=300)
 @given(st.data(), VALUES)
-def test_a_plan_that_was_edited_and_sealed_again(path, data, value):
-    header, *lines = (line[:-9] for line in PLAN.read_bytes().splitlines()[:-1])
-    fields = json.loads(header)
+def test_an_edited_plan_counts_as_current_only_if_it_states_the_same_dag(path, version, data, value):
+    fields, lines = unsealed(version)
     if data.draw(st.booleans()):
         layer = fields["layers"][1]
-        table = data.draw(
-            st.sampled_from(
-                [fields, layer, layer["rendering"], fields["passes"], fields["deployment"], fields["flags"]]
-            )
-        )
+        tables = [fields, layer, layer["rendering"], fields["passes"], fields["deployment"], fields["flags"]]
+        table = data.draw(st.sampled_from(tables))
         table[data.draw(st.sampled_from(sorted(table)))] = value
     else:
-        parts = lines[1].split(b"\t")
-        parts[data.draw(st.integers(0, 4))] = data.draw(st.sampled_from([json.dumps(value).encode(), b"{", b"\xff"]))
-        lines[1] = b"\t".join(parts)
-    lines = [sealed(line) for line in (json.dumps(fields, separators=(",", ":")).encode(), *lines)]
-    path.write_bytes(b"\n".join([*lines, last_line(lines)]))
+        number = data.draw(st.integers(0, len(lines) - 1))
+        parts = lines[number].split(b"\t")
+        edit = data.draw(st.sampled_from([json.dumps(value).encode(), b"{", b"\xff"]))
+        parts[data.draw(st.integers(0, len(parts) - 1))] = edit
+        lines[number] = b"\t".join(parts)
+    path.write_bytes(sealed_again(version, fields, lines))
     with suppress(ShaperError):
-        plan = Plan(path)
-        plan.around("bronze", "orders")
-        planned = settings_from({"config": None, "inputs": ["manifest.json"]}, plan.header.flags)
-        shaped = analyze(PROJECT, planned).shaped
-        findings = stale_plan(plan, draft_plan(shaped.layering, shaped.shape, planned), PROJECT.graph, "")
-        assert {finding.code for finding in findings} <= {"stale-plan"}
+        if is_current(path):
+            edited, whole = open_plan(path), open_plan(PLANS[version])
+            assert (edited.entries, edited.shape()) == (whole.entries, whole.shape())

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from cosmos_shaper.errors import InputError
-from cosmos_shaper.read.inputs import read_graph, read_project
+from cosmos_shaper.read.inputs import read_graph, read_inputs
 from tests.support.projects import LAYER_FLAGS, SAMPLES, SHARED, check, needs_shared, node, write_ls, write_manifest
 
 NODES = [node("bronze/orders"), node("silver/café", "orders"), check("bronze/unique_orders", "orders")]
@@ -115,7 +115,7 @@ def test_the_sample_manifest_and_ls_file_agree(shaper):
 )
 def test_manifests_of_each_dbt_version(shaper, name, models):
     path = SHARED / "manifests" / f"dbt-{name}.json"
-    assert sum(each.kind == "model" for each in read_project([str(path)]).graph.nodes.values()) == models
+    assert sum(each.kind == "model" for each in read_inputs([str(path)]).nodes.values()) == models
     assert shaper("shape", path, "--out", "a.plan").code == 0
 
 

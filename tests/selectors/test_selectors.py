@@ -9,7 +9,7 @@ import pytest
 from cosmos_shaper.errors import UsageError
 from cosmos_shaper.layers.assign import assign_layers
 from cosmos_shaper.model.settings import LayerSpec, Settings
-from cosmos_shaper.read.inputs import read_project
+from cosmos_shaper.read.inputs import read_inputs
 from cosmos_shaper.selectors.select import Selector
 from cosmos_shaper.selectors.syntax import parse_named, parse_selection
 from tests.support.projects import DBT, REAL, SAMPLES, SHARED, needs_dbt, needs_shared, real_layers
@@ -78,7 +78,7 @@ def dbt(tmp_path_factory):
         [DBT.with_name("python"), "-c", ASK_DBT], input=json.dumps(CASES), cwd=folder, text=True
     )
     answers = dict(zip(map(tuple, CASES), map(set, json.loads(output.splitlines()[-1])), strict=True))
-    return answers, read_project([str(folder / "target" / "manifest.json")]).graph
+    return answers, read_inputs([str(folder / "target" / "manifest.json")])
 
 
 def ours(graph, flags):
@@ -104,7 +104,7 @@ def test_same_as_dbt_from_an_ls_file(dbt, tmp_path, dropped):
     (tmp_path / "ls").write_text(
         "\n".join(json.dumps({k: v for k, v in each.items() if k != dropped}) for each in records)
     )
-    graph = read_project([str(tmp_path / "ls")]).graph
+    graph = read_inputs([str(tmp_path / "ls")])
     assert {each: ours(graph, ["--select", each]) for each in SELECT} == {
         each: answers["--select", each] for each in SELECT
     }
@@ -116,9 +116,9 @@ def test_same_as_dbt_from_an_ls_file(dbt, tmp_path, dropped):
 def test_layers_of_real_projects_are_what_dbt_picked(name):
     folder = SHARED / "projects" / name
     specs = tuple(LayerSpec(layer["name"], tuple(layer["select"])) for layer in real_layers(name))
-    layering = assign_layers(read_project([str(folder / "manifest.json")]), Settings(layers=specs))
-    for layer in layering.layers.values():
-        listed = read_project([str(folder / f"{layer.spec.name}.jsonl")]).graph.nodes
+    layers, _ = assign_layers(read_inputs([str(folder / "manifest.json")]), Settings(layers=specs))
+    for layer in layers.values():
+        listed = read_inputs([str(folder / f"{layer.spec.name}.jsonl")]).nodes
         models = [{key for key in nodes if key.startswith("model.")} for nodes in (layer.nodes, listed)]
         assert models[0] == models[1]
         assert layer.nodes.keys() >= listed.keys()

@@ -139,6 +139,14 @@ def arguments_of(task):
 
 def _plain(value):
     if isinstance(value, dict):
+        if "depends_on" in value and "unique_id" in value:  # dbt lists these in any order, and a plan sorts them
+            config = {**value["config"], "tags": sorted(value["config"].get("tags") or ())}
+            value = {
+                **value,
+                "depends_on": sorted(value["depends_on"]),
+                "tags": sorted(value["tags"]),
+                "config": config,
+            }
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]

@@ -36,7 +36,12 @@ def node(place, *parents, kind="model", package="shop", **config):
 
 
 def check(place, *parents, **config):
-    return node(place, *parents, kind="test", **config)
+    test = node(place, *parents, kind="test", **config)
+    listed = test["depends_on"]["nodes"]
+    sources = sorted(each for each in listed if each.startswith("source."))
+    refs = [each for each in listed if each not in sources]
+    test["depends_on"]["nodes"] = sources + refs  # as dbt has them
+    return {**test, "refs": [{"name": each.split(".")[2]} for each in refs]}
 
 
 def wide(*sizes, tested=False):
@@ -118,3 +123,15 @@ def real_layers(name):
 def real_arguments(name):
     flags = [f"--layer={layer['name']}={' '.join(layer['select'])}" for layer in real_layers(name)]
     return [SHARED / "projects" / name / "manifest.json", *flags]
+
+
+def in_another_order(nodes, seed):
+    """The same project, with each list and table that dbt may write in any order shuffled."""
+    random = Random(seed)
+
+    def shuffled(value, key=""):
+        if isinstance(value, dict):
+            return {name: shuffled(value[name], name) for name in random.sample(list(value), len(value))}
+        return random.sample(value, len(value)) if key in ("nodes", "tags") else value
+
+    return [shuffled(each) for each in random.sample(nodes, len(nodes))]

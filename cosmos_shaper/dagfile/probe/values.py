@@ -43,6 +43,9 @@ def arguments_of(owner: Any, seen: dict[int, Any]) -> dict[str, str]:
         fields["exclude"] = sorted(words.split() if isinstance(words, str) else map(str, words))
     if isinstance(fields.get("tests_per_model"), dict):
         fields["tests_per_model"] = {key: sorted(tests) for key, tests in fields["tests_per_model"].items()}
+    if isinstance(fields.get("extra_context"), dict) and "dbt_node_config" in fields["extra_context"]:
+        context = fields["extra_context"]
+        fields["extra_context"] = {**context, "dbt_node_config": _in_one_order(context["dbt_node_config"])}
     if isinstance(owner, DAG):  # the hash covers the project's folder, which may hold the DAG file or the plan
         fields["doc_md"] = _PROJECT_HASH.sub("", fields.get("doc_md") or "").strip()
     else:
@@ -50,6 +53,14 @@ def arguments_of(owner: Any, seen: dict[int, Any]) -> dict[str, str]:
             seen[id(type(owner))] = (type(owner), _text(_own_methods(type(owner)), seen, 0))
         fields["its class's code"] = seen[id(type(owner))][1]
     return {name: _text(value, seen, 0) for name, value in fields.items()}
+
+
+def _in_one_order(node: Any) -> Any:
+    """dbt lists a node's parents and tags in any order, and a plan sorts them."""
+    if not isinstance(node, dict):
+        return node
+    lists = {key: sorted(node[key], key=str) for key in ("depends_on", "tags") if isinstance(node.get(key), list)}
+    return {**node, **lists, **({"config": _in_one_order(node["config"])} if "config" in node else {})}
 
 
 def _fields(owner: Any) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from cosmos_shaper.analysis.profile import CAUSES, CostlyJoin, Profile
 from cosmos_shaper.dagfile.loaded import Loaded
-from cosmos_shaper.dagfile.profile.costs import CAUSES, CostlyJoin, Profile
 from cosmos_shaper.findings.size import explosion
 from cosmos_shaper.model.finding import Finding
 from cosmos_shaper.model.settings import Settings, dotted

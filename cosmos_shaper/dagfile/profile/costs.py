@@ -2,76 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from cosmos_shaper.analysis.profile import CAUSES, Cost, CostlyJoin, GroupCost, Profile, WorkerCost
 from cosmos_shaper.dagfile import joins
 from cosmos_shaper.dagfile.loaded import Dag, Loaded, Site
-
-CAUSES = {
-    "imports": "Imports, Cosmos's included",
-    "dbt_loading": "Loading the dbt project",
-    "project_hashing": "Hashing the dbt project",
-    "operators": "Making operators",
-    "edges_in_groups": "Edges inside groups",
-    "wiring": "The file's own wiring",
-    "recorded_wiring": "Wiring that was only recorded",
-    "other": "The rest of the file",
-    "serialization": "Serialization",
-}
-
-
-class Cost(NamedTuple):
-    cause: str
-    seconds: float
-    is_estimate: bool
-
-
-class GroupCost(NamedTuple):
-    dag_id: str
-    group: str
-    load_mode: str
-    seconds: float
-
-
-class CostlyJoin(NamedTuple):
-    file: str
-    line: int
-    upstream: list[str]
-    downstream: list[str]
-    times: int
-    leaves: int
-    roots: int
-    edges: int
-    seconds: float
-    is_estimate: bool
-    obstacle: str | None
-
-
-class WorkerCost(NamedTuple):
-    tasks: int  # that take a worker, in one run of each DAG
-    parse_seconds: float
-    is_estimate: bool
-    run_seconds: float
-    unneeded_dags: int
-
-
-class Profile(NamedTuple):
-    file: str
-    airflow: str
-    cosmos: str | None
-    dags: list[str]
-    costs: list[Cost]
-    dbt_loading: list[GroupCost]
-    joins: list[CostlyJoin]
-    import_seconds: float
-    import_timeout: float
-    processing_seconds: float
-    processor_timeout: float
-    serialized_bytes: int
-    peak_mb: float
-    recorded_edges: int  # the memory and the serialization time leave these out
-    is_estimate: bool  # the seconds and the bytes
-    worker: WorkerCost
 
 
 def profile_of(loaded: Loaded, file: str, edges: int, import_timeout: float | None) -> Profile:

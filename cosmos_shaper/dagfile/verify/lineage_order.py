@@ -2,45 +2,42 @@
 
 from collections.abc import Iterator
 
-from cosmos_shaper.dagfile.as_shape import subject_of
+from cosmos_shaper.dagfile.as_shape import shape_of
 from cosmos_shaper.dagfile.loaded import Dag
 from cosmos_shaper.dagfile.topology import Topology
 from cosmos_shaper.dagfile.verify.differences import Difference, some_of
 from cosmos_shaper.model.graph import DbtGraph
-from cosmos_shaper.model.settings import Settings
+from cosmos_shaper.model.lineage import Lineage
 
 
 def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Difference]:
     shared = sorted(before.tasks.keys() & after.tasks.keys())
     old, new = Topology(before, shared), Topology(after, shared)
-    subject = subject_of(before, graph, Settings())
-    units = [unit.tasks if set(unit.tasks) <= after.tasks.keys() else () for unit in subject.shape.units]
-    wanted = [(units[need.upstream], units[need.downstream]) for need in subject.lineage.needs]
-    wanted += ((tasks[:1], tasks[1:]) for tasks in units)
+    shape = shape_of(before, graph, Topology(before))
+    units = {key: unit for key, unit in shape.units.items() if unit.layer and set(unit.tasks) <= after.tasks.keys()}
+    edges = (dependency.edge_in(shape) for dependency in Lineage(graph, shape).dependencies(shape, earlier={}))
+    wanted = [(units[first].tasks[-1], units[then].tasks[0]) for first, then in edges if units.keys() >= {first, then}]
+    wanted += [(unit.tasks[0], unit.tasks[1]) for unit in units.values() if len(unit.tasks) > 1]
     for upstream, downstream in wanted:
-        if upstream and downstream and not new.waits(downstream[0], upstream[-1]):
-            message = f"{downstream[0]} does not wait for {upstream[-1]}, which it needs."
-            yield Difference("order", before.dag_id, downstream[0], message)
-    from_dbt = old.mask(key for tasks in units for key in tasks)
+        if not new.waits(downstream, upstream):
+            message = f"{downstream} does not wait for {upstream}, which it needs."
+            yield Difference("order", before.dag_id, downstream, message)
     layers: dict[str, list[str]] = {}
-    for unit, tasks in zip(subject.shape.units, units, strict=True):
-        layers.setdefault(unit.layer, []).extend(tasks)
+    for unit in units.values():
+        layers.setdefault(unit.layer, []).extend(unit.tasks)
+    from_dbt = old.mask(task for tasks in layers.values() for task in tasks)
     # A layer's AFTER_ALL test, and what came before or after all of dbt, must stay so.
-    last_of = {
-        tasks[0]: unit.layer for unit, tasks in zip(subject.shape.units, units, strict=True) if tasks and not unit.node
-    }
+    last_of = {unit.tasks[0]: unit.layer for unit in units.values() if not unit.nodes}
     before_all = old.waited_for_by_all(list(old.members(from_dbt)))
-    for at, key in enumerate(shared):
-        if from_dbt >> at & 1:
-            own_layer = old.mask(layers[last_of[key]]) if key in last_of else 0
-            kept = old.parents[at] & ~from_dbt | before_all | old.ancestors[at] & own_layer
+    for step, task in enumerate(shared):
+        gained = new.parents[step] & ~old.ancestors[step]
+        if from_dbt >> step & 1:
+            own_layer = old.mask(layers[last_of[task]]) if task in last_of else 0
+            kept = old.parents[step] & ~from_dbt | before_all | old.ancestors[step] & own_layer
+            gained &= ~from_dbt
         else:
-            kept = old.parents[at] | (from_dbt if old.ancestors[at] & from_dbt == from_dbt else 0)
-        if lost := kept & ~new.ancestors[at]:
-            yield _lost(before, key, old, lost)
-        if gained := new.parents[at] & ~old.ancestors[at] & (~from_dbt if from_dbt >> at & 1 else -1):
-            yield Difference("order", before.dag_id, key, f"{key} now waits for {some_of(old, gained)}.")
-
-
-def _lost(dag: Dag, key: str, topology: Topology, mask: int) -> Difference:
-    return Difference("order", dag.dag_id, key, f"{key} no longer waits for {some_of(topology, mask)}.")
+            kept = old.parents[step] | (from_dbt if old.ancestors[step] & from_dbt == from_dbt else 0)
+        if lost := kept & ~new.ancestors[step]:
+            yield Difference("order", before.dag_id, task, f"{task} no longer waits for {some_of(old, lost)}.")
+        if gained:
+            yield Difference("order", before.dag_id, task, f"{task} now waits for {some_of(old, gained)}.")

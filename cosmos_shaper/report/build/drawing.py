@@ -75,7 +75,7 @@ def _lanes(arrows: list[Arrow], rows: dict[str, int]) -> dict[Arrow, int]:
     for arrow in sorted(arrows, key=lambda arrow: abs(rows[arrow.upstream] - rows[arrow.downstream])):
         first, last = sorted((rows[arrow.upstream], rows[arrow.downstream]))
         covers = (1 << last + 1) - (1 << first)
-        lane = lanes[arrow] = next((at for at, mask in enumerate(taken) if not mask & covers), len(taken))
+        lane = lanes[arrow] = next((number for number, mask in enumerate(taken) if not mask & covers), len(taken))
         taken[lane : lane + 1] = [covers | (taken[lane] if lane < len(taken) else 0)]
     return lanes
 

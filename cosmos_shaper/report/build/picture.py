@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from cosmos_shaper.model.finding import Subject
-from cosmos_shaper.layers.order import earlier_groups
+from cosmos_shaper.analysis.result import Result
+from cosmos_shaper.findings.checked_dag import CheckedDag
+from cosmos_shaper.model.group_order import earlier_groups
 from cosmos_shaper.phrases import counted
-from cosmos_shaper.predict.measure import Boundary
+from cosmos_shaper.predict.precedence import unordered
 
 
 class Box(NamedTuple):
@@ -40,40 +41,41 @@ class Picture(NamedTuple):
     arrows: Sequence[Arrow]
 
 
-def picture_of(title: str, subject: Subject) -> Picture:
-    shape = subject.shape
+def pictures_of(result: Result) -> list[Picture]:
+    pictures = []
+    for title, dag in result.dags.items():
+        arrows = _forward_arrows(dag)
+        if result.profile:  # only a costly join's edges are known; the other arrows show the order alone
+            known = {(*join.upstream, *join.downstream): join.edges for join in result.profile.joins}
+            arrows = [arrow._replace(edges=known.get((arrow.upstream, arrow.downstream), 0)) for arrow in arrows]
+        pictures.append(Picture(title, boxes_of(dag), [*arrows, *_backward_arrows(dag)]))
+    return pictures
+
+
+def boxes_of(dag: CheckedDag) -> list[Box]:
     columns: dict[str, int] = {}
-    for name, before in shape.after.items():
+    for name, before in dag.shape.group_order.items():
         columns[name] = 1 + max((columns[other] for other in before), default=-1)
-    parts = Counter(group for group, _ in {(shape.groups[at], part) for at, part in shape.parts.items()})
-    boxes = [Box(name, group.tasks, parts[name], columns[name]) for name, group in subject.measures.groups.items()]
+    parts = Counter(path[0] for path in dag.measures.tasks_by_path if len(path) > 1)
+    return [Box(name, group.tasks, parts[name], columns[name]) for name, group in dag.measures.groups.items()]
+
+
+def _forward_arrows(dag: CheckedDag) -> list[Arrow]:
     arrows = [
-        Arrow(*each[:2], each.shaped_edges, "buffered")
-        if subject.buffered and each.buffer
-        else Arrow(*each[:2], each.direct_edges, "direct")
-        for each in subject.measures.boundaries
+        Arrow(barrier.upstream, barrier.downstream, barrier.edges, "buffered" if barrier.buffer else "direct")
+        for barrier in dag.measures.barriers
     ]
-    earlier = earlier_groups(shape.after)
-    for (upstream, downstream), count in sorted(_needs_between_groups(subject).items()):
-        if upstream not in earlier[downstream] and not (shape.real_steps and downstream not in earlier[upstream]):
-            arrows.append(Arrow(upstream, downstream, count, "backward"))
-        elif not shape.has_barriers or upstream not in earlier[downstream]:
-            arrows.append(Arrow(upstream, downstream, count, "direct"))
-    return Picture(title, boxes, arrows)
+    behind_barriers = earlier_groups(dag.shape.barriers)
+    for (upstream, downstream), edges in sorted(dag.measures.crossing_edges.items()):
+        if upstream and downstream and upstream not in behind_barriers[downstream]:
+            arrows.append(Arrow(upstream, downstream, edges, "direct"))
+    return arrows
 
 
-def boundaries_of(subject: Subject) -> Sequence[Boundary]:
-    """With the number of refs from a node of one group straight to a node of the other."""
-    refs = _needs_between_groups(subject, only_direct=True)
-    return [each._replace(dbt_edges=refs[each.upstream, each.downstream]) for each in subject.measures.boundaries]
-
-
-def _needs_between_groups(subject: Subject, *, only_direct: bool = False) -> Counter[tuple[str, str]]:
-    groups, units, tests = subject.shape.groups, subject.shape.units, subject.layering.graph.tests
-    return Counter(
-        (groups[upstream], groups[downstream])
-        for upstream, downstream, through in subject.lineage.needs
-        if groups[upstream] != groups[downstream]
-        and not (only_direct and through)
-        and units[downstream].node not in tests
-    )
+def _backward_arrows(dag: CheckedDag) -> list[Arrow]:
+    shape, project = dag.shape, dag.project
+    dependencies = project.lineage.against_the_order(shape)
+    edges = [found.edge_in(shape) for found in dependencies if found.child.node not in project.graph.tests]
+    loose = unordered(shape, edges)
+    counts = Counter((shape.units[edge[0]].group, shape.units[edge[1]].group) for edge in edges if edge in loose)
+    return [Arrow(upstream, downstream, count, "backward") for (upstream, downstream), count in sorted(counts.items())]

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from cosmos_shaper.dagfile.profile.costs import CAUSES, CostlyJoin, Profile
+from cosmos_shaper.analysis.profile import CAUSES, CostlyJoin, Profile
 from cosmos_shaper.findings.size import side
 from cosmos_shaper.phrases import counted, duration
-from cosmos_shaper.report.build.tables import Table
+from cosmos_shaper.report.build.table import Table
 
 
 def profile_tables(profile: Profile) -> Iterator[Table]:
@@ -26,8 +26,8 @@ def profile_tables(profile: Profile) -> Iterator[Table]:
     joins = [(_place(join), f"{join.leaves:,} × {join.roots:,}", join.edges, _time(join)) for join in profile.joins]
     yield Table("Costly joins", ("Costly join", "Leaves × roots", "Edges", "Time"), joins)
     loads = [
-        (f"{each.dag_id}/" * (len(profile.dags) > 1) + each.group, each.load_mode.lower(), duration(each.seconds))
-        for each in profile.dbt_loading
+        (f"{load.dag_id}/{load.group}" if len(profile.dags) > 1 else load.group, load.load_mode.lower(), duration(load.seconds))
+        for load in profile.dbt_loading
     ]
     yield Table("Loading dbt, by group", ("Loading dbt for", "Load mode", "Time"), loads)
 
@@ -42,7 +42,7 @@ def _place(join: CostlyJoin) -> str:
 
 
 def _time(join: CostlyJoin) -> str:
-    return "about " * join.is_estimate + duration(join.seconds)
+    return f"about {duration(join.seconds)}" if join.is_estimate else duration(join.seconds)
 
 
 def _notes(profile: Profile) -> Iterator[str]:
@@ -55,6 +55,6 @@ def _notes(profile: Profile) -> Iterator[str]:
     worker = profile.worker
     others = f", building {counted(worker.unneeded_dags, 'other DAG')} for nothing" if worker.unneeded_dags else ""
     yield (
-        f"Each of {counted(worker.tasks, 'task')} parses the file again for {'about ' * worker.is_estimate}"
+        f"Each of {counted(worker.tasks, 'task')} parses the file again for {'about ' if worker.is_estimate else ''}"
         f"{duration(worker.parse_seconds)}{others}: an estimated {duration(worker.run_seconds)} a run."
     )

@@ -1,36 +1,26 @@
-"""A result's figures as tables, which text, Markdown and HTML each draw in their own way."""
+"""A result's figures as tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cosmos_shaper.model.finding import Finding, short
 from cosmos_shaper.phrases import counted, duration
-from cosmos_shaper.report.result import Comparison, Result
+from cosmos_shaper.analysis.result import Comparison, Result
 
 
-class Table(NamedTuple):
-    """The first column is text; the others are figures."""
-
-    title: str
-    headings: Sequence[str]
-    rows: Sequence[Sequence[object]]
-    notes: Sequence[str] = ()
-
-    def shown(self, most: int) -> list[list[str]]:
-        rows = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in self.rows[:most]]
-        if len(self.rows) > most:
-            rows.append([f"... and {len(self.rows) - most:,} more", *[""] * (len(self.headings) - 1)])
-        return rows
+from cosmos_shaper.report.build.profile_tables import profile_tables
+from cosmos_shaper.report.build.table import Table
 
 
 def tables_of(result: Result) -> list[Table]:
     groups = Table("Groups", ("Group", "Nodes", "Tasks", "Edges", "Roots", "Leaves"), result.groups)
     if result.profile:
-        from cosmos_shaper.report.build.profile_tables import profile_tables
-
         tables = [*profile_tables(result.profile), groups]
     else:
-        boundaries = [(f"{each.upstream} >> {each.downstream}", *each[2:5]) for each in result.boundaries]
+        boundaries = [
+            (f"{boundary.upstream} >> {boundary.downstream}", boundary.direct_edges, boundary.shaped_edges, boundary.dbt_edges)
+            for boundary in result.boundaries
+        ]
         tables = [
             groups,
             Table("Boundaries", ("Boundary", "Edges by >>", "Shaped", "dbt edges"), boundaries),
@@ -42,8 +32,8 @@ def tables_of(result: Result) -> list[Table]:
 
 def causes_table(result: Result) -> Table:
     rows = [
-        (f"{short(each.node)} ({each.layer}) needs {short(each.needs)} ({each.needs_layer})", each.moves)
-        for each in result.causes
+        (f"{short(cause.node)} ({cause.layer}) needs {short(cause.needs)} ({cause.needs_layer})", cause.moves)
+        for cause in result.causes
     ]
     note = f"--fix-order moves {counted(result.moved, 'node')} to late. Fixing these refs in dbt is the better cure."
     return Table("Edges that cause most moves", ("Edge against the order", "Moves"), rows, [note])
@@ -61,24 +51,16 @@ def by_kind(findings: Sequence[Finding]) -> Mapping[tuple[str, str], list[Findin
 
 
 def _shapes(comparison: Comparison) -> Table:
-    rows = [
-        (
-            *each[:4],
-            length(each.critical_path, comparison.unit),
-            *([] if each.simulated_run is None else [length(each.simulated_run, comparison.unit)]),
-            duration(each.estimated_parse_seconds or 0),
-        )
-        for each in comparison.shapes
-    ]
-    headings = (
-        "Shape",
-        "Tasks",
-        "Edges",
-        "Largest group",
-        "Critical path",
-        *["Run*"] * bool(comparison.slots),
-        "Load*",
-    )
+    headings = ["Shape", "Tasks", "Edges", "Largest group", "Critical path"]
+    if comparison.slots:
+        headings.append("Run*")
+    headings.append("Load*")
+    rows = []
+    for cost in comparison.shapes:
+        row = [cost.name, cost.tasks, cost.edges, cost.largest_group, length(cost.critical_path, comparison.unit)]
+        if cost.simulated_run is not None:
+            row.append(length(cost.simulated_run, comparison.unit))
+        rows.append([*row, duration(cost.estimated_parse_seconds or 0)])
     return Table("Shapes", headings, rows, list(_shape_notes(comparison)))
 
 

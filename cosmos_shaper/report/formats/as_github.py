@@ -1,6 +1,6 @@
 """GitHub Actions' workflow commands, which become annotations on the files of a pull request."""
 
-from cosmos_shaper.report.result import Result
+from cosmos_shaper.analysis.result import Result
 from cosmos_shaper.report.visible import inert, visible
 
 _COMMANDS = {"error": "error", "warning": "warning", "info": "notice"}

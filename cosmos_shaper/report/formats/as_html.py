@@ -4,9 +4,10 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from cosmos_shaper.analysis.result import Result
 from cosmos_shaper.report.build import drawing
+from cosmos_shaper.report.build.picture import pictures_of
 from cosmos_shaper.report.build.tables import by_kind, length, tables_of
-from cosmos_shaper.report.result import Result
 from cosmos_shaper.report.visible import visible
 
 
@@ -22,7 +23,7 @@ def render_html(result: Result) -> str:
     path = result.comparison.critical_path
     return environment.get_template("report.html").render(
         result=result,
-        drawings=[drawing.draw(picture) for picture in result.pictures],
+        drawings=[drawing.draw(picture) for picture in pictures_of(result)],
         box=drawing,
         tables=tables_of(result),
         kinds=by_kind(result.findings),

@@ -4,9 +4,9 @@ from typing import Any
 
 import orjson
 
+from cosmos_shaper.analysis.result import Result
 from cosmos_shaper.model.finding import Finding
 from cosmos_shaper.model.settings import dotted
-from cosmos_shaper.report.result import Result
 
 
 def render_json(result: Result) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from cosmos_shaper.report.result import Result
+from cosmos_shaper.analysis.result import Result
 from cosmos_shaper.report.visible import visible
 
 
@@ -20,7 +20,7 @@ def render_junit(result: Result) -> str:
         name = visible(" ".join(finding.nodes[:2] or finding.groups) or "DAG")
         seen[finding.code, name] += 1  # GitLab shows only the first test of a name
         number = seen[finding.code, name]
-        case = SubElement(suite, "testcase", classname=finding.code, name=name + f" ({number})" * (number > 1))
+        case = SubElement(suite, "testcase", classname=finding.code, name=f"{name} ({number})" if number > 1 else name)
         message = visible(finding.message)
         if reason is not None:
             SubElement(case, "skipped", message=visible(reason))

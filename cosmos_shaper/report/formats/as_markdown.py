@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from cosmos_shaper.report.build.picture import Picture
-from cosmos_shaper.report.build.tables import Table, by_kind, tables_of
-from cosmos_shaper.report.result import Result
+from cosmos_shaper.analysis.result import Result
+from cosmos_shaper.report.build.picture import Picture, pictures_of
+from cosmos_shaper.report.build.table import Table
+from cosmos_shaper.report.build.tables import by_kind, tables_of
 from cosmos_shaper.report.visible import visible
 
 _MOST_ROWS = 30
@@ -20,10 +21,11 @@ def render_markdown(result: Result) -> str:
     blocks = [f"## cosmos-shaper {result.command}", f"**{_text(result.verdict)}**", _text(result.context)]
     for (severity, code), same in by_kind(result.findings).items():
         items = [f"- {_text(finding.message)}" for finding in same[:_MOST_PER_CODE]]
-        items += [f"- ... and {len(same) - _MOST_PER_CODE:,} more"] if len(same) > _MOST_PER_CODE else []
+        if len(same) > _MOST_PER_CODE:
+            items.append(f"- ... and {len(same) - _MOST_PER_CODE:,} more")
         summary = f"<summary>{severity}: <code>{code}</code> ({len(same):,})</summary>"
-        blocks += [f"<details{' open' * (severity == 'error')}>{summary}", "\n".join(items), "</details>"]
-    for picture in result.pictures:
+        blocks += [f"<details{' open' if severity == 'error' else ''}>{summary}", "\n".join(items), "</details>"]
+    for picture in pictures_of(result):
         blocks += [f"### {picture.title}", "\n".join(_mermaid(picture))]
     for table in tables_of(result):
         blocks += [f"### {table.title}", "\n".join(_table(table)), *map(_text, table.notes)]
@@ -32,7 +34,7 @@ def render_markdown(result: Result) -> str:
 
 def _text(text: str) -> str:
     # GitHub looks for mentions after it has undone escapes, so those also get a space of no width.
-    return _MARKUP.sub(lambda mark: f"\\{mark[0]}" + "&#8203;" * (mark[0] in "@#"), visible(text))
+    return _MARKUP.sub(lambda mark: f"\\{mark[0]}" + ("&#8203;" if mark[0] in "@#" else ""), visible(text))
 
 
 def _table(table: Table) -> Iterator[str]:
@@ -44,7 +46,7 @@ def _table(table: Table) -> Iterator[str]:
 
 def _mermaid(picture: Picture) -> Iterator[str]:
     boxes = picture.boxes if len(picture.boxes) <= _MOST_BOXES else sorted(picture.boxes, key=lambda box: -box.tasks)
-    ids = {box.name: f"g{at}" for at, box in enumerate(boxes[:_MOST_BOXES])}
+    ids = {box.name: f"g{number}" for number, box in enumerate(boxes[:_MOST_BOXES])}
     arrows = [arrow for arrow in picture.arrows if arrow.upstream in ids and arrow.downstream in ids][:_MOST_ARROWS]
     yield "```mermaid\nflowchart LR"
     for box in boxes[:_MOST_BOXES]:
@@ -53,7 +55,7 @@ def _mermaid(picture: Picture) -> Iterator[str]:
     for arrow in arrows:
         label = f'|"{arrow.label}"|' if arrow.edges else ""
         yield f"  {ids[arrow.upstream]} {'-.->' if arrow.kind == 'backward' else '-->'}{label} {ids[arrow.downstream]}"
-    if backward := [str(at) for at, arrow in enumerate(arrows) if arrow.kind == "backward"]:
+    if backward := [str(number) for number, arrow in enumerate(arrows) if arrow.kind == "backward"]:
         yield f"  linkStyle {','.join(backward)} stroke:#d1242f,color:#d1242f"
     yield "```"
     if len(ids) < len(boxes) or len(arrows) < len(picture.arrows):

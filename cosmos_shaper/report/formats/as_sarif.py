@@ -5,10 +5,10 @@ from typing import Any
 from urllib.parse import quote
 
 from cosmos_shaper import __version__
+from cosmos_shaper.analysis.result import Result
 from cosmos_shaper.findings.catalog import explanations
 from cosmos_shaper.model.finding import Finding
 from cosmos_shaper.report.formats.as_json import dump
-from cosmos_shaper.report.result import Result
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
 # Brackets would make a link, and braces a placeholder.
@@ -21,7 +21,7 @@ def render_sarif(result: Result) -> str:
         results.append(
             {**_result(finding, result.source), "suppressions": [{"kind": "external", "justification": reason}]}
         )
-    rules = [_rule(code) for code in sorted({each["ruleId"] for each in results})]
+    rules = [_rule(code) for code in sorted({entry["ruleId"] for entry in results})]
     driver = {"name": "cosmos-shaper", "version": __version__, "rules": rules}
     schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
     return dump({"$schema": schema, "version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": results}]})

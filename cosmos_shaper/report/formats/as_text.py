@@ -7,9 +7,10 @@ from rich import box, table
 from rich.console import Console
 from rich.text import Text
 
+from cosmos_shaper.analysis.result import Result
 from cosmos_shaper.model.finding import Finding
-from cosmos_shaper.report.build.tables import Table, by_kind, tables_of
-from cosmos_shaper.report.result import Result
+from cosmos_shaper.report.build.table import Table
+from cosmos_shaper.report.build.tables import by_kind, tables_of
 from cosmos_shaper.report.visible import inert, visible
 
 _MOST_ROWS = 12
@@ -22,8 +23,9 @@ def print_text(result: Result, console: Console) -> None:
     console.print(Text(visible(result.verdict), "bold"))
     console.print(Text(visible(result.context), "dim"))
     tables = tables_of(result)
-    for each in [each for each in tables if each.title == "Shapes"] if result.command == "check" else tables:
-        print_table(each, console)
+    for figures in tables:
+        if result.command != "check" or figures.title == "Shapes":
+            print_table(figures, console)
     print_findings(result.findings, console)
     if result.findings:
         console.print(Text("\n`cosmos-shaper explain CODE` says more about a finding.", "dim"))
@@ -62,8 +64,10 @@ def print_table(figures: Table, console: Console) -> None:
     rows = figures.shown(_MOST_ROWS)
     drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     drawn.add_column(figures.headings[0], overflow="fold")
-    for at, heading in enumerate(figures.headings[1:], 1):
-        width = max(map(len, [*heading.split(), *(row[at] for row in rows)]))  # a heading wraps before a figure does
+    for column, heading in enumerate(figures.headings[1:], 1):
+        width = max(
+            map(len, [*heading.split(), *(row[column] for row in rows)])
+        )  # a heading wraps before a figure does
         drawn.add_column(
             heading.replace(" ", "\n") if len(figures.headings) > 5 else heading, justify="right", min_width=width
         )

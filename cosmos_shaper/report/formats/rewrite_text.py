@@ -16,8 +16,11 @@ def diff_of(rewrite: Rewrite, name: str) -> str:
 
 def summary_of(rewrite: Rewrite, name: str, *, written: bool) -> str:
     lines = []
-    for each in rewrite.left_alone:
-        lines += [f"Left alone: {shown_path(each.file or name)}, line {each.line}: {each.reason}.", f"  {each.edit}"]
+    for place in rewrite.left_alone:
+        lines += [
+            f"Left alone: {shown_path(place.file or name)}, line {place.line}: {place.reason}.",
+            f"  {place.edit}",
+        ]
     if rewrite.old == rewrite.new:
         lines.append(f"Nothing to change in {name}.")
     elif written:

@@ -1,25 +1,27 @@
 """What `shape` prints: what it changed, and the lines for the DAG file."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
-from cosmos_shaper.analysis import Analysis
+from cosmos_shaper.analysis.result import Result, sized
+from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.phrases import counted
-from cosmos_shaper.predict.measure import Boundary
+from cosmos_shaper.predict.measure import BarrierSize
+from cosmos_shaper.report.build.picture import boxes_of
 from cosmos_shaper.report.build.tables import causes_table
 from cosmos_shaper.report.formats.as_text import print_findings, print_list, print_table
-from cosmos_shaper.report.result import Result, sized
 from cosmos_shaper.report.visible import visible
 
 
-def print_changes(analysis: Analysis, result: Result, plan: Path, console: Console) -> None:
+def print_changes(shaped: CheckedDag, result: Result, plan: Path, console: Console) -> None:
     console.print(Text(visible(f"Wrote {plan}: {sized(result.after)}."), "bold"))
     console.print(Text(visible(result.verdict)))
     console.print(Text(visible(result.context), "dim"))
-    if changes := list(_changes(analysis, result)):
+    if changes := list(_changes(shaped)):
         console.print()
         print_list(changes, console)
     if result.causes:
@@ -29,19 +31,21 @@ def print_changes(analysis: Analysis, result: Result, plan: Path, console: Conso
     console.print(Text(_dag_file_lines(plan)), soft_wrap=True)
 
 
-def _changes(analysis: Analysis, result: Result) -> Iterator[str]:
-    by_buffer: dict[str, list[Boundary]] = {}
-    for boundary in analysis.shaped.measures.boundaries:
-        if boundary.buffer:
-            by_buffer.setdefault(boundary.buffer, []).append(boundary)
-    for buffer, boundaries in by_buffer.items():
-        direct, shaped = sum(each.direct_edges for each in boundaries), sum(each.shaped_edges for each in boundaries)
-        yield f"Added {buffer}: {shaped:,} edges in place of {direct:,}."
-    shape = analysis.shaped.shape
-    if shape.added_edges:
-        barriers = "" if shape.has_barriers else ", in place of the barriers between layers"
-        yield f"Added {counted(len(shape.added_edges), 'edge')} from dbt's lineage{barriers}."
-    for box in result.pictures[-1].boxes:
+def _changes(shaped: CheckedDag) -> Iterator[str]:
+    groups = shaped.measures.groups
+    by_buffer: dict[str, list[BarrierSize]] = {}
+    for barrier in shaped.measures.barriers:
+        if barrier.buffer:
+            by_buffer.setdefault(barrier.buffer, []).append(barrier)
+    for buffer, barriers in by_buffer.items():
+        direct = sum(groups[barrier.upstream].leaves * groups[barrier.downstream].roots for barrier in barriers)
+        yield f"Added {buffer}: {sum(barrier.edges for barrier in barriers):,} edges in place of {direct:,}."
+    kinds = Counter(shaped.shape.edges.values())
+    if kinds["lineage"]:
+        replaces_barriers = not kinds["barrier"] and any(shaped.shape.group_order.values())
+        ending = ", in place of the barriers between layers." if replaces_barriers else "."
+        yield f"Added {counted(kinds['lineage'], 'edge')} from dbt's lineage{ending}"
+    for box in boxes_of(shaped):
         if box.parts:
             yield f"Split {box.name}: {box.label}."
 

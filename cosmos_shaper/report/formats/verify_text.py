@@ -7,7 +7,7 @@ from rich.text import Text
 
 from cosmos_shaper.dagfile.verify.proof import Proof
 from cosmos_shaper.phrases import counted, duration
-from cosmos_shaper.report.build.tables import Table
+from cosmos_shaper.report.build.table import Table
 from cosmos_shaper.report.formats.as_json import dump, plain
 from cosmos_shaper.report.formats.as_text import print_list, print_table
 from cosmos_shaper.report.visible import visible
@@ -24,10 +24,12 @@ def print_proof(proof: Proof, console: Console) -> None:
     console.print(Text(f"Airflow {proof.airflow}, Cosmos {proof.cosmos or 'not installed'}.", "dim"))
     seen: Counter[str] = Counter()
     lines = []
-    for each in proof.differences:
-        seen[each.kind] += 1
-        if seen[each.kind] <= _MOST_PER_KIND:
-            lines.append(f"{each.kind}{f' in {each.dag_id}' if len(proof.dags) > 1 else ''}: {each.message}")
+    for difference in proof.differences:
+        seen[difference.kind] += 1
+        if seen[difference.kind] <= _MOST_PER_KIND:
+            lines.append(
+                f"{difference.kind}{f' in {difference.dag_id}' if len(proof.dags) > 1 else ''}: {difference.message}"
+            )
     if hidden := len(proof.differences) - len(lines):
         lines.append(f"... and {hidden:,} more; --format json lists all.")
     if lines:
@@ -38,7 +40,7 @@ def print_proof(proof: Proof, console: Console) -> None:
             cost.file,
             cost.tasks,
             cost.edges,
-            "about " * cost.is_estimate + duration(cost.load_seconds),
+            f"about {duration(cost.load_seconds)}" if cost.is_estimate else duration(cost.load_seconds),
             round(cost.peak_mb),
         )
         for cost in (proof.before, proof.after)

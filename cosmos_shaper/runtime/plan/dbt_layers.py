@@ -1,24 +1,31 @@
 """DbtLayers: a plan, built into the enclosing DAG."""
 
+from __future__ import annotations
+
 import os
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import airflow
+import cosmos
 
 from cosmos_shaper.errors import UsageError, did_you_mean
-from cosmos_shaper.layers.order import LATE, After, barriers, last_groups
-from cosmos_shaper.model.settings import Passes
+from cosmos_shaper.model.settings import Deployment, version_in
+from cosmos_shaper.plan.formats import open_plan
 from cosmos_shaper.plan.read import Plan
-from cosmos_shaper.predict.buffers import buffer_id, side_name
-from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, DAGNode, DependencyMixin, TaskGroup
+from cosmos_shaper.runtime.compat import DAGNode, DependencyMixin, TaskGroup
 from cosmos_shaper.runtime.parse_state import state_of
 from cosmos_shaper.runtime.patches.tuning import collector_paused
 from cosmos_shaper.runtime.plan.layer_config import layer_arguments
 from cosmos_shaper.runtime.plan.layer_group import LayerGroup
 from cosmos_shaper.runtime.wiring.chaining import Chainable
-from cosmos_shaper.runtime.wiring.groups import is_empty, leaves_of, roots_of
+from cosmos_shaper.runtime.wiring.groups import leaves_of, roots_of
 from cosmos_shaper.runtime.worker import current_target
+
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.types import Group, Node, Task
 
 
 class DbtLayers(Chainable, DependencyMixin):
@@ -35,40 +42,41 @@ class DbtLayers(Chainable, DependencyMixin):
 
     def __init__(
         self,
-        plan: "str | os.PathLike[str]",
+        plan: str | os.PathLike[str],
         *,
         overrides: Mapping[str, Mapping[str, Any]] | None = None,
         slice_workers: bool = False,
         **arguments: Any,
     ) -> None:
         arguments["slice_workers"] = slice_workers
-        opened = Plan(plan)
+        opened = open_plan(plan, _running())
         header, overrides = opened.header, overrides or {}
-        after = {layer.name: layer.after or () for layer in header.layers}
-        _check_names(after, arguments, overrides)
+        _check_names([layer.name for layer in header.layers], arguments, overrides)
         by_layer = {
             layer.name: layer_arguments(arguments, overrides.get(layer.name, {}), layer, header)
             for layer in header.layers
         }
         with collector_paused():
-            self._groups: dict[str, Any] = {name: LayerGroup(opened, name, **by_layer[name]) for name in after}
-            groups = self._first_nodes = self._last_nodes = list(self._groups.values())
-            self.tasks_map: Mapping[str, Any] = ChainMap(*(group.tasks_map for group in groups))
-            if header.has_late_group:
-                self._groups[LATE] = _LateGroup(groups[0], self._deferred)
-                after[LATE] = last_groups(after)
-            finish = partial(self._chain, opened, after)
-            if not state_of(groups[0].dag).postpone_until_built(finish, groups):
-                finish()
-            elif header.has_late_group:
-                state_of(groups[0].dag).build_all_before_listing(list(self))
-            opened.forget_entries()
+            self._layers = {name: LayerGroup(opened, name, **given) for name, given in by_layer.items()}
+            self._groups: dict[str, Group] = dict(self._layers)
+            layers = list(self._groups.values())
+            self._first_nodes: list[Node] = list(layers)
+            self._last_nodes: list[Node] = list(layers)
+            self.tasks_map: Mapping[str, Node] = ChainMap(*(layer.tasks_map for layer in self._layers.values()))
+            for name, group in header.added_groups.items():
+                self._groups[name] = _AddedGroup(name, group.tooltip, layers[0], self._deferred)
+            state = state_of(layers[0].dag)
+            if not state.postpone_until_built(partial(self._carry_out, opened), layers):
+                self._carry_out(opened)
+            elif header.added_groups:
+                state.build_all_before_listing(list(self))
             if current_target() is None:
                 from cosmos_shaper.runtime.plan.staleness import warn_if_stale
 
                 warn_if_stale(opened, by_layer)
+            opened.release()
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> Group:
         if name not in self._groups:
             hint = did_you_mean(str(name), self._groups) or " For a node's task, use .tasks_map[unique_id]."
             raise KeyError(f"The plan has no layer {name!r}.{hint}")
@@ -77,38 +85,25 @@ class DbtLayers(Chainable, DependencyMixin):
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and name in self._groups
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Group]:
         return iter(self._groups.values())
 
-    def _chain(self, plan: Plan, after: After) -> None:
-        groups, passes = self._groups, plan.header.passes
-        if passes != Passes():
-            from cosmos_shaper.runtime.plan.regroup import regroup
+    def _carry_out(self, plan: Plan) -> None:
+        from cosmos_shaper.runtime.plan.carry_out import carry_out, first_and_last  # a slice never gets here
 
-            regroup(plan, groups)
-        if passes.wiring == "lineage":
-            tasks = [task for group in groups.values() for task in group]
-            self._first_nodes = [task for task in tasks if not task.upstream_task_ids]
-            self._last_nodes = [task for task in tasks if not task.downstream_task_ids]
-            return
-        filled = {name for name, group in groups.items() if not is_empty(group)}
-        for name, upstream in barriers(after, filled, bridge=passes.reorders or not IS_AIRFLOW_2).items():
-            if upstream:
-                ups, buffer = [groups[other] for other in upstream], buffer_id(side_name(upstream), name)
-                state_of(groups[name].dag).joins.add_barrier(ups, [groups[name]], buffer_name=buffer)
-        bridged = barriers(after, filled, bridge=True)
-        self._first_nodes = [groups[name] for name, upstream in bridged.items() if not upstream]
-        self._last_nodes = [groups[name] for name in last_groups(bridged)]
+        shape = plan.shape()
+        carry_out(shape, self._groups, {name: layer.tasks_map for name, layer in self._layers.items()})
+        self._first_nodes, self._last_nodes = first_and_last(shape, self._groups)
 
     @property
     def _deferred(self) -> bool:
         return any(getattr(group, "_deferred", None) for group in self)
 
-    def _root_tasks(self) -> list[Any]:
+    def _root_tasks(self) -> list[Task]:
         self._complete_slice()
         return [task for node in self._first_nodes for task in roots_of(node)]
 
-    def _leaf_tasks(self) -> list[Any]:
+    def _leaf_tasks(self) -> list[Task]:
         self._complete_slice()
         return [task for node in self._last_nodes for task in leaves_of(node)]
 
@@ -121,25 +116,31 @@ class DbtLayers(Chainable, DependencyMixin):
 DAGNode.register(DbtLayers)  # a Label accepts nothing else
 
 
-class _LateGroup(Chainable, TaskGroup):
-    def __init__(self, layer: Any, is_deferred: bool) -> None:
+class _AddedGroup(Chainable, TaskGroup):
+    """A top-level group that is no layer's. It stands beside them, and gets its tasks from them."""
+
+    def __init__(self, name: str, tooltip: str, layer: Group, is_deferred: bool) -> None:
         super().__init__(
-            group_id=LATE,
+            group_id=name,
             prefix_group_id=False,
-            tooltip="Models that need one from a later layer, and all that depends on them",
+            tooltip=tooltip,
             parent_group=layer.parent_group,
             dag=layer.dag,
         )
         self._deferred = is_deferred
 
 
-def _check_names(after: After, arguments: Mapping[str, Any], overrides: Mapping[str, Mapping[str, Any]]) -> None:
+def _running() -> Deployment:
+    return Deployment(version_in(airflow.__version__), version_in(cosmos.__version__))
+
+
+def _check_names(layers: list[str], arguments: Mapping[str, Any], overrides: Mapping[str, Mapping[str, Any]]) -> None:
     for name in overrides:
-        if name not in after:
+        if name not in layers:
             raise UsageError(
-                f"DbtLayers: overrides names {name!r}, which is no layer of the plan.{did_you_mean(name, after)}"
+                f"DbtLayers: overrides names {name!r}, which is no layer of the plan.{did_you_mean(name, layers)}"
             )
-    if any("group_id" in each for each in (arguments, *overrides.values())):
+    if any("group_id" in given for given in (arguments, *overrides.values())):
         raise UsageError(
             "DbtLayers takes no group_id: the plan names the layers. To nest them, use `with TaskGroup(...)`."
         )

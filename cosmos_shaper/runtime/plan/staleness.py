@@ -1,5 +1,6 @@
 """Warning when the dbt output that is deployed beside a plan is no longer what the plan was made from."""
 
+import json
 import os
 import warnings
 from collections.abc import Iterator, Mapping
@@ -16,18 +17,12 @@ from cosmos_shaper.plan.read import Plan
 
 
 def warn_if_stale(plan: Plan, arguments: Mapping[str, Mapping[str, Any]]) -> None:
-    for key, expected in plan.header.digests.items():
-        path = next(
-            filter(os.path.isfile, _places(plan, key, arguments.get(key) or next(iter(arguments.values())))), None
-        )
-        if (
-            path
-            and find_spec("orjson")
-            and _digest_of(path, plan.header.input_kind == "manifest") not in (expected, "other")
-        ):
+    inputs = arguments if plan.header.input_kind == "files" else {"": next(iter(arguments.values()))}
+    for layer, given in inputs.items():
+        path = next(filter(os.path.isfile, _places(plan, layer, given)), None)
+        if path and find_spec("orjson") and (problem := _remembered_problem(plan, layer, path)):
             warnings.warn(
-                f"The plan {plan.path} is stale: {path} has changed since it was made. "
-                "The DAG follows the plan; run `cosmos-shaper shape` again.",
+                f"The plan {plan.path} {problem}. The DAG follows the plan; run `cosmos-shaper shape` again.",
                 stacklevel=3,
             )
 
@@ -41,7 +36,7 @@ def _places(plan: Plan, layer: str, arguments: Mapping[str, Any]) -> Iterator[st
         stems = [layer] if layer else [Path(plan.path).stem, "dbt_ls", "ls"]
         named, usual = (
             arguments["render_config"].dbt_ls_path,
-            [stem + end for stem in stems for end in (".jsonl", ".json")],
+            [stem + suffix for stem in stems for suffix in (".jsonl", ".json")],
         )
     if named:
         yield str(named).removeprefix("file://")
@@ -50,29 +45,33 @@ def _places(plan: Plan, layer: str, arguments: Mapping[str, Any]) -> Iterator[st
         yield from (os.path.join(folder, name) for name in usual)
 
 
-def _digest_of(path: str, is_manifest: bool) -> str:
-    """Decoding a manifest costs as much as the rest of the parse, so the answer is kept until the file changes."""
+def _remembered_problem(plan: Plan, layer: str, path: str) -> str:
+    """Decoding a manifest costs as much as the rest of the parse, so the answer is kept until a file changes."""
     stat = os.stat(path)
-    identity = repr((path, is_manifest, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
-    memo = Path(settings.cache_dir, "cosmos_shaper", sha256(os.fsencode(path)).hexdigest())
+    identity = repr((plan.file.identity, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+    memo = Path(settings.cache_dir, "cosmos_shaper", sha256(os.fsencode(f"{plan.path}\0{layer}\0{path}")).hexdigest())
     with suppress(OSError, ValueError):
-        known, digest, _ = memo.read_text().split("\n")
+        known, problem = json.loads(memo.read_bytes())
         if known == identity:
-            return digest
-    digest = _read_digest(path, is_manifest)
+            return str(problem)
+    problem = _problem(plan, layer, path)
     with suppress(OSError):
         memo.parent.mkdir(parents=True, exist_ok=True)
-        memo.write_text(f"{identity}\n{digest}\n")
-    return digest
+        memo.write_text(json.dumps([identity, problem]))
+    return problem
 
 
-def _read_digest(path: str, is_manifest: bool) -> str:
+def _problem(plan: Plan, layer: str, path: str) -> str:
     from cosmos_shaper.files import read_bytes
-    from cosmos_shaper.plan.records import digest_nodes
     from cosmos_shaper.read.inputs import read_graph
 
     try:
         graph = read_graph(read_bytes(path), path)
-        return digest_nodes(graph.nodes.values(), graph.selectors) if graph.is_manifest == is_manifest else "other"
+        if graph.is_manifest != (plan.header.input_kind == "manifest"):
+            return ""
+        is_current = plan.is_made_from(graph, layer)
     except InputError:
-        return "unreadable"
+        is_current = False
+    if is_current is None:
+        return f"may be stale: its format cannot tell a change in {path} from dbt's listing sources in another order"
+    return "" if is_current else f"is stale: {path} has changed since it was made"

@@ -5,26 +5,12 @@ from __future__ import annotations  # the probe imports this, in Pythons as old 
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+from cosmos_shaper.predict.buffers import EXACT_RULES
 from cosmos_shaper.runtime.compat import BaseOperator
 from cosmos_shaper.runtime.wiring.groups import in_mapped_group, is_teardown
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Task
-
-# Under these, a buffer with the root's own rule hands on exactly the verdict that the root would have reached.
-_EXACT_RULES = frozenset(
-    {
-        "all_done",
-        "all_done_min_one_success",
-        "all_success",
-        "always",
-        "none_failed",
-        "none_failed_min_one_success",
-        "none_skipped",
-        "one_done",
-        "one_success",
-    }
-)
 # Weak, so that a class that a DAG file defines does not outlive its parse.
 _SKIPS_CHILDREN: WeakKeyDictionary[type, bool] = WeakKeyDictionary()
 
@@ -37,7 +23,7 @@ def may_precede_buffer(leaf: Task) -> bool:
 def buffer_rule(root: Task) -> str | None:
     """The trigger rule of a buffer that this root can sit behind, if there is one."""
     rule = str(getattr(root.trigger_rule, "value", root.trigger_rule))
-    return rule if rule in _EXACT_RULES and _is_ordinary(root) else None
+    return rule if rule in EXACT_RULES and _is_ordinary(root) else None
 
 
 def _is_ordinary(task: Task) -> bool:

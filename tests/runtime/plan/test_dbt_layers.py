@@ -13,6 +13,7 @@ from cosmos_shaper.runtime.compat import TaskGroup
 from tests.support.dags import (
     COSMOS,
     Label,
+    arguments_of,
     assert_same_dag,
     buffers,
     chain,
@@ -182,7 +183,7 @@ def test_a_mode_or_option_that_does_not_fit(shaper, plan, folder):
         (None, "does not exist"),
         (lambda data: data[: len(data) // 2], "cut short"),
         (lambda data: data.replace(b"b11", b"b12"), "damaged"),
-        (lambda data: data.replace(b'plan":1', b'plan":2'), "Upgrade cosmos-shaper"),
+        (lambda data: data.replace(b'plan":2', b'plan":3'), "Upgrade cosmos-shaper"),
         (lambda data: b"{}", "not a cosmos-shaper plan"),
     ],
 )
@@ -223,13 +224,23 @@ def test_a_plan_in_a_read_only_folder_with_windows_line_endings(plan, folder):
     assert sorted(os.listdir(plan.parent)) == before
 
 
-def test_a_plan_of_format_1_still_loads():
-    with new_dag() as dag:
-        dbt = DbtLayers(ROOT / "tests" / "fixtures" / "format-1.plan", **common(SAMPLES / "shop"))
+@pytest.mark.parametrize("name", ["format-1.plan", "format-2.plan"])
+def test_a_plan_of_each_released_format_loads_and_slices(worker, name):
+    def load():
+        with new_dag() as dag:
+            dbt = DbtLayers(ROOT / "tests" / "fixtures" / name, slice_workers=True, **common(SAMPLES / "shop"))
+        dag.validate()
+        return dag, dbt
+
+    dag, dbt = load()
     tasks = 15 if COSMOS >= (1, 12) else 17  # before that, each parent of a detached test kept a test task
     assert (len(dag.tasks), len(list(dbt["late"]))) == (tasks, 1)
     assert dag.get_task("silver.big_orders_run").task_group.group_id.startswith("silver.silver_")
     round_trip(dag)
+    worker("bronze.orders.test")
+    sliced, _ = load()
+    assert sorted(sliced.task_dict) == ["bronze.orders.run", "bronze.orders.test"]
+    assert arguments_of(sliced.get_task("bronze.orders.test")) == arguments_of(dag.get_task("bronze.orders.test"))
 
 
 def test_two_processes_load_one_plan_at_once(plan, folder):

@@ -1,22 +1,19 @@
-"""Which layer waits for which. The planner and the runtime both ask here."""
+"""Which top-level group comes after which."""
 
 from collections.abc import Collection, Mapping, Sequence
 
 # Each group's direct upstream groups. Every group stands after those that it waits for.
 After = Mapping[str, Sequence[str]]
 
-LATE = "late"
 
-
-def barriers(after: After, filled: Collection[str], *, bridge: bool) -> dict[str, tuple[str, ...]]:
-    """For each group with tasks, the groups with tasks that it waits for directly.
-
-    Airflow 3 joins the neighbours of an empty group (`bridge`); Airflow 2 leaves them unconnected.
-    """
+def without_empty_groups(after: After, filled: Collection[str]) -> dict[str, tuple[str, ...]]:
+    """The order among the groups that have tasks, with the neighbours of each empty one joined."""
     upstream: dict[str, tuple[str, ...]] = {}
     for name, before in after.items():
-        reached = ((other,) if other in filled else upstream[other] if bridge else () for other in before)
-        upstream[name] = tuple(dict.fromkeys(other for others in reached for other in others))
+        reached: list[str] = []
+        for other in before:
+            reached += [other] if other in filled else upstream[other]
+        upstream[name] = tuple(dict.fromkeys(reached))
     return {name: before for name, before in upstream.items() if name in filled}
 
 

@@ -1,17 +1,24 @@
 """What a command found, before any format is chosen."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
+from cosmos_shaper.analysis.profile import Profile
+from cosmos_shaper.findings.causes import Cause
+from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.model.finding import Finding
 from cosmos_shaper.model.settings import Deployment
-from cosmos_shaper.passes.fix_order import Cause
 from cosmos_shaper.phrases import counted
-from cosmos_shaper.predict.measure import Boundary, Group, Size
-from cosmos_shaper.report.build.picture import Picture
+from cosmos_shaper.predict.measure import GroupSize, Size
 
-if TYPE_CHECKING:
-    from cosmos_shaper.dagfile.profile.costs import Profile
+
+class Boundary(NamedTuple):
+    upstream: str
+    downstream: str
+    direct_edges: int
+    shaped_edges: int
+    dbt_edges: int
+    buffer: str | None
 
 
 class ShapeCost(NamedTuple):
@@ -44,17 +51,17 @@ class Result(NamedTuple):
     verdict: str
     deployment: Deployment
     layers_from: str
-    groups: Sequence[Group]
+    groups: Sequence[GroupSize]
     boundaries: Sequence[Boundary]
     before: Size
     after: Size
     findings: Sequence[Finding]
     waived: Sequence[tuple[Finding, str]]
-    pictures: Sequence[Picture]
+    dags: Mapping[str, CheckedDag]  # to be drawn, by title
     comparison: Comparison = Comparison()
     moved: int = 0  # nodes, to the late group
     causes: Sequence[Cause] = ()
-    profile: "Profile | None" = None
+    profile: Profile | None = None
 
     @property
     def passed(self) -> bool:

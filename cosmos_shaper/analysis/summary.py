@@ -1,0 +1,85 @@
+"""The result of `analyze`, `shape` and `check`."""
+
+from collections import Counter
+
+from cosmos_shaper.analysis.planner import Analysis
+from cosmos_shaper.analysis.result import Boundary, Result, sized
+from cosmos_shaper.findings.causes import main_causes
+from cosmos_shaper.findings.checked_dag import CheckedDag
+from cosmos_shaper.findings.verdicts import Judged
+from cosmos_shaper.model.shape import Shape
+from cosmos_shaper.phrases import counted
+from cosmos_shaper.predict.measure import Measures
+
+
+def analysis_result(command: str, analysis: Analysis, judged: Judged) -> Result:
+    project, plain, shaped = analysis.project, analysis.plain, analysis.shaped
+    moved = _moved_nodes(shaped.shape)
+    return Result(
+        command,
+        project.graph.source,
+        _verdict(analysis, judged),
+        project.settings.deployment,
+        project.layers_from,
+        list(plain.measures.groups.values()),
+        boundaries_of(plain, shaped.measures),
+        plain.measures.size,
+        shaped.measures.size,
+        *judged,
+        dags={"Before": plain, "After": shaped},
+        moved=moved,
+        causes=main_causes(plain.shape, project.lineage) if moved else (),
+    )
+
+
+def gate_verdict(result: Result, *, has_plan: bool) -> str:
+    severities = Counter(finding.severity for finding in result.findings)
+    counts = [counted(severities[noun], noun) for noun in ("error", "warning") if severities[noun]]
+    if result.waived:
+        counts.append(f"{len(result.waived):,} accepted")
+    judged = f"The shaped DAG has {sized(result.after)}" if has_plan else f"Plain >> makes {sized(result.before)}"
+    return f"{'Passed' if result.passed else 'Failed'}{': ' if counts else ''}{', '.join(counts)}. {judged}."
+
+
+def boundaries_of(plain: CheckedDag, shaped: Measures) -> list[Boundary]:
+    """Each barrier between two layers, with what stands in its place in the shaped DAG."""
+    project = plain.project
+    refs = Counter(
+        (parent.layer, child.layer)
+        for child, parents in project.lineage.parents.items()
+        if child.node not in project.graph.tests
+        for parent in parents
+    )
+    kept = {(barrier.upstream, barrier.downstream): barrier for barrier in shaped.barriers}
+    boundaries = []
+    for upstream, downstream, direct_edges, _ in plain.measures.barriers:
+        pair = (upstream, downstream)
+        edges, buffer = shaped.crossing_edges.get(pair, 0), None
+        if pair in kept:
+            edges, buffer = kept[pair].edges, kept[pair].buffer
+        boundaries.append(Boundary(upstream, downstream, direct_edges, edges, refs[pair], buffer))
+    return boundaries
+
+
+def _moved_nodes(shape: Shape) -> int:
+    return sum(len(unit.nodes) for unit in shape.units.values() if unit.group != unit.layer)
+
+
+def _verdict(analysis: Analysis, judged: Judged) -> str:
+    plain, shaped = analysis.plain, analysis.shaped
+    before, after = plain.measures.size, shaped.measures.size
+    if not _has_same_order(plain.shape, shaped.shape):
+        return (
+            f"Plain >> makes {before.edges:,} edges. Shaped, each model runs after its parents, with {after.edges:,}."
+        )
+    if before != after:
+        buffers = counted(after.tasks - before.tasks, "buffer")
+        return f"Plain >> makes {before.edges:,} edges. With {buffers}, the same order takes {after.edges:,}."
+    needs_something = any(found.severity == "error" or found.code == "oversized-group" for found in judged.findings)
+    if needs_something or shaped.measures.tasks_by_path != plain.measures.tasks_by_path:
+        return f"No buffer is needed: plain Cosmos makes {sized(before)}."
+    return f"This project needs nothing: plain Cosmos makes {sized(before)}."
+
+
+def _has_same_order(plain: Shape, shaped: Shape) -> bool:
+    return shaped.without_edges("buffer").edges == plain.edges and not _moved_nodes(shaped)

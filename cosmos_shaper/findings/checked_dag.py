@@ -1,0 +1,18 @@
+"""What every check is given."""
+
+from typing import NamedTuple
+
+from cosmos_shaper.model.project import Project
+from cosmos_shaper.model.shape import Shape
+from cosmos_shaper.predict.measure import Measures
+
+
+class CheckedDag(NamedTuple):
+    shape: Shape
+    project: Project
+    measures: Measures
+    with_buffers: Measures  # of the same shape once it has every buffer that pays
+    from_plan: bool = False  # DbtLayers loads it, not plain Cosmos
+
+    def file_of(self, node: str) -> str | None:
+        return self.project.graph.nodes[node].path or None

@@ -1,0 +1,1 @@
+"""Cutting a group of units into smaller sets that follow folders, stay acyclic, and seldom change."""

@@ -1,0 +1,84 @@
+"""Reading format 2, which docs/plan-format.md describes. Each line of a bucket has these fields, split by tabs:
+
+LAYER  NAME  unit   "ID"  {the unit, and its edges}
+LAYER  NAME  node   "ID"  {dbt's record}              a node of that name, or one that Cosmos must see beside it
+       NAME  input  "ID"  DIGEST                      a node of dbt's output that no layer holds as it is
+"""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from cosmos_shaper.plan import buckets
+from cosmos_shaper.plan.file import PlanFile, decoded, name_field
+from cosmos_shaper.plan.header import Header
+from cosmos_shaper.plan.read import Entry, Plan
+
+if TYPE_CHECKING:
+    from cosmos_shaper.model.graph import DbtGraph
+    from cosmos_shaper.model.shape import Shape
+
+
+class _Lines(NamedTuple):
+    units: list[tuple[bytes, bytes, bytes]]  # layer, id and JSON
+    nodes: dict[bytes, dict[bytes, bytes]]  # by layer and id
+    inputs: dict[bytes, bytes]
+
+
+class Format2(Plan):
+    def __init__(self, file: PlanFile, fields: Mapping[str, Any]) -> None:
+        super().__init__(file, Header.from_json(fields))
+        if file.last_line != buckets.LAST_LINE:
+            raise file.damaged("it is cut short")
+
+    def around(self, layer: str, name: str) -> list[Entry]:
+        bucket = buckets.bucket_of(name_field(name))
+        key = b"%s\t%s\t%s\t" % (bucket, layer.encode(), name_field(name))
+        lines = self._sorted_out(line for line in buckets.read_bucket(self.file, bucket) if line.startswith(key))
+        return _entries(lines.nodes[layer.encode()])
+
+    def shape(self) -> "Shape":
+        from cosmos_shaper.plan.units import shape_from
+
+        listed = b",".join(b'["%s",%s,%s]' % line for line in self._lines.units)  # for one call of the decoder
+        try:
+            return shape_from(self.header, decoded(b"[%s]" % listed, list))
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise self.file.damaged("a unit cannot be read") from None
+
+    def is_made_from(self, graph: "DbtGraph", layer: str = "") -> bool:
+        from cosmos_shaper.plan import records
+
+        planned: dict[bytes, bytes] = {}
+        for name in [layer] if layer else self.entries:
+            planned |= {entry.id_json: records.digest(entry.record_json) for entry in self.entries[name]}
+        found = {records.encode_id(node): records.digest(record) for node, record in records.of(graph.nodes).items()}
+        return found == planned | self._lines.inputs and self.header.selectors == records.selectors_digest(graph)
+
+    def _read_entries(self) -> dict[str, list[Entry]]:
+        return {layer.decode(): _entries(nodes) for layer, nodes in self._lines.nodes.items()}
+
+    @cached_property
+    def _lines(self) -> _Lines:
+        return self._sorted_out(buckets.read_all(self.file))
+
+    def _sorted_out(self, lines: Iterable[bytes]) -> _Lines:
+        found = _Lines([], {layer.name.encode(): {} for layer in self.header.layers}, {})
+        try:
+            for line in lines:
+                _, layer, _, kind, id_json, value = line.split(b"\t")
+                if kind == b"node":
+                    found.nodes[layer][id_json] = value
+                elif kind == b"unit":
+                    found.units.append((layer, id_json, value))
+                elif kind == b"input":
+                    found.inputs[id_json] = value
+                else:
+                    raise ValueError(kind)
+        except (KeyError, ValueError):
+            raise self.file.damaged("a line is not one of a plan's") from None
+        return found
+
+
+def _entries(records: Mapping[bytes, bytes]) -> list[Entry]:
+    return [Entry(id_json, records[id_json]) for id_json in sorted(records)]

@@ -1,0 +1,97 @@
+"""A plan's first line: what it was made from and for, and the groups that a worker must make."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, get_args
+
+from cosmos_shaper.model.settings import Deployment, Group, LayerSpec, Rendering
+
+VERSION = 2
+MAGIC = b'{"cosmos_shaper_plan":'
+# What a plan may name under "requires", beyond its format. A reader refuses a plan that needs more.
+FEATURES: frozenset[str] = frozenset()
+
+
+class Header(NamedTuple):
+    requires: tuple[str, ...]
+    deployment: Deployment
+    input_kind: str  # "manifest", "ls", or "files" for one ls file a layer
+    project: str | None
+    layers: tuple[LayerSpec, ...]  # each with its `after`, and after those layers
+    added_groups: Mapping[str, Group]  # the top-level groups that follow the layers'
+    barriers: tuple[tuple[str, str], ...]
+    # These three serve only to tell whether the plan is current, and how to renew it.
+    flags: Mapping[str, Any]
+    passes: Mapping[str, Any]
+    selectors: str  # a digest of the manifest's
+
+    @property
+    def groups(self) -> dict[str, Group]:
+        return {**{layer.name: Group(layer.after or ()) for layer in self.layers}, **self.added_groups}
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "cosmos_shaper_plan": VERSION,
+            **self._asdict(),
+            "deployment": self.deployment._asdict(),
+            "layers": [{**layer._asdict(), "rendering": layer.rendering._asdict()} for layer in self.layers],
+            "added_groups": {name: group._asdict() for name, group in self.added_groups.items()},
+        }
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Header":
+        header = cls(
+            tuple(fields["requires"]),
+            Deployment(tuple(fields["deployment"]["airflow"]), tuple(fields["deployment"]["cosmos"])),
+            fields["input_kind"],
+            fields["project"],
+            tuple(map(_layer_from, fields["layers"])),
+            {name: Group(tuple(group["after"]), group["tooltip"]) for name, group in fields["added_groups"].items()},
+            tuple((first, second) for first, second in fields["barriers"]),
+            dict(fields["flags"]),
+            dict(fields["passes"]),
+            fields["selectors"],
+        )
+        if not (header._has_sound_values() and header._has_sound_groups()):
+            raise ValueError("a field has a value that no writer gives it")
+        return header
+
+    def _has_sound_values(self) -> bool:
+        texts = [self.project or "", self.selectors, *self.requires]
+        for layer in self.layers:
+            texts += [layer.name, *layer.select, *layer.exclude, layer.selector or ""]
+        return (
+            self.input_kind in ("manifest", "ls", "files")
+            and _all_are(str, texts)
+            and _all_are(int, (*self.deployment.airflow, *self.deployment.cosmos))
+            and all(_fits(layer.rendering) for layer in self.layers)
+            and all(value is True or _all_are(str, value) for value in self.flags.values())
+        )
+
+    def _has_sound_groups(self) -> bool:
+        place: dict[str, int] = {}
+        for name, group in self.groups.items():
+            if not place.keys() >= set(group.after):
+                return False
+            place[name] = len(place)
+        are_distinct = len(place) == len(self.layers) + len(self.added_groups)
+        return bool(self.layers) and are_distinct and all(place[first] < place[then] for first, then in self.barriers)
+
+
+def _layer_from(fields: Mapping[str, Any]) -> LayerSpec:
+    return LayerSpec(
+        fields["name"],
+        tuple(fields["select"]),
+        tuple(fields["exclude"]),
+        fields["selector"],
+        tuple(fields["after"]),
+        Rendering(**fields["rendering"]),
+    )
+
+
+def _all_are(kind: type, values: Iterable[object]) -> bool:
+    return all(type(value) is kind for value in values)
+
+
+def _fits(rendering: Rendering) -> bool:
+    kinds = Rendering.__annotations__.values()
+    return all(value in (get_args(kind) or (True, False)) for value, kind in zip(rendering, kinds, strict=True))

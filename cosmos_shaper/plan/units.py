@@ -1,0 +1,56 @@
+"""A shape's units and edges as the JSON of a plan's lines, and back."""
+
+from collections.abc import Iterable
+from typing import Any, get_args
+
+from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit, UnitKind
+from cosmos_shaper.plan.header import Header
+
+Fields = dict[str, Any]
+
+_DEFAULTS = Unit._field_defaults
+
+
+def fields_of(shape: Shape) -> dict[str, Fields]:
+    """By unit id. Barriers stand in the header, and every other edge with one of its units."""
+    stated: dict[str, Fields] = {}
+    for unit in shape.units.values():
+        fields = stated[unit.id] = {"kind": unit.kind, "nodes": unit.nodes, "tasks": unit.tasks, "groups": unit.groups}
+        for name, default in _DEFAULTS.items():
+            if getattr(unit, name) != default:
+                fields[name] = getattr(unit, name)
+    for (upstream, downstream), kind in shape.edges.items():
+        if kind == "barrier":
+            continue
+        # An AFTER_ALL test's own line would change with every new model, and so conflict in every merge.
+        if downstream in stated and shape.units[downstream].kind != "after_all_test":
+            stated[downstream].setdefault("upstream", {})[upstream] = kind
+        else:
+            stated[upstream].setdefault("downstream", {})[downstream] = kind
+    return stated
+
+
+def shape_from(header: Header, stated: Iterable[tuple[str, str, Fields]]) -> Shape:
+    """From each unit's layer, id and fields. Whatever no writer would give raises one of Python's own errors."""
+    groups = header.groups
+    units = []
+    edges: dict[Edge, EdgeKind] = dict.fromkeys(header.barriers, "barrier")
+    for layer, unit_id, fields in stated:
+        if "upstream" in fields:
+            edges.update({(other, unit_id): kind for other, kind in fields.pop("upstream").items()})
+        if "downstream" in fields:
+            edges.update({(unit_id, other): kind for other, kind in fields.pop("downstream").items()})
+        nodes, tasks, path = tuple(fields.pop("nodes")), tuple(fields.pop("tasks")), tuple(fields.pop("groups"))
+        units.append(Unit(unit_id, fields.pop("kind"), layer, nodes, tasks, path, **fields))
+    place = {name: number for number, name in enumerate([*groups, ""])}
+    units.sort(key=lambda unit: (place[unit.layer], not unit.nodes, unit.id))
+    shape = Shape({unit.id: unit for unit in units}, edges, groups)
+    is_sound = (
+        {unit.kind for unit in units}.issubset(get_args(UnitKind))
+        and set(edges.values()).issubset(get_args(EdgeKind))
+        and shape.filled_groups <= groups.keys()
+        and {end for edge in shape.unit_edges for end in edge} <= shape.units.keys()
+    )
+    if not is_sound:
+        raise ValueError("a unit or an edge names what the plan lacks")
+    return shape

@@ -1,0 +1,76 @@
+"""Giving rendered layers the groups, edges and buffers that the plan states."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from cosmos_shaper.model.group_order import last_groups, without_empty_groups
+from cosmos_shaper.model.shape import Shape, Unit
+from cosmos_shaper.predict.barriers import buffers_before
+from cosmos_shaper.runtime.parse_state import state_of
+from cosmos_shaper.runtime.plan.placing import place
+from cosmos_shaper.runtime.wiring.groups import is_empty, is_group
+
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.types import Group, Node, Task
+
+
+def carry_out(shape: Shape, groups: Mapping[str, Group], tasks_maps: Mapping[str, Mapping[str, Node]]) -> None:
+    """Cosmos has made the units, and its own edges. One of another version may have left a unit out."""
+    moved = [unit for unit in shape.units.values() if unit.layer and unit.groups != (unit.layer,)]
+    edges = [edge for edge, kind in shape.edges.items() if kind == "lineage"]
+    wanted = {unit.id for unit in moved}.union(*edges)
+    rendered = {key: _rendered(shape.units[key], groups, tasks_maps) for key in wanted}
+    for upstream, downstream in edges:
+        if rendered[upstream] and rendered[downstream]:
+            last, first = _tasks(rendered[upstream][-1])[-1], _tasks(rendered[downstream][0])[0]
+            last.downstream_task_ids.add(first.task_id)
+            first.upstream_task_ids.add(last.task_id)
+    place([(node, unit) for unit in moved for node in rendered[unit.id]], groups)
+    _add_barriers(shape, groups)
+
+
+def first_and_last(shape: Shape, groups: Mapping[str, Group]) -> tuple[list[Node], list[Node]]:
+    """What a neighbour of the whole plan is joined to: groups where barriers keep their order, and otherwise tasks."""
+    order = shape.group_order
+    if all((other, name) in shape.edges for name, before in order.items() for other in before):
+        order = without_empty_groups(order, _filled(groups))
+        first_groups = [name for name, before in order.items() if not before]
+        return [groups[name] for name in first_groups], [groups[name] for name in last_groups(order)]
+    tasks = [task for group in groups.values() for task in group]
+    return [task for task in tasks if not task.upstream_task_ids], [
+        task for task in tasks if not task.downstream_task_ids
+    ]
+
+
+def _add_barriers(shape: Shape, groups: Mapping[str, Group]) -> None:
+    filled, buffers = _filled(groups), buffers_before(shape)
+    for name, before in shape.barriers.items():
+        upstream = [groups[other] for other in before if other in filled]
+        if upstream and name in filled:
+            joins = state_of(groups[name].dag).joins
+            joins.add_barrier(upstream, [groups[name]], buffer_name=_shared_name(buffers[name]))
+
+
+def _shared_name(buffers: list[Unit]) -> str | None:
+    """The join adds each rule to it again, because the DAG file's own arguments may give the tasks other rules."""
+    return buffers[0].tasks[0].removesuffix(f"_{buffers[0].trigger_rule}") if buffers else None
+
+
+def _filled(groups: Mapping[str, Group]) -> set[str]:
+    return {name for name, group in groups.items() if not is_empty(group)}
+
+
+def _rendered(unit: Unit, groups: Mapping[str, Group], tasks_maps: Mapping[str, Mapping[str, Node]]) -> list[Node]:
+    tasks_map, layer = tasks_maps[unit.layer], groups[unit.layer]
+    if unit.nodes:
+        return [tasks_map[unit.nodes[0]]] if unit.nodes[0] in tasks_map else []
+    if unit.kind == "after_all_test":  # it is named after the project's folder, which no plan knows
+        of_nodes = {node.node_id for key, node in tasks_map.items() if key.count(".") >= 2}
+        return [child for key, child in layer.children.items() if key.endswith("_test") and key not in of_nodes]
+    return [layer.children[layer.child_id(task.removeprefix(f"{unit.layer}."))] for task in unit.tasks]
+
+
+def _tasks(node: Node) -> list[Task]:
+    return list(node) if is_group(node) else [node]
