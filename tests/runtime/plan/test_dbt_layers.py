@@ -236,11 +236,11 @@ def test_a_plan_of_each_released_format_loads_and_slices(worker, name):
     tasks = 15 if COSMOS >= (1, 12) else 17  # before that, each parent of a detached test kept a test task
     assert (len(dag.tasks), len(list(dbt["late"]))) == (tasks, 1)
     assert dag.get_task("silver.big_orders_run").task_group.group_id.startswith("silver.silver_")
-    round_trip(dag)
     worker("bronze.orders.test")
     sliced, _ = load()
     assert sorted(sliced.task_dict) == ["bronze.orders.run", "bronze.orders.test"]
     assert arguments_of(sliced.get_task("bronze.orders.test")) == arguments_of(dag.get_task("bronze.orders.test"))
+    round_trip(dag)
 
 
 def test_two_processes_load_one_plan_at_once(plan, folder):
