@@ -376,3 +376,35 @@ def test_a_group_that_is_made_after_the_slice_was_given_up(worker, folder):
         bronze >> chained(folder, DbtTaskGroup, layers=["silver"], extra=SLICED)[0]
     dag.validate()
     assert len(dag.tasks) == 31
+
+
+@pytest.mark.parametrize("test_behavior", ["after_each", "after_all"])
+def test_a_slice_that_is_given_up_gets_cosmos_s_edges_inside_its_groups(worker, tmp_path, test_behavior):
+    folder = write_project(tmp_path, random_nodes(9, size=18))
+
+    def build():
+        with new_dag() as dag:
+            chained(folder, DbtTaskGroup, extra=SLICED, test_behavior=test_behavior)
+        return dag
+
+    full = build()
+    worker("silver.absent_run")
+    assert_same_dag(full, build())
+
+
+def test_a_graph_that_the_file_has_read_stays_whole(worker, layers):
+    worker("silver.s1_run")
+    with new_dag():
+        bronze = layers()[0]
+        graph = bronze.dbt_graph
+        assert bronze.tasks_map["model.shop.b1"].task_id == "bronze.b1_run"
+        assert len(graph.filtered_nodes) == 15
+
+
+def test_either_an_exclude_list_or_detached_tests_alone_can_be_sliced(worker, folder):
+    worker("silver.s1_run")
+    with new_dag() as excluding:
+        chained(folder, DbtTaskGroup, extra={**SLICED, "operator_args": {"exclude": ["x"]}})
+    with new_dag() as detaching:
+        chained(folder, DbtTaskGroup, extra=SLICED, **DETACH)
+    assert list(excluding.task_dict) == list(detaching.task_dict) == ["silver.s1_run"]

@@ -128,13 +128,22 @@ def test_the_file_s_own_edges_outlive_a_join_that_is_made_again():
     assert (parents(dag)["own"], dag.get_task("b.t0").upstream_task_ids) == ({"a.t0"}, {"own", "a_b_buffer"})
 
 
+def test_a_branch_is_the_direct_parent_of_every_task_of_a_loop():
+    with new_dag():
+        with plain_group("a", 12) as first:
+            branch = BranchPythonOperator(task_id="branch", python_callable=print)
+        for task in tasks("t", 12):
+            connect(first, task)
+    assert branch.downstream_task_ids == {f"t{number}" for number in range(12)}
+
+
 @pytest.mark.parametrize("loop_is_upstream", [True, False])
 def test_a_loop_over_tasks_ends_with_the_buffer_of_one_join(loop_is_upstream):
     """The looped tasks lie in two groups, so the buffer cannot keep the name of the first."""
     found = []
     for in_a_loop in (False, True):
         with new_dag() as dag:
-            group, members = plain_group("a", 10), [*plain_group("x", 10), *plain_group("y", 2)]
+            group, members = plain_group("a", 10), [*plain_group("x", 10), *plain_group("y", 1)]
             for stage in members if in_a_loop else [members]:
                 connect(stage, group) if loop_is_upstream else connect(group, stage)
         dag.validate()
