@@ -26,7 +26,11 @@ def profile_tables(profile: Profile) -> Iterator[Table]:
     joins = [(_place(join), f"{join.leaves:,} × {join.roots:,}", join.edges, _time(join)) for join in profile.joins]
     yield Table("Costly joins", ("Costly join", "Leaves × roots", "Edges", "Time"), joins)
     loads = [
-        (f"{load.dag_id}/{load.group}" if len(profile.dags) > 1 else load.group, load.load_mode.lower(), duration(load.seconds))
+        (
+            f"{load.dag_id}/{load.group}" if len(profile.dags) > 1 else load.group,
+            load.load_mode.lower(),
+            duration(load.seconds),
+        )
         for load in profile.dbt_loading
     ]
     yield Table("Loading dbt, by group", ("Loading dbt for", "Load mode", "Time"), loads)

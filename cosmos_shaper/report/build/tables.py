@@ -1,13 +1,10 @@
 """A result's figures as tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
+from cosmos_shaper.analysis.result import Comparison, Result
 from cosmos_shaper.model.finding import Finding, short
 from cosmos_shaper.phrases import counted, duration
-from cosmos_shaper.analysis.result import Comparison, Result
-
-
 from cosmos_shaper.report.build.profile_tables import profile_tables
 from cosmos_shaper.report.build.table import Table
 
@@ -18,7 +15,12 @@ def tables_of(result: Result) -> list[Table]:
         tables = [*profile_tables(result.profile), groups]
     else:
         boundaries = [
-            (f"{boundary.upstream} >> {boundary.downstream}", boundary.direct_edges, boundary.shaped_edges, boundary.dbt_edges)
+            (
+                f"{boundary.upstream} >> {boundary.downstream}",
+                boundary.direct_edges,
+                boundary.shaped_edges,
+                boundary.dbt_edges,
+            )
             for boundary in result.boundaries
         ]
         tables = [
