@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.harness import (
     DAGS,
     ROOT,
-    ROUNDS,
+   
     STACKS,
     WORK,
     Table,
@@ -20,6 +20,7 @@ from benchmarks.harness import (
 
 LEAST_PERCENT = 3
 IN_EVERY_LOAD = (
+    "nothing",  # shows the noise
     "COLLECTOR",
     "INSPECT",
     "DEPENDENCIES_FILE",
@@ -32,14 +33,14 @@ IN_EVERY_LOAD = (
 )
 
 
-def savings(stack: str, dag_file: str, patches: tuple[str, ...], rounds: int, **variables: object) -> dict[str, float]:
-    """For each patch, the percentage of a load without it that it saves, from the fastest round of each."""
-    command = [python_of(stack), ROOT / "benchmarks" / "without_patch.py", DAGS / dag_file, str(rounds), *patches]
+def savings(stack: str, dag_file: str, patches: tuple[str, ...], **variables: object) -> dict[str, float]:
+    """For each patch, the percentage of a load without it that it saves."""
+    command = [python_of(stack), ROOT / "benchmarks" / "without_patch.py", DAGS / dag_file, *patches]
     done = subprocess.run(command, env=environment(stack, **variables), capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(done.stderr)
     seconds = json.loads(done.stdout.splitlines()[-1])
-    return {name: 100 * (1 - min(seconds[""]) / min(seconds[name])) for name in patches}
+    return {name: 100 * (1 - seconds[""] / seconds[name]) for name in patches}
 
 
 def project_files(folder: Path) -> Path:
@@ -60,7 +61,6 @@ def an_untested_model(folder: Path, layer: str) -> str:
 
 
 def run() -> None:
-    rounds = 3 * ROUNDS  # a difference of 3% is easily lost in the noise
     for folder in projects("gitlab").values():
         table = Table("Percent of a load that each patch saves, on gitlab", "Patch", "Load", *STACKS, "Most")
 
@@ -68,14 +68,14 @@ def run() -> None:
             for name in by_stack["3.3"]:
                 saved = {stack: percents[name] for stack, percents in by_stack.items()}
                 cells = (f"{saved[stack]:.0f}" if stack in saved else "" for stack in STACKS)
-                table.row(f"`{name}`", load, *cells, table.against(max(saved.values()), least=LEAST_PERCENT))
+                least = None if name == "nothing" else LEAST_PERCENT
+                table.row(name, load, *cells, table.against(max(saved.values()), least=least))
 
         plan = {"PROJECT": folder, "WIRING": "plan", "PLAN": plan_for(folder)}
-        rows("A plan", {stack: savings(stack, "layers.py", IN_EVERY_LOAD, rounds, **plan) for stack in STACKS})
+        rows("A plan", {stack: savings(stack, "layers.py", IN_EVERY_LOAD, **plan) for stack in STACKS})
         groups = {"PROJECT": folder, "PACKAGE": "cosmos_shaper"}
-        rows("72 groups", {"3.3": savings("3.3", "many_groups.py", ("NODE_SELECTOR", "FILE_PATH"), ROUNDS, **groups)})
-        rows("72 groups", {"3.3": savings("3.3", "many_groups.py", ("SELECT_NODES",), 1, **groups)})
+        rows("72 groups", {"3.3": savings("3.3", "many_groups.py", ("NODE_SELECTOR", "FILE_PATH"), **groups)})
         dags = {"PROJECT": folder, "FILES": project_files(folder)}
-        rows("A DbtDag a layer", {"3.3": savings("3.3", "dbt_dags.py", ("MANIFEST_HASH",), rounds, **dags)})
+        rows("A DbtDag a layer", {"3.3": savings("3.3", "dbt_dags.py", ("SELECT_NODES", "MANIFEST_HASH"), **dags)})
         worker = on_worker("prep", f"{an_untested_model(folder, 'prep')}_run")
-        rows("A DbtDag's worker", {"3.3": savings("3.3", "dbt_dags.py", ("PROJECT_HASH",), rounds, **dags, **worker)})
+        rows("A DbtDag's worker", {"3.3": savings("3.3", "dbt_dags.py", ("PROJECT_HASH",), **dags, **worker)})
