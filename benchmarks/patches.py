@@ -7,7 +7,6 @@ from pathlib import Path
 from benchmarks.harness import (
     DAGS,
     ROOT,
-   
     STACKS,
     WORK,
     Table,
@@ -76,6 +75,6 @@ def run() -> None:
         groups = {"PROJECT": folder, "PACKAGE": "cosmos_shaper"}
         rows("72 groups", {"3.3": savings("3.3", "many_groups.py", ("NODE_SELECTOR", "FILE_PATH"), **groups)})
         dags = {"PROJECT": folder, "FILES": project_files(folder)}
-        rows("A DbtDag a layer", {"3.3": savings("3.3", "dbt_dags.py", ("SELECT_NODES", "MANIFEST_HASH"), **dags)})
+        rows("A DbtDag a layer", {"3.3": savings("3.3", "dbt_dags.py", ("SELECT_NODES",), **dags)})
         worker = on_worker("prep", f"{an_untested_model(folder, 'prep')}_run")
         rows("A DbtDag's worker", {"3.3": savings("3.3", "dbt_dags.py", ("PROJECT_HASH",), **dags, **worker)})

@@ -121,14 +121,6 @@ FILE_PATH = Patch(
     otherwise=_SLOWER,
     tested=TESTED,
 )
-MANIFEST_HASH = Patch(
-    "cosmos.converter",
-    "_calculate_manifest_version_hash",
-    why="On Airflow 3, each DbtDag hashes the manifest for its description.",
-    saves="Reading the manifest for each DAG.",
-    otherwise=_SLOWER,
-    tested=TESTED,
-)
 
 # Joins
 
@@ -282,6 +274,7 @@ NEEDED_ON_EVERY_PATH = {
         "A buffer is taken out of them when its join grows or stops being exact."
     ),
     "TaskGroup._group_id, DAGNode.task_group": "A plan moves nodes between groups, and they keep their ids.",
+    "DAGNode.upstream_task_ids, DAGNode.downstream_task_ids": "A plan's model-level edges are put straight into them.",
     "DbtGraph.project, DbtGraph.render_config": (
         "They show a layer's graph its file. If Cosmos then loads other nodes than the plan's, DbtLayers raises."
     ),

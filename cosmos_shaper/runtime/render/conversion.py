@@ -35,18 +35,7 @@ class Conversion:
         with (
             tuned(self.mode),
             registry.DBT_GRAPH.swapped(converter, lambda _: self._make_graph),
-            registry.MANIFEST_HASH.swapped(converter, self._hashing_once),
         ):
             self._convert(self.owner, **self.arguments)
         if rendered := getattr(self.owner.dbt_graph, "rendered", None):
             rendered()
-
-    def _hashing_once(self, hash_file: Callable[[object], str]) -> Callable[[object], str]:
-        def hash_manifest(path: object) -> str:
-            shared = getattr(self.owner.dbt_graph, "shared", None)
-            if shared is None:
-                return hash_file(path)
-            shared.checksum = shared.checksum or hash_file(path)
-            return str(shared.checksum)
-
-        return hash_manifest

@@ -41,7 +41,6 @@ class SharedManifest:
     def __init__(self, nodes: DbtNodes, selectors: object) -> None:
         self.nodes = nodes  # never handed to a group
         self.selectors = selectors
-        self.checksum: str | None = None
         self._position = {unique_id: position for position, unique_id in enumerate(nodes)}
         self._tests = [node for node in nodes.values() if node.resource_type == DbtResourceType.TEST]
         if registry.FILE_PATH.applies_to(cosmos_graph.DbtNode):
