@@ -73,7 +73,7 @@ def run() -> None:
         plan = {"PROJECT": folder, "WIRING": "plan", "PLAN": plan_for(folder)}
         rows("A plan", {stack: savings(stack, "layers.py", IN_EVERY_LOAD, **plan) for stack in STACKS})
         groups = {"PROJECT": folder, "PACKAGE": "cosmos_shaper"}
-        rows("72 groups", {"3.3": savings("3.3", "many_groups.py", ("NODE_SELECTOR", "FILE_PATH"), **groups)})
+        rows("72 groups", {"3.3": savings("3.3", "many_groups.py", ("NODE_SELECTOR",), **groups)})
         dags = {"PROJECT": folder, "FILES": project_files(folder)}
         rows("A DbtDag a layer", {"3.3": savings("3.3", "dbt_dags.py", ("SELECT_NODES",), **dags)})
         worker = on_worker("prep", f"{an_untested_model(folder, 'prep')}_run")

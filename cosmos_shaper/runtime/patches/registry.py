@@ -113,14 +113,6 @@ NODE_SELECTOR = Patch(
     otherwise=_SLOWER,
     tested=TESTED,
 )
-FILE_PATH = Patch(
-    "cosmos.dbt.graph.DbtNode",
-    "file_path",
-    why="Since Cosmos 1.14 a node's path is joined anew at each use. A shared node keeps it.",
-    saves="A path for each node that each group's selector tries.",
-    otherwise=_SLOWER,
-    tested=TESTED,
-)
 
 # Joins
 

@@ -15,18 +15,7 @@ from cosmos.dbt import selector
 from cosmos_shaper.runtime.patches import registry
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from cosmos_shaper.runtime.types import DbtNode, DbtNodes, SelectorConfig
-
-
-class _SharedNode(cosmos_graph.DbtNode):
-    """Cosmos 1.14 joins a node's path anew position each use."""
-
-    @cached_property
-    def file_path(self) -> Path:
-        path: Path = super().file_path
-        return path
 
 
 class _Candidates(dict[str, "DbtNode"]):
@@ -43,9 +32,6 @@ class SharedManifest:
         self.selectors = selectors
         self._position = {unique_id: position for position, unique_id in enumerate(nodes)}
         self._tests = [node for node in nodes.values() if node.resource_type == DbtResourceType.TEST]
-        if registry.FILE_PATH.applies_to(cosmos_graph.DbtNode):
-            for node in nodes.values():
-                node.__class__ = _SharedNode
         self._children: dict[str, list[str]] = {}
         for unique_id, node in nodes.items():
             for parent in node.depends_on:
