@@ -13,12 +13,9 @@ from cosmos_shaper.predict.tasks import is_detached
 
 def broken_dependencies(dag: CheckedDag) -> Iterator[Finding]:
     shape, project = dag.shape, dag.project
-    earlier = earlier_groups(shape.barriers)
-    edges = {
-        dependency: dependency.edge_in(shape)
-        for dependency in project.lineage.dependencies(shape, earlier)
-        if dependency.child.node not in project.graph.tests
-    }
+    earlier, tests = earlier_groups(shape.barriers), project.graph.tests
+    dependencies = project.lineage.dependencies(shape, earlier)
+    edges = {dependency: dependency.edge_in(shape) for dependency in dependencies if dependency.child.node not in tests}
     loose = unordered(shape, edges.values())
     place = {name: number for number, name in enumerate(project.layers)}
 

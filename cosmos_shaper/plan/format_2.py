@@ -49,11 +49,12 @@ class Format2(Plan):
     def is_made_from(self, graph: "DbtGraph", layer: str = "") -> bool:
         from cosmos_shaper.plan import records
 
-        planned: dict[bytes, bytes] = {}
+        planned: dict[str, bytes] = {}
         for name in [layer] if layer else self.entries:
-            planned |= {entry.id_json: records.digest(entry.record_json) for entry in self.entries[name]}
-        found = {records.encode_id(node): records.digest(record) for node, record in records.of(graph.nodes).items()}
-        return found == planned | self._lines.inputs and self.header.selectors == records.selectors_digest(graph)
+            planned |= {entry.id: records.digest(entry.record_json) for entry in self.entries[name]}
+        found = {node: records.digest(record) for node, record in records.of(graph.nodes).items()}
+        planned |= {decoded(id_json, str): digest for id_json, digest in self._lines.inputs.items()}
+        return found == planned and self.header.selectors == records.selectors_digest(graph)
 
     def _read_entries(self) -> dict[str, list[Entry]]:
         return {layer.decode(): _entries(nodes) for layer, nodes in self._lines.nodes.items()}

@@ -23,8 +23,8 @@ def record_of(node: Node) -> dict[str, Any]:
         "resource_type": node.kind,
         "original_file_path": raw.get("original_file_path") or node.path,
         "depends_on": {"nodes": node.parents},
-        "tags": node.tags,
-        "config": node.config,
+        "tags": raw.get("tags") or (),
+        "config": raw.get("config") or {},
     }
     for key in _KEPT_IF_PRESENT:
         if key in raw:
@@ -49,10 +49,6 @@ def encode(unique_id: str, record: Mapping[str, Any]) -> bytes:
 def encode_json(value: object) -> bytes:
     # orjson's own result keeps kilobytes of spare room.
     return bytes(memoryview(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)))
-
-
-def encode_id(unique_id: str) -> bytes:
-    return orjson.dumps(unique_id)
 
 
 def digest(data: bytes) -> bytes:

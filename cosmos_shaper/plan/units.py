@@ -1,6 +1,7 @@
 """A shape's units and edges as the JSON of a plan's lines, and back."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any, get_args
 
 from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit, UnitKind
@@ -9,6 +10,7 @@ from cosmos_shaper.plan.header import Header
 Fields = dict[str, Any]
 
 _DEFAULTS = Unit._field_defaults
+_optional_fields, _USUAL = attrgetter(*_DEFAULTS), tuple(_DEFAULTS.values())
 
 
 def fields_of(shape: Shape) -> dict[str, Fields]:
@@ -16,9 +18,8 @@ def fields_of(shape: Shape) -> dict[str, Fields]:
     stated: dict[str, Fields] = {}
     for unit in shape.units.values():
         fields = stated[unit.id] = {"kind": unit.kind, "nodes": unit.nodes, "tasks": unit.tasks, "groups": unit.groups}
-        for name, default in _DEFAULTS.items():
-            if getattr(unit, name) != default:
-                fields[name] = getattr(unit, name)
+        if _optional_fields(unit) != _USUAL:
+            fields |= {name: getattr(unit, name) for name in _DEFAULTS if getattr(unit, name) != _DEFAULTS[name]}
     for (upstream, downstream), kind in shape.edges.items():
         if kind == "barrier":
             continue

@@ -1,6 +1,7 @@
 """Turning a shape into a plan's bytes. The same project always gives the same bytes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 import orjson
@@ -8,7 +9,7 @@ import orjson
 from cosmos_shaper.errors import UsageError
 from cosmos_shaper.files import replace_file
 from cosmos_shaper.model.project import Layer, Project
-from cosmos_shaper.model.shape import Shape, Unit
+from cosmos_shaper.model.shape import Shape
 from cosmos_shaper.plan import buckets, records
 from cosmos_shaper.plan.file import CONFLICT_MARK, name_field, sealed
 from cosmos_shaper.plan.header import MAGIC, Header
@@ -38,22 +39,23 @@ def records_by_layer(project: Project) -> dict[str, dict[str, bytes]]:
 
 
 def encode_plan(shape: Shape, project: Project) -> bytes:
-    lines = [
-        _line(unit.layer, _name_of(unit), b"unit", unit.id, records.encode_json(fields))
-        for unit, fields in zip(shape.units.values(), fields_of(shape).values(), strict=True)
-    ]
+    lines = []
+    start = cache(_line_start)
+    names = {node: node_name(node) for node in project.graph.nodes}
+    for key, fields in fields_of(shape).items():
+        unit = shape.units[key]
+        name = names[unit.nodes[0]] if unit.nodes else unit.tasks[0]
+        stated = orjson.dumps(fields, option=orjson.OPT_SORT_KEYS)
+        lines.append(b"%sunit\t%s\t%s" % (start(unit.layer, name), orjson.dumps(key), stated))
     outside = dict(project.graph.nodes)
-    for name, by_node in records_by_layer(project).items():
-        layer = project.layers[name]
-        lines += [_line(name, key, b"node", node, by_node[node]) for key, node in _filing(layer, project)]
-        for node in by_node:
+    for layer, by_node in records_by_layer(project).items():
+        for name, node in _filing(project.layers[layer], project, names):
+            lines.append(b"%snode\t%s\t%s" % (start(layer, name), orjson.dumps(node), by_node[node]))
             outside.pop(node, None)
-    for layer in project.layers.values():
-        outside |= {node: layer.nodes[node] for node, _ in _retagged(layer, project)}
-    lines += [
-        _line("", node_name(node), b"input", node, records.digest(record))
-        for node, record in records.of(outside).items()
-    ]
+    for listed in project.layers.values():
+        outside |= {node: listed.nodes[node] for node, _ in _retagged(listed, project)}
+    for node, record in records.of(outside).items():
+        lines.append(b"%sinput\t%s\t%s" % (start("", names[node]), orjson.dumps(node), records.digest(record)))
     header = sealed(orjson.dumps(header_for(shape, project).to_json()))
     return b"\n".join([header, *buckets.body_of(lines), buckets.LAST_LINE, b""])
 
@@ -64,19 +66,14 @@ def write_plan(path: Path, plan: bytes) -> None:
     replace_file(path, plan)
 
 
-def _line(layer: str, name: str, kind: bytes, line_id: str, value: bytes) -> bytes:
+def _line_start(layer: str, name: str) -> bytes:
     field = name_field(name)
-    return b"\t".join((buckets.bucket_of(field), layer.encode(), field, kind, records.encode_id(line_id), value))
+    return b"%s\t%s\t%s\t" % (buckets.bucket_of(field), layer.encode(), field)
 
 
-def _name_of(unit: Unit) -> str:
-    return node_name(unit.nodes[0]) if unit.nodes else unit.tasks[0]
-
-
-def _filing(layer: Layer, project: Project) -> set[tuple[str, str]]:
+def _filing(layer: Layer, project: Project, names: Mapping[str, str]) -> set[tuple[str, str]]:
     """Each node under its name, and under the names of those whose arguments depend on Cosmos's seeing it."""
     nodes, rendering = layer.nodes, layer.spec.rendering
-    names = {key: node_name(key) for key in nodes}
     filed: set[tuple[str, str]] = set()
     for key, node in nodes.items():
         if node.kind == "test":

@@ -90,10 +90,13 @@ class Matcher:
     @cached_property
     def _files_under(self) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}
-        for file in self._by_file:
-            place = file
+        by_folder: dict[str, list[str]] = {}
+        for file in filter(None, self._by_file):
+            index[file] = [file]
+            by_folder.setdefault(file.rpartition("/")[0], []).append(file)
+        for place, files in by_folder.items():
             while place:
-                index.setdefault(place, []).append(file)
+                index.setdefault(place, []).extend(files)
                 place = place.rpartition("/")[0]
         index["."] = [file for file in self._by_file if file]
         return index
