@@ -1,6 +1,7 @@
 # Each environment under .venvs/ is made on first use, from its pinned file under requirements/.
 PYTHON ?= python3
 STACKS := airflow33 airflow211 airflow26
+OTHER_STACKS := airflow32 airflow31 airflow30 airflow210 airflow29 airflow28 airflow27
 UV := .venvs/uv/bin/uv
 
 export AIRFLOW__COSMOS__ENABLE_TELEMETRY := False
@@ -9,7 +10,7 @@ export DO_NOT_TRACK := 1
 
 ready = $(foreach name,$(1),.venvs/$(name)/.ready)
 
-.PHONY: demo test test-stacks e2e e2e-short lint bench samples clean
+.PHONY: demo test test-stacks test-versions test-3.0-short e2e e2e-short lint bench samples clean
 .PRECIOUS: .venvs/%/.ready
 
 demo: $(call ready,airflow33)
@@ -20,6 +21,14 @@ test: $(call ready,airflow33 dbt)
 
 # What depends on Airflow, Cosmos or Typer, on the two older stacks.
 test-stacks: test-airflow211 test-airflow26
+
+# The same DAG as plain Cosmos, with each pass and as the scheduler reads it back, on every other version that we claim.
+test-versions:
+	$(MAKE) --keep-going $(addprefix test-,$(OTHER_STACKS)) ARGS=tests/runtime
+
+# Airflow 3.0 alone reads groups back in its own way.
+test-3.0-short: $(call ready,airflow30)
+	.venvs/airflow30/bin/pytest -q tests/runtime/plan/test_reshaped.py tests/runtime/test_examples.py -k "not real_graphs"
 
 test-%: $(call ready,% dbt)
 	.venvs/$*/bin/pytest -q $(or $(ARGS),tests/runtime tests/dagfile tests/cli tests/config tests/report)

@@ -13,6 +13,7 @@ from cosmos_shaper.model.settings import Settings
 from cosmos_shaper.model.shape import Shape
 from cosmos_shaper.passes.registry import run_passes
 from cosmos_shaper.predict.barriers import with_buffers
+from cosmos_shaper.predict.cosmos_selection import selection_problems
 from cosmos_shaper.predict.measure import measure
 from cosmos_shaper.predict.support import rendering_problems
 from cosmos_shaper.predict.tasks import predict
@@ -28,7 +29,8 @@ class Analysis(NamedTuple):
 def analyze(graph: DbtGraph, settings: Settings) -> Analysis:
     layers, layers_from = assign_layers(graph, settings)
     renderings = dict.fromkeys(layer.spec.rendering for layer in layers.values())
-    raise_all([problem for options in renderings for problem in rendering_problems(options, settings.deployment)])
+    problems = [problem for options in renderings for problem in rendering_problems(options, settings.deployment)]
+    raise_all([*problems, *(problem for layer in layers.values() for problem in selection_problems(layer.spec))])
     plain = predict(graph, layers, settings.deployment)
     project = Project(graph, layers, layers_from, Lineage(graph, plain), settings)
     stages = dict(run_passes(plain, project))

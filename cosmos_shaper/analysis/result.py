@@ -62,6 +62,7 @@ class Result(NamedTuple):
     moved: int = 0  # nodes, to the late group
     causes: Sequence[Cause] = ()
     profile: Profile | None = None
+    notes: Sequence[str] = ()  # what it did not check
 
     @property
     def passed(self) -> bool:

@@ -1,14 +1,17 @@
 """The result of `analyze`, `shape` and `check`."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from cosmos_shaper.analysis.planner import Analysis
 from cosmos_shaper.analysis.result import Boundary, Result, sized
 from cosmos_shaper.findings.causes import main_causes
 from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.findings.verdicts import Judged
+from cosmos_shaper.model.project import Project
 from cosmos_shaper.model.shape import Shape
 from cosmos_shaper.phrases import counted
+from cosmos_shaper.predict.cosmos_selection import read_otherwise
 from cosmos_shaper.predict.measure import Measures
 
 
@@ -29,6 +32,7 @@ def analysis_result(command: str, analysis: Analysis, judged: Judged) -> Result:
         dags={"Before": plain, "After": shaped},
         moved=moved,
         causes=main_causes(plain.shape, project.lineage) if moved else (),
+        notes=list(_notes(project)),
     )
 
 
@@ -59,6 +63,15 @@ def boundaries_of(plain: CheckedDag, shaped: Measures) -> list[Boundary]:
             edges, buffer = kept[pair].edges, kept[pair].buffer
         boundaries.append(Boundary(upstream, downstream, direct_edges, edges, refs[pair], buffer))
     return boundaries
+
+
+def _notes(project: Project) -> Iterator[str]:
+    if layers := [f"{layer} ({term})" for layer, term in read_otherwise(project)]:
+        named = ", ".join(layers[:3]) + (f" and {len(layers) - 3:,} more" if len(layers) > 3 else "")
+        yield (
+            f"Not checked: plain or drop-in groups that select from a manifest. Cosmos's own selector may pick other "
+            f"nodes than dbt for {named}. This report holds for a plan and for `dbt ls`; `profile` judges a DAG file."
+        )
 
 
 def _moved_nodes(shape: Shape) -> int:

@@ -48,6 +48,9 @@ SHAPE = {
         "--seed-rendering-behavior", "NAME", "always (default), when_seed_changes, render_only or none."
     ),
     "execution_mode": _text("--execution-mode", "NAME", "local (default), watcher, kubernetes, ..."),
+    "test_indirect_selection": _text(
+        "--test-indirect-selection", "NAME", "eager (default), cautious, buildable or empty."
+    ),
     **{entry.key: _for_pass(entry) for entry in PASSES},
 }
 BUDGETS = {

@@ -30,6 +30,7 @@ def shape(
     from cosmos_shaper.findings.baseline import accepted
     from cosmos_shaper.findings.coverage import missing_output_keys
     from cosmos_shaper.findings.pipeline import run_checks
+    from cosmos_shaper.findings.task_ids import refuse_unloadable
     from cosmos_shaper.findings.verdicts import judge
     from cosmos_shaper.plan.write import encode_plan, write_plan
     from cosmos_shaper.read.inputs import read_inputs
@@ -38,9 +39,10 @@ def shape(
     baseline = accepted(settings.baseline)
     analysis = analyze(read_inputs(inputs), settings)
     shaped = analysis.shaped
+    judged = judge([*run_checks(shaped), *missing_output_keys(analysis.project)], settings, baseline)
+    refuse_unloadable(judged.findings)
     write_plan(Path(out), encode_plan(shaped.shape, analysis.project))
-    findings = [*run_checks(shaped), *missing_output_keys(analysis.project)]
-    result = analysis_result("shape", analysis, judge(findings, settings, baseline))
+    result = analysis_result("shape", analysis, judged)
     if format == "text":
         from cosmos_shaper.report.formats.shape_text import print_changes
 

@@ -6,6 +6,8 @@ from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.model.finding import Finding, short
 from cosmos_shaper.model.graph import BUILDABLE
 from cosmos_shaper.model.project import Project
+from cosmos_shaper.model.shape import LayerNode
+from cosmos_shaper.predict.operator_kwargs import is_no_op
 from cosmos_shaper.read.nodes import OUTPUT_KEYS
 
 
@@ -27,8 +29,12 @@ def nodes_in_no_layer(dag: CheckedDag) -> Iterator[Finding]:
 
 
 def nodes_in_two_layers(dag: CheckedDag) -> Iterator[Finding]:
-    for node, copies in dag.project.lineage.copies.items():
-        if len(copies) > 1 and node not in dag.project.graph.tests:
+    project = dag.project
+    for node, all_copies in project.lineage.copies.items():
+        if len(all_copies) < 2 or node in project.graph.tests:
+            continue
+        copies = [copy for copy in all_copies if _runs_dbt(copy, dag)]
+        if len(copies) > 1:
             layers = tuple(copy.layer for copy in copies)
             yield Finding(
                 "node-in-two-layers",
@@ -38,6 +44,41 @@ def nodes_in_two_layers(dag: CheckedDag) -> Iterator[Finding]:
                 (node,),
                 layers,
                 dag.file_of(node),
+            )
+
+
+def _runs_dbt(copy: LayerNode, dag: CheckedDag) -> bool:
+    project = dag.project
+    rendering, node = project.layers[copy.layer].spec.rendering, project.graph.nodes[copy.node]
+    return len(dag.shape.unit_of[copy].tasks) > 1 or not is_no_op(node, rendering, project.settings.deployment)
+
+
+def functions_without_a_task(dag: CheckedDag) -> Iterator[Finding]:
+    graph, lineage = dag.project.graph, dag.project.lineage
+    for function in sorted(key for key in graph.children if key.startswith("function.")):
+        if reader := next((child for child in graph.children[function] if child in lineage.copies), None):
+            yield Finding(
+                "function-without-task",
+                "warning",
+                f"{short(reader)} calls the function {short(function)}, for which Cosmos makes no task.",
+                "Create it with `dbt build --select resource_type:function` before the DAG's models run.",
+                (function, reader),
+                file=dag.file_of(function) if function in graph.nodes else None,
+            )
+
+
+def unselected_layers(dag: CheckedDag) -> Iterator[Finding]:
+    if not dag.project.graph.files:
+        return
+    for name, layer in dag.project.layers.items():
+        spec, task = layer.spec, layer.spec.rendering.selects_whole_layer
+        if task and not (spec.select or spec.selector or spec.exclude):
+            yield Finding(
+                "unselected-layer",
+                "error",
+                f"The layer {name} has no selection, so its {task} runs the whole project.",
+                "In the config, give the layer the `select` with which its file was listed.",
+                groups=(name,),
             )
 
 

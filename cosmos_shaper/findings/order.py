@@ -1,11 +1,13 @@
 """Findings about tasks that can start before what they read is built."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.model.finding import Finding, short
+from cosmos_shaper.model.graph import DbtGraph, Node
 from cosmos_shaper.model.group_order import earlier_groups
 from cosmos_shaper.model.lineage import Dependency
+from cosmos_shaper.model.settings import Deployment, IndirectSelection, Rendering
 from cosmos_shaper.model.shape import Edge, LayerNode, Unit
 from cosmos_shaper.predict.precedence import unordered
 from cosmos_shaper.predict.tasks import is_detached
@@ -46,6 +48,8 @@ def early_tests(dag: CheckedDag) -> Iterator[Finding]:
     for test, unit in runs:
         parents = [parent for parent in dag.project.graph.nodes[test].parents if parent in lineage.copies]
         copies = sorted((lineage.copy_for(parent, unit.layer) for parent in parents), key=lambda c: (place[c.layer], c))
+        if dag.project.layers[unit.layer].spec.rendering.watches and unit.kind != "after_all_test":
+            copies = [copy for copy in copies if copy.layer != unit.layer]  # the producer's `dbt build` orders those
         needs[test, unit.id] = {copy: (shape.unit_of[copy].id, unit.id) for copy in copies}
     loose = unordered(shape, [edge for edges in needs.values() for edge in edges.values()])
     for test, unit in sorted(runs, key=lambda run: (run[0], place[run[1].layer], run[1].id)):
@@ -74,18 +78,48 @@ def _fix_for_early_test(test: str, unit: Unit, dag: CheckedDag) -> str:
 
 def _test_runs(dag: CheckedDag) -> Iterator[tuple[str, Unit]]:
     """Each test on several nodes, with each unit that runs it."""
+    graph = dag.project.graph
     after_all = {unit.layer: unit for unit in dag.shape.units.values() if unit.kind == "after_all_test"}
     for name, layer in dag.project.layers.items():
         rendering = layer.spec.rendering
         if rendering.test_behavior == "none":
             continue
+        indirect_selection = _indirect_selection(rendering, dag.project.settings.deployment)
         for node in layer.nodes.values():
             if node.kind != "test" or len(node.parents) < 2:
                 continue
             if name in after_all:
-                yield node.id, after_all[name]
+                if _is_selected(node, layer.nodes, rendering.test_indirect_selection, graph):
+                    yield node.id, after_all[name]
                 continue
             for host in [node.id] if is_detached(node, rendering) else dict.fromkeys(node.parents):
                 unit = dag.shape.unit_of.get(LayerNode(name, host))
-                if unit and not (host.startswith("source.") and len(unit.tasks) == 1):  # that runs no test
+                if not unit or (host.startswith("source.") and len(unit.tasks) == 1):  # that runs no test
+                    continue
+                if host == node.id or _is_selected(node, {host}, indirect_selection, graph):
                     yield node.id, unit
+
+
+def _indirect_selection(rendering: Rendering, deployment: Deployment) -> IndirectSelection:
+    """For a node's own tests. Cosmos gives the setting to no producer, and before 1.9 to no build task."""
+    if rendering.watches or (rendering.test_behavior == "build" and deployment.cosmos < (1, 9)):
+        return "eager"
+    return rendering.test_indirect_selection
+
+
+def _is_selected(test: Node, selected: Collection[str], mode: IndirectSelection, graph: DbtGraph) -> bool:
+    """Whether dbt runs the test in a command that selects these nodes, one of its parents among them."""
+    if mode in ("eager", "empty"):
+        return mode == "eager"
+    others = {parent for parent in test.parents if parent not in selected}
+    if mode == "cautious":
+        return not others
+    others = {parent for parent in others if not parent.startswith("source.")}
+    reached: set[str] = set()
+    stack = [node for node in selected if node not in graph.tests]
+    while stack and not others <= reached:
+        node = graph.nodes.get(stack.pop())
+        parents = set(node.parents if node else ()) - reached
+        reached |= parents
+        stack += parents
+    return others <= reached

@@ -15,9 +15,11 @@ _CHECKS: tuple[Check, ...] = (
     size.oversized_groups,
     task_ids.bad_task_ids,
     coverage.empty_layers,
+    coverage.unselected_layers,
     coverage.nodes_in_two_layers,
     order.broken_dependencies,
     order.early_tests,
+    coverage.functions_without_a_task,
     coverage.nodes_in_no_layer,
 )
 # These foretell what loading the DAG would show.

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from cosmos_shaper.estimate.load_time import estimate_seconds
 from cosmos_shaper.findings.checked_dag import CheckedDag
-from cosmos_shaper.model.finding import Finding
+from cosmos_shaper.model.finding import Finding, short
 from cosmos_shaper.model.settings import Budgets
-from cosmos_shaper.phrases import duration
+from cosmos_shaper.phrases import counted, duration
+from cosmos_shaper.predict.barriers import roots_and_leaves
+from cosmos_shaper.predict.buffers import EXACT_RULES, MIN_EDGES_SAVED
 
 NOTICEABLE_EDGES = 1_000
 DEFAULT_EDGE_BUDGET = 50_000
@@ -27,7 +29,24 @@ def edge_explosions(dag: CheckedDag) -> Iterator[Finding]:
     for name, edges in direct.items():
         if buffered[name] < edges:
             fix = f"A buffer makes it {buffered[name]:,}: run `cosmos-shaper shape`."
-            yield from explosion(upstream[name], [name], edges, fix, dag.project.settings.budgets)
+        elif obstacle := _obstacle(dag, upstream[name], name, edges):
+            fix = f"A buffer cannot stand in for them, because of {obstacle} in meta.cosmos.operator_kwargs."
+        else:
+            continue
+        yield from explosion(upstream[name], [name], edges, fix, dag.project.settings.budgets)
+
+
+def _obstacle(dag: CheckedDag, upstream: list[str], name: str, edges: int) -> str | None:
+    """What keeps a barrier's edges direct, if a buffer would pay but for that."""
+    groups = dag.measures.groups
+    if edges - sum(groups[other].leaves for other in upstream) - groups[name].roots < MIN_EDGES_SAVED:
+        return None
+    ends = roots_and_leaves(dag.shape)
+    if waiting := [leaf for other in upstream for leaf in ends[other].leaves if leaf.waits_for_downstream]:
+        return f"wait_for_downstream on {counted(len(waiting), 'node')}, such as {short(waiting[0].nodes[0])},"
+    if special := [root for root in ends[name].roots if root.trigger_rule not in EXACT_RULES]:
+        return f"the trigger_rule of {counted(len(special), 'node')}, such as {short(special[0].nodes[0])},"
+    return None
 
 
 def explosion(upstream: list[str], downstream: list[str], edges: int, fix: str, budgets: Budgets) -> Iterable[Finding]:

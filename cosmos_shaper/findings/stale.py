@@ -59,7 +59,6 @@ def _has_other_input(plan: Plan, graph: DbtGraph) -> bool:
 def _changed_settings(old: Header, new: Header) -> list[str]:
     names = {"layers": "layer settings", "passes": "passes", "project": "project name"}
     changed = [words for field, words in names.items() if getattr(old, field) != getattr(new, field)]
-    # A patch release makes the same tasks.
-    if [version[:2] for version in old.deployment] != [version[:2] for version in new.deployment]:
+    if old.deployment.releases != new.deployment.releases:
         changed.append(f"versions ({old.deployment})")
     return changed

@@ -1,13 +1,15 @@
 """Findings about ids that Airflow would reject."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from cosmos_shaper.errors import raise_all
 from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.model.finding import Finding, short
 from cosmos_shaper.model.shape import Unit
 from cosmos_shaper.predict.naming import MAX_GROUP_ID, MAX_TASK_ID
 
+_MOST_NAMED = 20
 _ALLOWED = re.compile(r"[\w.-]+")
 
 
@@ -41,6 +43,12 @@ def bad_task_ids(dag: CheckedDag) -> Iterator[Finding]:
         if nested and on_airflow_2 and child in dag.shape.groups:
             problem = f"The tested node {child} has the name of a layer, which Airflow 2 rejects as a duplicate group."
             yield about(unit, "task-id-collision", problem, "Rename the layer or the node.")
+
+
+def refuse_unloadable(findings: Iterable[Finding]) -> None:
+    """Unless the config has waived them, or lowered their severity."""
+    faults = [finding for finding in findings if finding.code.startswith("task-id-") and finding.severity == "error"]
+    raise_all([f"Airflow would not load the plan ({fault.code}): {fault.message}" for fault in faults[:_MOST_NAMED]])
 
 
 def _owner(unit: Unit) -> str:

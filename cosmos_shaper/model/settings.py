@@ -20,6 +20,7 @@ ExecutionMode = Literal[
     "watcher_kubernetes",
     "watcher_gcp_gke",
 ]
+IndirectSelection = Literal["eager", "cautious", "buildable", "empty"]
 Severity = Literal["error", "warning", "info"]
 
 LATE = "late"
@@ -35,10 +36,16 @@ class Rendering(NamedTuple):
     source_pruning: bool = False
     seed_rendering_behavior: SeedBehavior = "always"
     execution_mode: ExecutionMode = "local"
+    test_indirect_selection: IndirectSelection = "eager"
 
     @property
     def watches(self) -> bool:
         return self.execution_mode.startswith("watcher")
+
+    @property
+    def selects_whole_layer(self) -> str:
+        """The task, if there is one, whose dbt command has the layer's own selection."""
+        return "producer" if self.watches else "AFTER_ALL test" if self.test_behavior == "after_all" else ""
 
     @property
     def detaches(self) -> bool:
@@ -64,6 +71,11 @@ class Group(NamedTuple):
 class Deployment(NamedTuple):
     airflow: tuple[int, ...] = (3, 3)
     cosmos: tuple[int, ...] = (1, 15)
+
+    @property
+    def releases(self) -> list[tuple[int, ...]]:
+        """A patch release makes the same tasks."""
+        return [self.airflow[:2], self.cosmos[:2]]
 
     def __str__(self) -> str:
         return f"Airflow {dotted(self.airflow)}, Cosmos {dotted(self.cosmos)}"

@@ -100,4 +100,16 @@ class PlanFile:
                 f"The plan {self.path} does not exist. Write it with `cosmos-shaper shape`, and deploy it with the DAG."
             ) from None
         except OSError as error:
+            if archive := _archive_around(self.path):
+                raise InputError(
+                    f"The plan {self.path} lies in the zip archive {archive}, where a worker cannot seek in it. "
+                    "Put it beside the archive, and name it as Path(__file__).parents[1] / NAME."
+                ) from None
             raise InputError(f"The plan {self.path} cannot be read: {error.strerror}.") from None
+
+
+def _archive_around(path: str) -> str | None:
+    from pathlib import Path
+    from zipfile import is_zipfile
+
+    return next((str(parent) for parent in Path(path).parents if parent.is_file() and is_zipfile(parent)), None)

@@ -9,13 +9,18 @@ UNPREDICTABLE = {
     "group_nodes_by_folder": f"group_nodes_by_folder gives task ids that cannot be predicted. {_USE_DROP_IN}",
     "airflow_async": f"execution_mode airflow_async adds tasks that cannot be predicted. {_USE_DROP_IN}",
 }
+_ON_THE_WORKER = ("local", "virtualenv")
+_MODES_SINCE = {
+    "aws_ecs": (1, 9),
+    **dict.fromkeys(("gcp_gke", "watcher", "watcher_kubernetes", "watcher_gcp_gke"), (1, 15)),
+}
 
 
 def rendering_problems(rendering: Rendering, deployment: Deployment) -> list[str]:
     newer = {
         "source_pruning": (rendering.source_pruning, (1, 11)),
         "seed_rendering_behavior": (rendering.seed_rendering_behavior != "always", (1, 15)),
-        f"execution_mode {rendering.execution_mode}": (rendering.watches, (1, 15)),
+        f"execution_mode {rendering.execution_mode}": (True, _MODES_SINCE.get(rendering.execution_mode, (1, 8))),
     }
     problems = [
         f"{setting} can be predicted from Cosmos {dotted(since)} on, not for {dotted(deployment.cosmos)}."
@@ -27,4 +32,8 @@ def rendering_problems(rendering: Rendering, deployment: Deployment) -> list[str
         problems.append(f"Cosmos rejects test_behavior build with execution_mode {rendering.execution_mode}.")
     if builds and rendering.seed_rendering_behavior == "when_seed_changes":
         problems.append("Cosmos rejects test_behavior build with seed_rendering_behavior when_seed_changes.")
+    if rendering.seed_rendering_behavior == "when_seed_changes" and rendering.execution_mode not in _ON_THE_WORKER:
+        problems.append(
+            f"Cosmos rejects seed_rendering_behavior when_seed_changes with execution_mode {rendering.execution_mode}."
+        )
     return problems

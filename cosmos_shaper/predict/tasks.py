@@ -9,6 +9,7 @@ from cosmos_shaper.model.settings import Deployment, Group, Rendering
 from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit, UnitKind, unit_id
 from cosmos_shaper.predict import naming
 from cosmos_shaper.predict.barriers import with_barriers
+from cosmos_shaper.predict.operator_kwargs import has_freshness, with_operator_kwargs
 
 
 def predict(graph: DbtGraph, layers: Mapping[str, Layer], deployment: Deployment) -> Shape:
@@ -18,10 +19,13 @@ def predict(graph: DbtGraph, layers: Mapping[str, Layer], deployment: Deployment
     counter = count()
     for name, layer in layers.items():
         nodes, rendering = _loaded(layer, graph.is_manifest, deployment), layer.spec.rendering
-        ids = {}
+        ids, with_meta = {}, _with_cosmos_meta(nodes, rendering)
         for node, tasks in _node_tasks(nodes, rendering, deployment, counter):
             ids[node] = unit_id(name, node)
-            units.append(Unit(ids[node], "node", name, (node,), tuple([f"{name}.{task}" for task in tasks]), (name,)))
+            unit = Unit(ids[node], "node", name, (node,), tuple([f"{name}.{task}" for task in tasks]), (name,))
+            if node in with_meta:
+                unit = with_operator_kwargs(unit, nodes[node], with_meta[node], rendering, deployment)
+            units.append(unit)
         inside = [(ids[parent], ids[node]) for node in ids for parent in nodes[node].parents if parent in ids]
         if rendering.test_behavior == "after_all" and (nodes or deployment.cosmos < (1, 15)):
             test = _for_whole_layer(name, "after_all_test", naming.test_task(graph.project or "project"))
@@ -34,6 +38,19 @@ def predict(graph: DbtGraph, layers: Mapping[str, Layer], deployment: Deployment
     groups = {name: Group(layer.spec.after or ()) for name, layer in layers.items()}
     shape = Shape({unit.id: unit for unit in units}, edges, groups)
     return with_barriers(shape, across_empty_groups=deployment.airflow >= (3,))
+
+
+def _with_cosmos_meta(nodes: Mapping[str, Node], rendering: Rendering) -> dict[str, list[Node]]:
+    """The few nodes that have `meta.cosmos` or whose tests have, each with those tests."""
+    found: dict[str, list[Node]] = {}
+    for key, node in nodes.items():
+        meta = node.config.get("meta")
+        if isinstance(meta, dict) and "cosmos" in meta:
+            found.setdefault(key, [])
+            if node.kind == "test" and not is_detached(node, rendering):
+                for parent in node.parents:
+                    found.setdefault(parent, []).append(node)
+    return found
 
 
 def _for_whole_layer(layer: str, kind: UnitKind, *tasks: str) -> Unit:
@@ -83,5 +100,4 @@ def _node_tasks(
 def _source_renders(node: Node, tested: bool, rendering: Rendering) -> bool:
     if rendering.source_rendering_behavior != "with_tests_or_freshness":
         return rendering.source_rendering_behavior == "all"
-    limits = [limit for limit in (node.raw.get("freshness") or {}).values() if isinstance(limit, dict)]
-    return tested or any(value is not None for limit in limits for value in limit.values())
+    return tested or has_freshness(node)

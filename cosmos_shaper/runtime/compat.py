@@ -8,6 +8,7 @@ from typing import Any
 import airflow
 
 IS_AIRFLOW_2 = airflow.__version__.startswith("2.")
+IS_AIRFLOW_3_0 = airflow.__version__.startswith("3.0.")
 
 if IS_AIRFLOW_2:
     from airflow.models.baseoperator import BaseOperator
@@ -27,6 +28,7 @@ SetupTeardownContext = getattr(sys.modules[BaseOperator.__module__], "SetupTeard
 __all__ = [
     "DAG",
     "IS_AIRFLOW_2",
+    "IS_AIRFLOW_3_0",
     "BaseOperator",
     "DAGNode",
     "DependencyMixin",

@@ -51,6 +51,8 @@ class Task(_Node, Protocol):
 
 class Group(_Node, Protocol):
     group_id: str
+    _group_id: str
+    group_display_name: str  # Airflow 3 only
     task_group: Group | None
     parent_group: Group | None
     prefix_group_id: bool

@@ -1,6 +1,17 @@
 import pytest
 
-from tests.support.projects import LAYER_FLAGS, check, needs_shared, node, real_arguments, wide, write_manifest
+from tests.support.projects import (
+    LAYER_FLAGS,
+    check,
+    layer_files,
+    needs_shared,
+    node,
+    real_arguments,
+    wide,
+    write_manifest,
+    write_project,
+)
+from tests.support.shapes import analysis_of
 
 BASE = wide(1, 1, 1)
 
@@ -108,3 +119,74 @@ def test_task_ids_that_airflow_rejects(found):
 def test_backward_edges_of_real_projects(shaper, name, count):
     findings = shaper("analyze", *real_arguments(name), "--format=json").findings("backward-edge")
     assert sum([key.split(".")[0] for key in each["nodes"]] == ["model", "model"] for each in findings) == count
+
+
+def with_kwargs(nodes, **kwargs):
+    return [{**each, "config": {"meta": {"cosmos": {"operator_kwargs": kwargs}}}} for each in nodes]
+
+
+@pytest.mark.parametrize(
+    ("layer", "kwargs", "cause"),
+    [
+        (0, {"wait_for_downstream": True}, "wait_for_downstream on 40"),
+        (1, {"trigger_rule": "one_failed"}, "rule of 40"),
+    ],
+)
+def test_a_plan_whose_tasks_keep_their_direct_edges_is_judged_by_those(shaper, tmp_path, layer, kwargs, cause):
+    layers = [wide(40), wide(0, 40)]
+    layers[layer] = with_kwargs(layers[layer], **kwargs)
+    shaper("shape", write_manifest(tmp_path / "manifest.json", [*layers[0], *layers[1]]), "--out=a.plan")
+    run = shaper("check", "manifest.json", "--plan=a.plan", "--max-edges=700", "--format=json")
+    assert (run.code, run.json["after"]) == (1, {"tasks": 80, "edges": 1600})
+    assert cause in run.findings("edge-explosion")[0]["message"]
+
+
+def test_a_function_that_a_model_calls(found):
+    nodes = [*BASE, node("functions/cents", kind="function"), node("gold/a", "function.shop.cents")]
+    assert found([*nodes, node("functions/unused", kind="function")]) == [("function-without-task", "cents", "a")]
+
+
+def test_a_node_in_two_layers_counts_only_where_it_runs_something(found):
+    fresh = {**node("misc/raw.fresh", kind="source"), "freshness": {"warn_after": {"count": 1}}}
+    nodes = [node("misc/raw.plain", kind="source"), fresh, node("misc/inline", materialized="ephemeral")]
+    flags = ["--layer=a=tag:misc", "--layer=b=tag:misc", "--source-rendering-behavior=all"]
+    assert found(nodes, *flags) == [("node-in-two-layers", "raw")]
+    assert found.all[0]["nodes"] == ["source.shop.raw.fresh"]
+    assert ("node-in-two-layers", "inline") in found(nodes, *flags, "--cosmos=1.14")
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_early"),
+    [
+        (["--execution-mode=watcher"], False),
+        (["--test-indirect-selection=buildable"], False),
+        (["--test-indirect-selection=cautious", "--test-behavior=build"], False),
+        (["--test-indirect-selection=cautious", "--test-behavior=build", "--cosmos=1.8"], True),
+    ],
+)
+def test_a_test_that_dbt_itself_holds_back(found, flags, is_early):
+    nodes = [*BASE, node("bronze/a", "b0"), check("bronze/t", "a", "b0")]
+    assert found(nodes, *flags) == ([("early-test", "t", "b0", "a")] if is_early else [])
+
+
+def test_a_producer_runs_a_test_on_a_later_layer_too_early(found):
+    nodes = [*BASE, check("gold/t", "g0", "b0")]
+    assert found(nodes, "--execution-mode=watcher") == [("early-test", "t", "b0", "g0")]
+
+
+@pytest.mark.parametrize("flag", ["--execution-mode=watcher", "--test-behavior=after_all"])
+def test_a_layer_file_whose_task_would_run_the_whole_project(shaper, tmp_path, flag):
+    files = layer_files(write_project(tmp_path, BASE))
+    (tmp_path / "cosmos-shaper.toml").write_text('[layers.silver]\nselect = "tag:silver"\n')
+    run = shaper("check", *files, flag, "--format=json")
+    assert (run.code, [each["groups"] for each in run.findings("unselected-layer")]) == (1, [["bronze"], ["gold"]])
+
+
+def test_a_hub_in_no_layer_costs_its_edges_and_not_their_product():
+    parents = wide(300)
+    children = [node(f"silver/s{n}", "hub") for n in range(300)]
+    analysis = analysis_of([*parents, node("misc/hub", *(each["name"] for each in parents)), *children], fix_order=True)
+    lineage, shape = analysis.project.lineage, analysis.shaped.shape
+    assert sum(map(len, lineage.parents.values())) == 600
+    assert not list(lineage.against_the_order(shape))
+    assert len(shape.edges) == len(analysis.plain.shape.edges) + 2

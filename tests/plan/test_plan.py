@@ -62,6 +62,7 @@ def test_a_plan_gives_back_the_shape_that_it_was_written_from(shaper, tmp_path, 
 @pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
 def test_a_worker_finds_each_node_with_its_tests_and_nothing_else(shaper, tmp_path, line_end):
     nodes = [*random_nodes(6, size=120), node("gold/m\t\n1"), node("gold/é"), node("gold/é", package="other")]
+    (tmp_path / "cosmos-shaper.toml").write_text('severity = {task-id-invalid = "info", task-id-collision = "info"}')
     shaper("shape", write_ls(tmp_path / "ls", nodes), *LAYER_FLAGS, "--out=a.plan")
     (tmp_path / "a.plan").write_bytes((tmp_path / "a.plan").read_bytes().replace(b"\n", line_end))
     plan = open_plan("a.plan")

@@ -7,7 +7,7 @@ _COMMANDS = {"error": "error", "warning": "warning", "info": "notice"}
 
 
 def render_github(result: Result) -> str:
-    lines = [inert(visible(result.verdict))]
+    lines = [inert(visible(text)) for text in (result.verdict, *result.notes)]
     for finding in result.findings:
         place = {"file": finding.file, "line": str(finding.line or 1)} if finding.file else {}
         properties = ",".join(f"{key}={_property(value)}" for key, value in {**place, "title": finding.code}.items())

@@ -19,6 +19,7 @@ def render_json(result: Result) -> str:
         **{key: plain(getattr(result, key)) for key in ("layers_from", "groups", "boundaries", "before", "after")},
         "findings": [_finding(finding) for finding in result.findings],
         "waived": [{**_finding(finding), "reason": reason} for finding, reason in result.waived],
+        "notes": result.notes,
     }
     if result.comparison.shapes or result.comparison.critical_path:
         document["comparison"] = plain(result.comparison)

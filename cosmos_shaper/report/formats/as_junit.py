@@ -14,7 +14,7 @@ def render_junit(result: Result) -> str:
     suite = SubElement(root, "testsuite", {"name": f"cosmos-shaper {result.command}", **counts})
     suite.attrib |= {"skipped": str(len(result.waived)), "time": "0"}
     summary = SubElement(suite, "testcase", classname="cosmos-shaper", name="the input was read")
-    SubElement(summary, "system-out").text = visible(result.verdict)
+    SubElement(summary, "system-out").text = visible(" ".join([result.verdict, *result.notes]))
     seen: Counter[tuple[str, str]] = Counter()
     for finding, reason in [*((finding, None) for finding in result.findings), *result.waived]:
         name = visible(" ".join(finding.nodes[:2] or finding.groups) or "DAG")

@@ -19,6 +19,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|~&#@!$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=
 
 def render_markdown(result: Result) -> str:
     blocks = [f"## cosmos-shaper {result.command}", f"**{_text(result.verdict)}**", _text(result.context)]
+    blocks += map(_text, result.notes)
     for (severity, code), same in by_kind(result.findings).items():
         items = [f"- {_text(finding.message)}" for finding in same[:_MOST_PER_CODE]]
         if len(same) > _MOST_PER_CODE:

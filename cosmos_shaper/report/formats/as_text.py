@@ -22,6 +22,8 @@ _COMMAND_FOLLOWS = "Renew it with: "
 def print_text(result: Result, console: Console) -> None:
     console.print(Text(visible(result.verdict), "bold"))
     console.print(Text(visible(result.context), "dim"))
+    if result.notes:
+        print_list(result.notes, console)
     tables = tables_of(result)
     for figures in tables:
         if result.command != "check" or figures.title == "Shapes":

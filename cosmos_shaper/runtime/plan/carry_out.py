@@ -9,6 +9,7 @@ from cosmos_shaper.model.group_order import last_groups, without_empty_groups
 from cosmos_shaper.model.shape import Shape, Unit
 from cosmos_shaper.predict.barriers import buffers_before
 from cosmos_shaper.runtime.parse_state import state_of
+from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.plan.placing import place
 from cosmos_shaper.runtime.wiring.groups import is_empty, is_group
 
@@ -22,26 +23,41 @@ def carry_out(shape: Shape, groups: Mapping[str, Group], tasks_maps: Mapping[str
     edges = [edge for edge, kind in shape.edges.items() if kind == "lineage"]
     wanted = {unit.id for unit in moved}.union(*edges)
     rendered = {key: _rendered(shape.units[key], groups, tasks_maps) for key in wanted}
+    fills_id_sets = registry.EDGE_IDS.is_on()
     for upstream, downstream in edges:
         if rendered[upstream] and rendered[downstream]:
             last, first = _tasks(rendered[upstream][-1])[-1], _tasks(rendered[downstream][0])[0]
-            last.downstream_task_ids.add(first.task_id)
-            first.upstream_task_ids.add(last.task_id)
+            if fills_id_sets:
+                last.downstream_task_ids.add(first.task_id)
+                first.upstream_task_ids.add(last.task_id)
+            else:
+                last.set_downstream([first])
     place([(node, unit) for unit in moved for node in rendered[unit.id]], groups)
     _add_barriers(shape, groups)
 
 
+def unordered_nodes(shape: Shape, tasks_maps: Mapping[str, Mapping[str, Node]]) -> list[str]:
+    """Nodes that Cosmos rendered and the plan lacks. Barriers would order them, but its own edges leave them out."""
+    if "lineage" not in shape.edges.values() and _has_every_barrier(shape):
+        return []
+    rendered = ((layer, node) for layer, tasks_map in tasks_maps.items() for node in tasks_map if node.count(".") >= 2)
+    return [node for layer, node in rendered if (layer, node) not in shape.unit_of]
+
+
 def first_and_last(shape: Shape, groups: Mapping[str, Group]) -> tuple[list[Node], list[Node]]:
     """What a neighbour of the whole plan is joined to: groups where barriers keep their order, and otherwise tasks."""
-    order = shape.group_order
-    if all((other, name) in shape.edges for name, before in order.items() for other in before):
-        order = without_empty_groups(order, _filled(groups))
+    if _has_every_barrier(shape):
+        order = without_empty_groups(shape.group_order, _filled(groups))
         first_groups = [name for name, before in order.items() if not before]
         return [groups[name] for name in first_groups], [groups[name] for name in last_groups(order)]
     tasks = [task for group in groups.values() for task in group]
     return [task for task in tasks if not task.upstream_task_ids], [
         task for task in tasks if not task.downstream_task_ids
     ]
+
+
+def _has_every_barrier(shape: Shape) -> bool:
+    return all((other, name) in shape.edges for name, before in shape.group_order.items() for other in before)
 
 
 def _add_barriers(shape: Shape, groups: Mapping[str, Group]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -18,7 +19,7 @@ from cosmos_shaper.plan.read import Plan
 from cosmos_shaper.runtime.compat import DAGNode, DependencyMixin, TaskGroup
 from cosmos_shaper.runtime.parse_state import state_of
 from cosmos_shaper.runtime.patches.tuning import collector_paused
-from cosmos_shaper.runtime.plan.layer_config import layer_arguments
+from cosmos_shaper.runtime.plan.layer_config import layer_arguments, with_override
 from cosmos_shaper.runtime.plan.layer_group import LayerGroup
 from cosmos_shaper.runtime.wiring.chaining import Chainable
 from cosmos_shaper.runtime.wiring.groups import leaves_of, roots_of
@@ -52,12 +53,10 @@ class DbtLayers(Chainable, DependencyMixin):
         opened = open_plan(plan, _running())
         header, overrides = opened.header, overrides or {}
         _check_names([layer.name for layer in header.layers], arguments, overrides)
-        by_layer = {
-            layer.name: layer_arguments(arguments, overrides.get(layer.name, {}), layer, header)
-            for layer in header.layers
-        }
+        given = {layer.name: with_override(arguments, overrides.get(layer.name, {})) for layer in header.layers}
+        by_layer = {layer.name: layer_arguments(given[layer.name], layer, header) for layer in header.layers}
         with collector_paused():
-            self._layers = {name: LayerGroup(opened, name, **given) for name, given in by_layer.items()}
+            self._layers = {name: LayerGroup(opened, name, **fitted) for name, fitted in by_layer.items()}
             self._groups: dict[str, Group] = dict(self._layers)
             layers = list(self._groups.values())
             self._first_nodes: list[Node] = list(layers)
@@ -71,9 +70,7 @@ class DbtLayers(Chainable, DependencyMixin):
             elif header.added_groups:
                 state.build_all_before_listing(list(self))
             if current_target() is None:
-                from cosmos_shaper.runtime.plan.staleness import warn_if_stale
-
-                warn_if_stale(opened, by_layer)
+                _warn_of_mismatches(opened, given)
             opened.release()
 
     def __getitem__(self, name: str) -> Group:
@@ -89,10 +86,15 @@ class DbtLayers(Chainable, DependencyMixin):
         return iter(self._groups.values())
 
     def _carry_out(self, plan: Plan) -> None:
-        from cosmos_shaper.runtime.plan.carry_out import carry_out, first_and_last  # a slice never gets here
+        from cosmos_shaper.runtime.plan.carry_out import carry_out, first_and_last, unordered_nodes
 
-        shape = plan.shape()
-        carry_out(shape, self._groups, {name: layer.tasks_map for name, layer in self._layers.items()})
+        shape, tasks_maps = plan.shape(), {name: layer.tasks_map for name, layer in self._layers.items()}
+        if unplanned := unordered_nodes(shape, tasks_maps):
+            raise UsageError(
+                f"The plan {plan.path} was made for {plan.header.deployment}. {_running()} gives {unplanned[0]} a task "
+                "that the plan has no order for. Run `cosmos-shaper shape` with these versions."
+            )
+        carry_out(shape, self._groups, tasks_maps)
         self._first_nodes, self._last_nodes = first_and_last(shape, self._groups)
 
     @property
@@ -128,6 +130,14 @@ class _AddedGroup(Chainable, TaskGroup):
             dag=layer.dag,
         )
         self._deferred = is_deferred
+
+
+def _warn_of_mismatches(plan: Plan, given: Mapping[str, Mapping[str, Any]]) -> None:
+    from cosmos_shaper.runtime.plan.belonging import mismatches
+    from cosmos_shaper.runtime.plan.staleness import changed_inputs
+
+    for problem in (*mismatches(plan, _running(), given), *changed_inputs(plan, given)):
+        warnings.warn(f"The plan {plan.path} {problem}", stacklevel=3)
 
 
 def _running() -> Deployment:

@@ -18,21 +18,28 @@ _ENUMS = {
     "source_rendering_behavior": "SourceRenderingBehavior",
     "seed_rendering_behavior": "SeedRenderingBehavior",
 }
-_RENDER_OPTIONS = [name for name in Rendering._fields if name != "execution_mode"]
+_RENDER_OPTIONS = [name for name in Rendering._fields if name not in ("execution_mode", "test_indirect_selection")]
 
 
-def layer_arguments(
-    arguments: Mapping[str, Any], override: Mapping[str, Any], layer: LayerSpec, header: Header
-) -> dict[str, Any]:
+def with_override(arguments: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:
     merged = {**arguments, **override}
     for key in ("operator_args", "default_args"):
         if arguments.get(key) and override.get(key):
             merged[key] = {**arguments[key], **override[key]}
-    if not merged.get("execution_config") and layer.rendering.execution_mode != "local":
-        merged["execution_config"] = ExecutionConfig(_member("ExecutionMode", "execution_mode", layer))
+    return merged
+
+
+def layer_arguments(arguments: Mapping[str, Any], layer: LayerSpec, header: Header) -> dict[str, Any]:
+    merged = dict(arguments)
+    if not merged.get("execution_config"):
+        merged["execution_config"] = ExecutionConfig(
+            _member("ExecutionMode", "execution_mode", layer),
+            test_indirect_selection=_member("TestIndirectSelection", "test_indirect_selection", layer),
+        )
     given = merged.get("render_config")
     if problems := [
         *_mode_problems(execution_mode(merged), layer),
+        *_indirect_selection_problems(merged["execution_config"].test_indirect_selection.value, layer),
         *(_render_problems(given, layer, header) if given else ()),
     ]:
         raise UsageError(f"DbtLayers, layer {layer.name!r}: {' '.join(problems)}")
@@ -61,6 +68,14 @@ def _mode_problems(mode: str, layer: LayerSpec) -> list[str]:
     if mode.startswith("watcher") != layer.rendering.watches:
         return [_differs("ExecutionConfig", "execution_mode", mode, layer.rendering.execution_mode)]
     return []
+
+
+def _indirect_selection_problems(given: str, layer: LayerSpec) -> list[str]:
+    """The gate's findings for eager are the most that any other value can have."""
+    planned = layer.rendering.test_indirect_selection
+    return (
+        [] if planned in ("eager", given) else [_differs("ExecutionConfig", "test_indirect_selection", given, planned)]
+    )
 
 
 def _render_problems(config: Any, layer: LayerSpec, header: Header) -> list[str]:

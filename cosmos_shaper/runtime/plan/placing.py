@@ -8,8 +8,10 @@ from __future__ import annotations
 import weakref
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
+from zlib import crc32
 
-from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroup
+from cosmos_shaper.predict.naming import MAX_GROUP_ID
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, IS_AIRFLOW_3_0, TaskGroup
 from cosmos_shaper.runtime.wiring.groups import is_group
 from cosmos_shaper.runtime.worker import current_target
 
@@ -20,16 +22,24 @@ if TYPE_CHECKING:
 
 def place(moves: Iterable[tuple[Node, Unit]], top_level: Mapping[str, Group]) -> None:
     target = current_target()
+    running = target and target.task_id
     groups: dict[tuple[str, ...], Group] = {(name,): group for name, group in top_level.items()}
+    moved_groups = []
     for node, unit in moves:
         path = unit.groups
         for depth in range(2, len(path) + 1):
             if path[:depth] not in groups:
                 parent = groups[path[: depth - 1]]
                 groups[path[:depth]] = _nested_group(path[depth - 1], path[depth - 2], parent, top_level[unit.group])
-        if unit.group == unit.layer and is_group(node):  # elsewhere, its label keeps the layer that it came from
-            _show_as(node, node.label)
-        _move(node, groups[path], target and target.task_id)
+        if is_group(node):
+            moved_groups.append(node)
+            if unit.group == unit.layer:  # elsewhere, its label keeps the layer that it came from
+                _show_as(node, node.label)
+        _move(node, groups[path], running)
+    if IS_AIRFLOW_3_0:
+        # At run time Cosmos names a dataset alias after the task's group, and a worker reads nothing back.
+        renamable = [group for group in moved_groups if running not in group.children]
+        _without_dots([*renamable, *groups.values()], top_level.values())
 
 
 def _nested_group(name: str, parent_name: str, parent: Group, top_level: Group) -> Group:
@@ -42,9 +52,32 @@ def _nested_group(name: str, parent_name: str, parent: Group, top_level: Group) 
     return group
 
 
+def _without_dots(groups: list[Group], top_level: Iterable[Group]) -> None:
+    """Airflow 3.0 refuses to read back a group whose own id has a dot. The ids of the tasks inside stay."""
+    renamed: dict[str, str] = {}
+    for group in groups:
+        parent, old_id = group.task_group, group.group_id
+        if parent is None or "." not in group._group_id:
+            continue
+        new_id = old_id.replace(".", "__")
+        if len(new_id) > MAX_GROUP_ID:
+            new_id = f"{new_id[: MAX_GROUP_ID - 9]}_{crc32(old_id.encode()):08x}"
+        _show_as(group, group.group_display_name or old_id)
+        object.__setattr__(group, "_group_id", new_id)
+        parent.children[new_id] = parent.children.pop(old_id)
+        renamed[old_id] = new_id
+    stack = list(top_level) if renamed else []
+    for group in stack:
+        stack += filter(is_group, group.children.values())
+        for ids in (group.upstream_group_ids, group.downstream_group_ids):
+            for old_id in ids & renamed.keys():
+                ids.remove(old_id)
+                ids.add(renamed[old_id])
+
+
 def _show_as(group: Group, label: str) -> None:
     if not IS_AIRFLOW_2:
-        object.__setattr__(group, "group_display_name", label)
+        group.group_display_name = label
 
 
 def _move(node: Node, group: Group, running: str | None) -> None:

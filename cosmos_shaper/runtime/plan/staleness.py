@@ -1,8 +1,7 @@
-"""Warning when the dbt output that is deployed beside a plan is no longer what the plan was made from."""
+"""Whether the dbt output that is deployed beside a plan is still what the plan was made from."""
 
 import json
 import os
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from hashlib import sha256
@@ -16,15 +15,13 @@ from cosmos_shaper.errors import InputError
 from cosmos_shaper.plan.read import Plan
 
 
-def warn_if_stale(plan: Plan, arguments: Mapping[str, Mapping[str, Any]]) -> None:
+def changed_inputs(plan: Plan, arguments: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+    """Sentences that go on from "The plan". `arguments` are the DAG file's own, by layer."""
     inputs = arguments if plan.header.input_kind == "files" else {"": next(iter(arguments.values()))}
     for layer, given in inputs.items():
         path = next(filter(os.path.isfile, _places(plan, layer, given)), None)
         if path and find_spec("orjson") and (problem := _remembered_problem(plan, layer, path)):
-            warnings.warn(
-                f"The plan {plan.path} {problem}. The DAG follows the plan; run `cosmos-shaper shape` again.",
-                stacklevel=3,
-            )
+            yield f"{problem}. The DAG follows the plan; run `cosmos-shaper shape` again."
 
 
 def _places(plan: Plan, layer: str, arguments: Mapping[str, Any]) -> Iterator[str]:
@@ -35,7 +32,7 @@ def _places(plan: Plan, layer: str, arguments: Mapping[str, Any]) -> Iterator[st
     else:
         stems = [layer] if layer else [Path(plan.path).stem, "dbt_ls", "ls"]
         named, usual = (
-            arguments["render_config"].dbt_ls_path,
+            getattr(arguments.get("render_config"), "dbt_ls_path", None),
             [stem + suffix for stem in stems for suffix in (".jsonl", ".json")],
         )
     if named:

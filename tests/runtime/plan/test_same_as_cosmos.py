@@ -3,10 +3,12 @@
 import json
 import shutil
 from itertools import pairwise
+from random import Random
 
 import pytest
 
 from cosmos_shaper import DbtLayers
+from cosmos_shaper.plan.formats import open_plan
 from cosmos_shaper.runtime.wiring.groups import leaves_of, roots_of
 from tests.support import dags
 from tests.support.dags import COSMOS, assert_same_dag, chained, common, edge_count, flags_for, new_dag
@@ -70,6 +72,34 @@ def test_what_real_dbt_wrote(plan_of, tmp_path):
     folder = shutil.copytree(SAMPLES / "shop", tmp_path / "shop")
     shutil.copy(SAMPLES / "manifest.json", folder)
     assert_same_dag(*compare(plan_of, folder, manifest=True, source_rendering_behavior="all"))
+
+
+KWARGS = [
+    *({"trigger_rule": rule} for rule in ("all_done", "none_failed", "one_failed", "all_skipped")),
+    {"wait_for_downstream": True},
+    {"pool": "big"},
+]
+
+
+@pytest.mark.parametrize("options", [{}, DETACH, {"test_behavior": "build"}, {"test_behavior": "after_all"}], ids=str)
+@pytest.mark.parametrize("seed", range(3))
+def test_counts_follow_each_node_s_operator_kwargs(plan_of, tmp_path, seed, options):
+    random = Random(seed)
+    nodes = [*wide(22, 22, 22, tested=True), check("silver/both", "s1", "s3")]
+    common_ones = random.sample(KWARGS, 2)
+    for each in nodes:
+        kwargs = random.choice([*common_ones * 3, random.choice(KWARGS), {}, {}])
+        each["config"] |= {"meta": {"cosmos": {"operator_kwargs": kwargs}}}
+        if each["resource_type"] == "model" and random.random() < 0.15:
+            each["config"]["materialized"] = "ephemeral"
+    plan = plan_of(*layer_files(folder := write_project(tmp_path, nodes)), *flags_for(options))
+    with new_dag() as plain:
+        chained(folder, **options)
+    with new_dag() as shaped:
+        DbtLayers(plan, **common(folder))
+    assert plan_of.report["after"] == {"tasks": len(shaped.tasks), "edges": edge_count(shaped)}
+    assert [unit.tasks[0] for unit in open_plan(plan).shape().units.values() if not unit.layer] == dags.buffers(shaped)
+    assert dags.parents(shaped) == dags.parents(plain)
 
 
 def test_wide_layers_get_buffers(plan_of, tmp_path):
