@@ -14,7 +14,7 @@ HERE = Path(__file__).parent
 def main(dbt: str) -> None:
     with TemporaryDirectory() as scratch:
         command = [dbt, "--quiet", "ls", "--target-path", scratch, "--log-path", scratch, "--output", "json"]
-        listed = subprocess.check_output([*command, "--output-keys", *OUTPUT_KEYS.split()], cwd=HERE / "shop")
+        listed = subprocess.check_output([*command, "--output-keys", OUTPUT_KEYS], cwd=HERE / "shop")
         manifest = json.loads(Path(scratch, "manifest.json").read_text())
     (HERE / "ls.jsonl").write_bytes(listed)
     manifest["macros"] = manifest["docs"] = {}  # dbt's own, and nine tenths of the file

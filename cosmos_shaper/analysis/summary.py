@@ -66,6 +66,8 @@ def boundaries_of(plain: CheckedDag, shaped: Measures) -> list[Boundary]:
 
 
 def _notes(project: Project) -> Iterator[str]:
+    for assumption in sorted({text for layer in project.layers.values() for text in layer.assumptions}):
+        yield f"The input {assumption}."
     if layers := [f"{layer} ({term})" for layer, term in read_otherwise(project)]:
         named = ", ".join(layers[:3]) + (f" and {len(layers) - 3:,} more" if len(layers) > 3 else "")
         yield (

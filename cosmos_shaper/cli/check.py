@@ -49,6 +49,8 @@ def check(
     check_output(format, output, [*inputs, config, plan, baseline_file])
     if not plan and (passes := [entry.flag for entry in PASSES if flags.get(entry.key)]):
         raise UsageError(f"Only a plan can have {' and '.join(passes)}. Give that plan with --plan.")
+    if opened:
+        settings = settings._replace(planned_layers=opened.header.layers)
     analysis = analyze(read_inputs(inputs), settings)
     findings = run_checks(analysis.shaped if opened else analysis.plain)
     if opened and plan:

@@ -8,7 +8,7 @@ from cosmos_shaper.model.graph import BUILDABLE
 from cosmos_shaper.model.project import Project
 from cosmos_shaper.model.shape import LayerNode
 from cosmos_shaper.predict.operator_kwargs import is_no_op
-from cosmos_shaper.read.nodes import OUTPUT_KEYS
+from cosmos_shaper.read.nodes import KEYS_FLAG
 
 
 def nodes_in_no_layer(dag: CheckedDag) -> Iterator[Finding]:
@@ -112,4 +112,4 @@ def missing_output_keys(project: Project) -> Iterator[Finding]:
                 effects["freshness"] = "no source gets a freshness check"
     for key, effect in sorted(effects.items()):
         problem = f"The input has no '{key}'. Unlike with a manifest, {effect}."
-        yield Finding("missing-output-key", "warning", problem, f"Run `dbt ls` with: --output-keys {OUTPUT_KEYS}")
+        yield Finding("missing-output-key", "warning", problem, f"Run `dbt ls` with: {KEYS_FLAG}")

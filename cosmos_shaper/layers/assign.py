@@ -5,24 +5,27 @@ from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from cosmos_shaper.errors import UsageError, did_you_mean, raise_all
+from cosmos_shaper.layers.complete import read_from_outside, with_nodes
 from cosmos_shaper.layers.detect import detect_layers
 from cosmos_shaper.limits import MAX_LAYERS
 from cosmos_shaper.model.graph import CAN_BE_TASKS, DbtGraph, Node
 from cosmos_shaper.model.group_order import After
 from cosmos_shaper.model.project import Layer
 from cosmos_shaper.model.settings import LayerSpec, Settings
+from cosmos_shaper.selectors.root import possible_roots
 from cosmos_shaper.selectors.select import Selector
-from cosmos_shaper.selectors.syntax import parse_named, parse_selection, selection_problems
+from cosmos_shaper.selectors.syntax import default_selector, parse_named, parse_selection, selection_problems
 
 _GROUP_ID = re.compile(r"[\w-]{1,200}")
+_OTHER_SPACE = re.compile(r"[^\S ]")  # dbt splits a selection only at spaces
 
 
 def assign_layers(graph: DbtGraph, settings: Settings) -> tuple[dict[str, Layer], str]:
     """The layers, each after those that it waits for, and how they were chosen."""
-    specs, origin = _choose_specs(graph, settings)
+    selector = Selector(graph)
+    specs, origin = _choose_specs(graph, settings, selector)
     problems = layer_problems(specs)
     after = _after(specs)
-    selector = Selector(graph)
     layers = {}
     for spec in specs:
         try:
@@ -31,7 +34,9 @@ def assign_layers(graph: DbtGraph, settings: Settings) -> tuple[dict[str, Layer]
             problems.append(f"layer {spec.name!r}: {error}")
         else:
             with_tasks = {node.id: node for node in nodes if node.kind in CAN_BE_TASKS}
-            layers[spec.name] = Layer(spec._replace(after=after[spec.name]), with_tasks)
+            layers[spec.name] = Layer(
+                spec._replace(after=after[spec.name]), with_tasks, frozenset(selector.assumptions)
+            )
     raise_all(problems)
     return {name: layers[name] for name in _in_order(after)}, origin
 
@@ -61,7 +66,7 @@ def layer_problems(specs: Sequence[LayerSpec], *, complete: bool = True) -> list
     return problems
 
 
-def _choose_specs(graph: DbtGraph, settings: Settings) -> tuple[Sequence[LayerSpec], str]:
+def _choose_specs(graph: DbtGraph, settings: Settings, selector: Selector) -> tuple[Sequence[LayerSpec], str]:
     if graph.files:
         given = {spec.name: spec for spec in settings.layers}
         if settings.exclude or settings.layers_from == "--layer":
@@ -79,17 +84,45 @@ def _choose_specs(graph: DbtGraph, settings: Settings) -> tuple[Sequence[LayerSp
         )
         specs, origin = list(settings.layers), f"from {settings.layers_from}"
     else:
-        specs, origin = detect_layers(graph)
-        specs = [spec._replace(rendering=settings.rendering) for spec in specs]
-    return [spec._replace(exclude=tuple(dict.fromkeys(spec.exclude + settings.exclude))) for spec in specs], origin
+        specs, origin = _detected(graph, settings, selector)
+    return [_as_dbt_reads_it(spec, settings, graph) for spec in specs], origin
+
+
+def _detected(graph: DbtGraph, settings: Settings, selector: Selector) -> tuple[list[LayerSpec], str]:
+    roots = possible_roots(graph)
+    specs, origin = detect_layers(graph, roots)
+    specs = [spec._replace(rendering=settings.rendering) for spec in specs]
+    if len(specs) == 1:
+        default = None if settings.exclude else default_selector(graph.selectors)
+        return specs, f"detected from the default selector {default}" if default else origin
+    excluded = selector.select(parse_selection(settings.exclude))
+    held = [selector.select(parse_selection(spec.select)) - excluded for spec in specs]
+    outside = read_from_outside(graph, held, excluded)
+    is_planned = [spec.select for spec in specs] == [spec.select for spec in settings.planned_layers]
+    if is_planned and not any(node.kind == "model" for nodes in outside for node in nodes):
+        # A plan of an earlier release left seeds and snapshots to something else, and stays current.
+        return specs, "from the plan" if any(outside) else origin
+    root = roots[0] if len(roots) == 1 else None
+    return [with_nodes(spec, nodes, graph, selector, root) for spec, nodes in zip(specs, outside, strict=True)], origin
+
+
+def _as_dbt_reads_it(spec: LayerSpec, settings: Settings, graph: DbtGraph) -> LayerSpec:
+    select, exclude = (
+        tuple(_OTHER_SPACE.sub(" ", text) for text in texts)
+        for texts in (spec.select, dict.fromkeys(spec.exclude + settings.exclude))
+    )
+    if not (select or exclude or spec.selector):
+        return spec._replace(selector=default_selector(graph.selectors))
+    return spec._replace(select=select, exclude=exclude)
 
 
 def _select(spec: LayerSpec, graph: DbtGraph, selector: Selector) -> list[Node]:
     if spec.selector:
         picked = selector.select(parse_named(spec.selector, graph.selectors))
+    elif spec.select:
+        picked = selector.select(parse_selection(spec.select, spec.exclude))
     else:
-        picked = selector.select(parse_selection(spec.select)) if spec.select else set(graph.nodes)
-        picked -= selector.select(parse_selection(spec.exclude))
+        picked = graph.nodes.keys() - selector.select(parse_selection(spec.exclude))
     if graph.is_manifest and (spec.selector or spec.exclude or any("," in term for term in spec.select)):
         picked |= graph.tests_on(picked)  # from a manifest, Cosmos puts back the tests that a selection cut
     return [graph.nodes[key] for key in sorted(picked)]

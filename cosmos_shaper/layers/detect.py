@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
+from cosmos_shaper.errors import UsageError
 from cosmos_shaper.model.graph import DbtGraph, Node
 from cosmos_shaper.model.settings import LayerSpec
+from cosmos_shaper.selectors.root import UNKNOWN_ROOT
 
 _USUAL_ORDER = (
     *("landing", "raw", "source", "sources", "base", "bronze", "staging", "stage", "stg", "prep", "silver"),
@@ -20,14 +22,26 @@ _SELECTOR_SYNTAX = re.compile(r"[\s,*\[\]+]")
 Candidate = dict[str, dict[str, list[Node]]]
 
 
-def detect_layers(graph: DbtGraph) -> tuple[list[LayerSpec], str]:
-    """The layers, and how they were found."""
+def detect_layers(graph: DbtGraph, roots: Sequence[str]) -> tuple[list[LayerSpec], str]:
+    """The layers, and how they were found. They must be the same whichever of `roots` is the root project."""
     models = [node for node in graph.nodes.values() if node.kind == "model" and node.path]
-    own = [node for node in models if node.package == graph.project] or models
+    first, *others = [_detect(models, root) for root in roots or [""]]
+    if any(other != first for other in others):
+        raise UsageError(f"Layers cannot be detected: {UNKNOWN_ROOT}, or name the layers with --layer.")
+    return first
+
+
+def as_pattern(name: str) -> str:
+    """With a wildcard for each character that a selector cannot hold."""
+    return _SELECTOR_SYNTAX.sub("?", name)
+
+
+def _detect(models: list[Node], root: str) -> tuple[list[LayerSpec], str]:
+    own = [node for node in models if node.package == root]  # dbt finds no folder that only a package has
     usual = [(_by_usual_folder(own, depth), "detected from folders") for depth in (1, 2, 3, 4)]
-    usual.append((_by_usual_tag(own), "detected from tags"))
+    usual.append((_by_usual_tag(own or models), "detected from tags"))
     candidate, how = max(usual, key=lambda pair: _coverage(pair[0]))
-    if _coverage(candidate) * 2 > len(own):
+    if _coverage(candidate) * 2 > len(own or models):
         return _specs(candidate, sorted(candidate, key=lambda name: (_RANK[_plain(name)], name))), how
     candidate = _by_top_folder(own)
     if _coverage(candidate) * 2 > len(models) and len(candidate) <= _MOST_FOLDER_LAYERS:
@@ -45,7 +59,7 @@ def _coverage(candidate: Candidate) -> int:
 
 
 def _add_folder(candidate: Candidate, folders: list[str], node: Node) -> None:
-    selector = "path:" + _SELECTOR_SYNTAX.sub("?", "/".join(folders))
+    selector = "path:" + as_pattern("/".join(folders))
     candidate.setdefault(re.sub(r"[^\w-]", "_", folders[-1])[:100], {}).setdefault(selector, []).append(node)
 
 

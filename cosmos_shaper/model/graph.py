@@ -38,6 +38,9 @@ class DbtGraph:
         source: str,
         is_manifest: bool = False,
         project: str | None = None,
+        root: str | None = None,
+        has_analyses: bool = False,
+        other_files: Iterable[tuple[str, str]] = (),
         selectors: Mapping[str, Any] | None = None,
         files: Mapping[str, Sequence[Node]] | None = None,
     ) -> None:
@@ -45,7 +48,10 @@ class DbtGraph:
         self.nodes: Mapping[str, Node] = {key: by_id[key] for key in sorted(by_id)}
         self.source = source
         self.is_manifest = is_manifest
-        self.project = project
+        self.project = project  # as the input states it
+        self.root = project or root  # the root project's name, if anything tells it for sure
+        self.has_analyses = has_analyses  # known to have some, though an ls file need not list them
+        self.other_files = tuple(other_files)  # the package and path of files that hold no enabled node
         self.selectors = selectors or {}
         self.files = files or {}  # by layer name; empty unless each input file is a layer
         self.order = self._parents_first()

@@ -11,6 +11,7 @@ from cosmos_shaper.model.settings import LayerSpec, Settings
 class Layer(NamedTuple):
     spec: LayerSpec  # with its `after` filled in
     nodes: Mapping[str, Node]  # in order of id, tests included
+    assumptions: frozenset[str] = frozenset()  # what its selection rests on; each follows "The input"
 
 
 class Project(NamedTuple):

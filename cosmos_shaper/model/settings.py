@@ -97,6 +97,7 @@ class Waiver(NamedTuple):
 class Settings(NamedTuple):
     layers: tuple[LayerSpec, ...] = ()
     layers_from: str = ""
+    planned_layers: tuple[LayerSpec, ...] = ()  # those of the plan that is being checked
     exclude: tuple[str, ...] = ()
     rendering: Rendering = Rendering()
     deployment: Deployment = Deployment()

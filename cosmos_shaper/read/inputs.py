@@ -13,13 +13,15 @@ from cosmos_shaper.read.decode import loads
 from cosmos_shaper.read.ls import collect_nodes, is_node, read_ls
 from cosmos_shaper.read.manifest import read_manifest
 from cosmos_shaper.read.nodes import LS_COMMAND
+from cosmos_shaper.read.root_project import RootProject, root_beside
 
+_UNKNOWN = RootProject()
 _STARTS_AS_ARTIFACT = re.compile(rb'\s*\{\s*"(metadata|nodes|child_map|disabled|macros|results)"\s*:')
 _HOLDS_ARTIFACT = re.compile(rb'^\{\s*"metadata"\s*:\s*\{\s*"dbt_schema_version"', re.MULTILINE)
 
 
 def read_inputs(paths: Sequence[str]) -> DbtGraph:
-    graph = read_graph(read_bytes(paths[0]), display_name(paths[0])) if len(paths) == 1 else _read_layer_files(paths)
+    graph = _read_one(paths[0]) if len(paths) == 1 else _read_layer_files(paths)
     if not any(node.kind in BUILDABLE or node.kind == "source" for node in graph.nodes.values()):
         raise InputError(
             f"{graph.source}: no nodes to run: no enabled model, seed, snapshot or source. "
@@ -28,7 +30,7 @@ def read_inputs(paths: Sequence[str]) -> DbtGraph:
     return graph
 
 
-def read_graph(data: bytes, name: str) -> DbtGraph:
+def read_graph(data: bytes, name: str, root: RootProject = _UNKNOWN) -> DbtGraph:
     data = as_utf8(data, name)
     try:
         document = loads(data)
@@ -44,8 +46,14 @@ def read_graph(data: bytes, name: str) -> DbtGraph:
     if isinstance(document, dict) and ("metadata" in document or "nodes" in document) and not is_node(document):
         return read_manifest(document, name)
     if isinstance(document, list) and document and all(map(is_node, document)):  # as `jq --slurp` leaves it
-        return DbtGraph(collect_nodes(enumerate(document, 1), name, "item"), source=name)
-    return DbtGraph(read_ls(data, name), source=name)
+        nodes = collect_nodes(enumerate(document, 1), name, "item")
+    else:
+        nodes = read_ls(data, name)
+    return DbtGraph(nodes, source=name, root=root.name, has_analyses=root.has_analyses)
+
+
+def _read_one(path: str) -> DbtGraph:
+    return read_graph(read_bytes(path), display_name(path), _UNKNOWN if path == STDIN else root_beside(path))
 
 
 def _read_layer_files(paths: Sequence[str]) -> DbtGraph:

@@ -4,8 +4,11 @@ from typing import Any
 
 from cosmos_shaper.model.graph import Node
 
-OUTPUT_KEYS = "name unique_id resource_type package_name depends_on original_file_path tags config freshness fqn"
-LS_COMMAND = f"dbt ls --output json --output-keys {OUTPUT_KEYS}"
+OUTPUT_KEYS = (
+    "name unique_id resource_type package_name depends_on original_file_path patch_path tags config freshness fqn"
+)
+KEYS_FLAG = f'--output-keys "{OUTPUT_KEYS}"'  # dbt 1.4 takes them only as one argument
+LS_COMMAND = f"dbt ls --output json {KEYS_FLAG}"
 
 _NEED_DEPENDS_ON = frozenset({"model", "snapshot", "test"})
 

@@ -106,7 +106,7 @@ def test_a_layer_file_in_which_dbt_selected_nothing_is_an_empty_layer(shaper, tm
 def test_the_sample_manifest_and_ls_file_agree(shaper):
     reports = [shaper("analyze", SAMPLES / name, "--format=json").json for name in ("manifest.json", "ls.jsonl")]
     assert {**reports[0], "comparison": None} == {**reports[1], "comparison": None}  # Cosmos loads them at other speeds
-    assert [group["nodes"] for group in reports[0]["groups"]] == [3, 5, 3]
+    assert [group["nodes"] for group in reports[0]["groups"]] == [3, 6, 3]
 
 
 @needs_shared

@@ -85,8 +85,7 @@ def ours(graph, flags):
     options, selector = dict(zip(flags[::2], flags[1::2], strict=True)), Selector(graph)
     if "--selector" in options:
         return selector.select(parse_named(options["--selector"], graph.selectors))
-    selected, excluded = (selector.select(parse_selection([options.get(key, "")])) for key in ("--select", "--exclude"))
-    return selected - excluded
+    return selector.select(parse_selection([options["--select"]], [options.get("--exclude", "")]))
 
 
 @needs_dbt
@@ -136,6 +135,10 @@ def test_layers_of_real_projects_are_what_dbt_picked(name):
         ("@orders+", "dbt forbids"),
         ("source:a.b.c.d", "too many dots"),
         ("tag:a --exclude b", "is a flag"),
+        ("models\\gold", "backslash"),
+        ("path:.", "dbt rejects"),
+        ("/srv/shop/models", "dbt rejects"),
+        ("models/**.sql", "dbt rejects"),
     ],
 )
 def test_what_is_not_supported_is_refused_by_name(selector, message):
@@ -149,7 +152,9 @@ def test_what_is_not_supported_is_refused_by_name(selector, message):
         ({"method": "selector", "value": "a"}, "refers to itself"),
         ({"method": "selector", "value": "b"}, "no selector 'b'"),
         ({"method": "state", "value": "new"}, "'state' is not supported"),
-        ({"method": "tag", "value": "x", "indirect_selection": "cautious"}, "cautious is not supported"),
+        ({"method": "tag", "value": "x", "indirect_selection": "bold"}, "Use one of eager"),
+        ({"method": "tag", "value": 2024}, "must be text"),
+        ({"exclude": ["tag:x"]}, "Put it last"),
     ],
 )
 def test_named_selectors_that_are_refused(definition, message):
