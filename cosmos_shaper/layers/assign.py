@@ -96,7 +96,7 @@ def _detected(graph: DbtGraph, settings: Settings, selector: Selector) -> tuple[
         default = None if settings.exclude else default_selector(graph.selectors)
         return specs, f"detected from the default selector {default}" if default else origin
     excluded = selector.select(parse_selection(settings.exclude))
-    held = [selector.select(parse_selection(spec.select)) - excluded for spec in specs]
+    held = [selector.select(parse_selection(spec.select, settings.exclude)) for spec in specs]
     outside = read_from_outside(graph, held, excluded)
     is_planned = [spec.select for spec in specs] == [spec.select for spec in settings.planned_layers]
     if is_planned and not any(node.kind == "model" for nodes in outside for node in nodes):

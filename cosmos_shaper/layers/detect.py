@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import accumulate
 
 from cosmos_shaper.errors import UsageError
@@ -49,6 +50,7 @@ def _detect(models: list[Node], root: str) -> tuple[list[LayerSpec], str]:
     return [LayerSpec("dbt")], "none detected, so everything is one layer"
 
 
+@cache
 def _plain(name: str) -> str:
     return name.lower().lstrip("0123456789_-")  # 01_Staging is staging
 
@@ -59,8 +61,13 @@ def _coverage(candidate: Candidate) -> int:
 
 
 def _add_folder(candidate: Candidate, folders: list[str], node: Node) -> None:
-    selector = "path:" + as_pattern("/".join(folders))
-    candidate.setdefault(re.sub(r"[^\w-]", "_", folders[-1])[:100], {}).setdefault(selector, []).append(node)
+    name, selector = _name_and_selector("/".join(folders))
+    candidate.setdefault(name, {}).setdefault(selector, []).append(node)
+
+
+@cache
+def _name_and_selector(folder: str) -> tuple[str, str]:
+    return re.sub(r"[^\w-]", "_", folder.rpartition("/")[2])[:100], f"path:{as_pattern(folder)}"
 
 
 def _by_usual_folder(models: list[Node], depth: int) -> Candidate:

@@ -172,6 +172,8 @@ class Matcher:
 
 
 def _qualified_name_matches(node: Node, value: str) -> bool:
+    if "name" not in node.raw and node.id.count(".") > 3:  # the id does not show where the name starts
+        raise _MissingKey("name")
     patterns, names = value.split("."), [node.package, name_of(node)]
     if node.kind == "source":
         names.insert(1, node.id.split(".", 2)[2].removesuffix(f".{names[1]}"))

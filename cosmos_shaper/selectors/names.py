@@ -1,5 +1,6 @@
 """The `fqn:` method, which is also what a bare name means."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -36,22 +37,25 @@ class NameMatcher:
     def _candidates(self, value: str) -> Iterable[Node]:
         if not WILDCARDS.isdisjoint(value):
             return (node for node in self._graph.nodes.values() if node.kind != "source")
-        return [*self._by_part.get(value.rpartition(".")[2], ()), *self._by_part[None]]
+        last = value.rpartition(".")[2]
+        by_folders, by_name, others = self._index
+        in_folders = (node for folders, nodes in by_folders.items() if last in folders for node in nodes)
+        return [*by_name.get(last, ()), *in_folders, *others]
 
     @cached_property
-    def _by_part(self) -> dict[str | None, list[Node]]:
-        """Under None, those that a name can match without being a part: orders_v2 is orders.v2."""
-        index: dict[str | None, list[Node]] = {None: []}
+    def _index(self) -> tuple[dict[tuple[str, ...], list[Node]], dict[str, list[Node]], list[Node]]:
+        """By all but the last part of the fqn, and by the last. Others match in more ways, as orders_v2 does."""
+        by_folders, by_name, others = defaultdict(list), defaultdict(list), []
         for node in self._graph.nodes.values():
             if node.kind == "source":
                 continue
-            fqn = node.raw.get("fqn")
-            if (node.kind == "model" and node.id.count(".") > 2) or not (fqn or has_known_file(node)):
-                index[None].append(node)
-                continue
-            for part in ".".join(fqn or possible_fqns(node)[0].parts).split("."):
-                index.setdefault(part, []).append(node)
-        return index
+            fqn = node.raw.get("fqn") or (has_known_file(node) and possible_fqns(node)[0].parts)
+            if not fqn or "." in "".join(fqn) or (node.kind == "model" and node.id.count(".") > 2):
+                others.append(node)
+            else:
+                by_folders[tuple(fqn[:-1])].append(node)
+                by_name[fqn[-1]].append(node)
+        return by_folders, by_name, others
 
 
 def name_of(node: Node) -> str:
@@ -61,7 +65,7 @@ def name_of(node: Node) -> str:
     tail = node.id.split(".", 2)[2]
     if node.kind == "test" and node.path.endswith(YAML):
         return tail.rsplit(".", 1)[0]  # a generic test's id ends in a hash
-    return tail.split(".", 1)[-1] if node.kind in ("source", "unit_test") else tail
+    return tail.rpartition(".")[2] if node.kind in ("source", "unit_test") else tail
 
 
 def possible_fqns(node: Node) -> list[Fqn]:

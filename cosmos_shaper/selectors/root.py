@@ -25,14 +25,19 @@ def possible_roots(graph: DbtGraph) -> list[str]:
     reads = {other for other, _ in others if (largest, other) in refs}
     read_by = {other for other, _ in others if (other, largest) in refs}
     rest = sizes.total() - size
-    leads = size > 2 * rest or (size > rest and len(reads) == len(others) and not read_by)
-    return [largest] if leads and read_by <= reads else sorted(sizes)
+    if not read_by <= reads:  # a small project that reads a large package looks the same
+        lead = 10
+    elif len(reads) == len(others) and not read_by:
+        lead = 1
+    else:
+        lead = 2
+    return [largest] if size > lead * rest else sorted(sizes)
 
 
 def root_assumption(graph: DbtGraph, root: str) -> str | None:
-    """None if the root is known, or the other packages are a small extra that it does not read."""
+    """None if the root is known, or the other packages are a small extra with no ref to or from it."""
     others = set() if graph.root else {node.id for node in graph.nodes.values() if node.path and node.package != root}
-    readers = {graph.nodes[child].package for key in others for child in graph.children.get(key, ())}
-    if len(others) * 10 < len(graph.nodes) and root not in readers:
+    joined = (other for key in others for other in (*graph.nodes[key].parents, *graph.children.get(key, ())))
+    if len(others) * 10 < len(graph.nodes) and others.issuperset(joined):
         return None
     return f"does not say which package is the root project, so paths were looked up in {root}"

@@ -22,6 +22,7 @@ class Selector:
     def __init__(self, graph: DbtGraph) -> None:
         self._graph = graph
         self.assumptions: set[str] = set()  # what the answers so far rest on; each follows "The input"
+        self._picks: dict[str, Picked] = {}
         self.matcher = Matcher(graph, self.assumptions)
 
     def select(self, selection: Selection) -> set[str]:
@@ -45,10 +46,13 @@ class Selector:
         return known[id(selection)]
 
     def _pick(self, criterion: Criterion) -> Picked:
-        picked = self.matcher.match(criterion.method, criterion.value)
-        if criterion.up or criterion.down or criterion.parents_of_children:
-            picked = self._with_relatives(picked, criterion)
-        return picked.widened(partial(self._with_tests, mode=criterion.indirect_selection))
+        key = repr(criterion)  # which keeps the value 1 apart from True
+        if key not in self._picks:
+            picked = self.matcher.match(criterion.method, criterion.value)
+            if criterion.up or criterion.down or criterion.parents_of_children:
+                picked = self._with_relatives(picked, criterion)
+            self._picks[key] = picked.widened(partial(self._with_tests, mode=criterion.indirect_selection))
+        return self._picks[key]
 
     def _with_relatives(self, matched: Picked, criterion: Criterion) -> Picked:
         nodes = self._graph.nodes

@@ -32,7 +32,7 @@ def load(tmp_path, monkeypatch, plan_of):
 def test_the_drop_in_and_the_plan_make_the_same_dbt_tasks(load):
     drop_in, planned = (set(load(name)["warehouse"].task_dict) for name in ("drop_in.py", "from_a_plan.py"))
     assert len(drop_in) == 15
-    assert planned == drop_in | {"ingest", "wait_for_prices"}
+    assert planned == drop_in | {"ingest", "wait_for_prices", "silver.countries_seed"}  # detected layers take seeds
 
 
 def test_a_worker_of_the_plan(load, worker):

@@ -17,6 +17,7 @@ from tests.support.projects import DBT, REAL, SAMPLES, SHARED, needs_dbt, needs_
 SELECT = [
     *("path:models/bronze", "models/silver/", "./models/gold", "path:models/*/finance", "path:models/**/*orders.sql"),
     *("path:models/bron", "models/gold/revenue.sql", "revenue.sql", "file:prices_v*", "path:seeds", "path:models"),
+    "path:models/silver/schema.yml",
     *("tag:core", "tag:s*", "tag:gold tag:bronze", "tag:core,tag:silver", "models/bronze,models/gold", "tag:Core"),
     *("orders", "bronze", "shop", "shop.silver", "silver.finance", "fqn:shop.silver.*", "*orders", "cust*", "fqn:*"),
     *("prices", "prices.v1", "prices_v2", "shop.silver.prices", "finance", "shop.*.order_totals", "audit", "board"),
@@ -47,7 +48,7 @@ SELECT = [
         "+top_orders,tag:silver",
     ),
 ]
-NEEDS_MANIFEST = ["package:this", "path:models/silver/schema.yml"]
+NEEDS_MANIFEST = ["package:this"]
 EXCLUDE = [
     ("tag:gold", "orders+"),
     ("tag:silver", "prices"),
@@ -121,6 +122,18 @@ def test_layers_of_real_projects_are_what_dbt_picked(name):
         models = [{key for key in nodes if key.startswith("model.")} for nodes in (layer.nodes, listed)]
         assert models[0] == models[1]
         assert layer.nodes.keys() >= listed.keys()
+
+
+@needs_shared
+@pytest.mark.parametrize("name", REAL)
+def test_one_ls_file_of_a_real_project_gives_the_same_layers(name, tmp_path):
+    files = {layer["name"]: SHARED / "projects" / name / f"{layer['name']}.jsonl" for layer in real_layers(name)}
+    (tmp_path / "ls").write_bytes(b"".join(file.read_bytes() for file in files.values()))
+    specs = tuple(LayerSpec(layer["name"], tuple(layer["select"])) for layer in real_layers(name))
+    layers, _ = assign_layers(read_inputs([str(tmp_path / "ls")]), Settings(layers=specs))
+    for layer, file in files.items():
+        listed = read_inputs([str(file)]).nodes
+        assert {key for key in layers[layer].nodes.keys() ^ listed.keys() if key.startswith("model.")} == set()
 
 
 @pytest.mark.parametrize(
