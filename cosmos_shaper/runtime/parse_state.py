@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from types import FrameType
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.patches import registry
@@ -12,7 +14,7 @@ from cosmos_shaper.runtime.worker import current_target
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.render.conversion import Conversion
     from cosmos_shaper.runtime.slicing.slice import Slice
-    from cosmos_shaper.runtime.types import Dag, Group, Node, Task
+    from cosmos_shaper.runtime.types import BufferSides, Dag, Node, Task
     from cosmos_shaper.runtime.wiring.dag_joins import DagJoins
 
 _VALIDATE = registry.VALIDATE.name
@@ -20,15 +22,17 @@ _ON_THE_PLAIN_PATH = "_parse_state"
 
 
 class ParseState:
-    """Stands in for the DAG's `validate`, which Airflow calls when the file has run; then it takes itself away.
+    """Stands in for the DAG's `validate`, which Airflow calls when the file has run. It stays while there are buffers.
 
     A worker needs only the slice and the scheduler only the joins, so each is imported on first use.
     """
 
-    def __init__(self, dag: Dag) -> None:
+    def __init__(self, dag: Dag, buffers: dict[str, BufferSides] | None = None) -> None:
         self._dag = dag
+        self._buffers = buffers or {}  # those whose joins are no longer kept
         self._joins: DagJoins | None = None
         self._slice: Slice | None = None
+        self._seen: set[str] = set()
 
     @property
     def joins(self) -> DagJoins:
@@ -54,23 +58,62 @@ class ParseState:
     def postpone_until_built(self, action: Callable[[], None], groups: Sequence[Node]) -> bool:
         return self._slice is not None and self._slice.postpone_until_built(action, groups)
 
-    def build_all_before_listing(self, groups: Sequence[Group]) -> None:
-        if self._slice:
-            self._slice.build_all_before_listing(groups)
+    def postpone_join(self, join: Callable[[], None], nodes: Sequence[Node]) -> bool:
+        return self._slice is not None and self._slice.postpone_join(join, nodes, may_add_buffer=True)
 
     def finish(self) -> None:
         if self._slice:
             self._slice.finish()
-        if self._joins:
-            self._joins.recheck_buffers()
+        self._recheck_buffers()
+        self._buffers, self._joins = self._all_buffers(), None
+        if self._buffers:
+            from cosmos_shaper.runtime.policies import after_policies
+
+            after_policies(self._dag, self._recheck_buffers)
+
+    def finish_once_a_load(self, buffer_id: str) -> None:
+        """Airflow comes to each buffer in turn, so one that comes again starts another load."""
+        if not self._seen or buffer_id in self._seen:
+            self._seen.clear()
+            self.finish()
+        self._seen.add(buffer_id)
 
     def __call__(self) -> None:
-        self.finish()
-        vars(self._dag).pop(_VALIDATE, None)
-        self._dag.validate()
+        if _is_called_by_a_running_file(sys._getframe(1)):
+            if self._slice:
+                self._slice.complete("the DAG file calls validate()")
+            self._recheck_buffers()
+        else:
+            self.finish()
+            if not self._buffers and vars(self._dag).get(_VALIDATE) is self:
+                del vars(self._dag)[_VALIDATE]
+        type(self._dag).validate(self._dag)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return ParseState, (self._dag,)  # a copy of the DAG starts afresh
+        return ParseState, (self._dag, self._all_buffers())  # ids only: a copy has other tasks, or fewer
+
+    def _all_buffers(self) -> dict[str, BufferSides]:
+        return self._buffers | (self._joins.buffers() if self._joins else {})
+
+    def _recheck_buffers(self) -> None:
+        if self._joins:
+            self._joins.recheck_buffers()
+        if buffers := self._all_buffers():
+            from cosmos_shaper.runtime.wiring.buffer_repair import repair_buffers
+
+            repair_buffers(self._dag, buffers)
+
+
+def _is_called_by_a_running_file(caller: FrameType) -> bool:
+    """A DAG file may call `validate` itself, and go on. A program's own top level, such as `__main__`, is no DAG file."""
+    if caller.f_globals.get("__name__", "").startswith("airflow."):
+        return False
+    frame: FrameType | None = caller
+    while frame:
+        if frame.f_code.co_name == "<module>" and not frame.f_globals.get("__name__", "").endswith("__"):
+            return True
+        frame = frame.f_back
+    return False
 
 
 def state_of(dag: Dag) -> ParseState:
@@ -87,9 +130,8 @@ def state_of(dag: Dag) -> ParseState:
 def recheck_when_loaded(buffer: Task) -> None:
     """On the plain path, our own task tells us that the file has run, through a hook that every operator has."""
     if _ON_THE_PLAIN_PATH in vars(buffer.dag):
-        vars(buffer)["prepare_template"] = partial(_finish_on_the_plain_path, buffer.dag)
+        vars(buffer)["prepare_template"] = partial(_finish_on_the_plain_path, buffer.dag, buffer.task_id)
 
 
-def _finish_on_the_plain_path(dag: Dag) -> None:
-    if state := vars(dag).pop(_ON_THE_PLAIN_PATH, None):
-        state.finish()
+def _finish_on_the_plain_path(dag: Dag, buffer_id: str) -> None:
+    state_of(dag).finish_once_a_load(buffer_id)

@@ -5,7 +5,7 @@ Import this under TYPE_CHECKING only, so that a worker does not pay for it.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from enum import Enum
 from pathlib import Path
@@ -16,6 +16,7 @@ class Dag(Protocol):
     dag_id: str
     task_dict: dict[str, Task]
     task_group: Group
+    edge_info: dict[str, object]
     partial: bool  # Airflow 2 only
 
     def add_task(self, task: Node) -> None: ...
@@ -43,6 +44,7 @@ class Task(_Node, Protocol):
     end_date: datetime | None
     trigger_rule: str
     wait_for_downstream: bool
+    template_fields: Sequence[str]
 
     def get_dag(self) -> Dag | None: ...
     def set_downstream(self, tasks: list[Task]) -> None: ...
@@ -64,12 +66,14 @@ class Group(_Node, Protocol):
     downstream_join_id: str
 
     def child_id(self, label: str) -> str: ...
+    def get_task_group_dict(self) -> dict[str, Group]: ...
     def __iter__(self) -> Iterator[Task]: ...
     def __enter__(self) -> Group: ...
     def __exit__(self, *exception: object) -> None: ...
 
 
 Node: TypeAlias = Task | Group
+BufferSides: TypeAlias = tuple[frozenset[str], frozenset[str]]  # the ids of the leaves and roots that a buffer joins
 
 
 class Label(Protocol):

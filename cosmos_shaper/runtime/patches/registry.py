@@ -152,7 +152,8 @@ GROUP_LEAVES = Patch(
 SETUP_BLOCK = Patch(
     "SetupTeardownContext",
     "active",
-    why="An open `with setup >> teardown` block would hold on to a buffer, and wire it when the block ends.",
+    why="An open `with setup >> teardown` block would hold on to a buffer, and wire it when the block ends. "
+    "The same goes for the tasks that a slice builds late.",
     saves="The direct edges of joins in such a block.",
     otherwise="Those joins get direct edges.",
     tested=TESTED,
@@ -227,9 +228,42 @@ PROJECT_HASH = Patch(
 TASK_DICTS = Patch(
     "DAG",
     "task_dict",
-    why="It and each group's `children` build a task when the file asks for it. They tell Airflow's own look-ups "
-    "from the file's by the names of the functions on the call stack.",
+    why="It, `edge_info`, each group's `children` and `used_group_ids`, and the id sets of tasks and groups get "
+    "stand-ins, which build what the file asks about. They tell Airflow's own look-ups from the file's by the names "
+    "of the functions on the call stack.",
     saves="Building every other task on a worker.",
+    otherwise=_NO_SLICE,
+    tested=TESTED,
+)
+SET_UPSTREAM = Patch(
+    "DAGNode, EdgeModifier",
+    "set_upstream",
+    why="Until the file has run, a slice keeps each join for later, because a group's roots and leaves are not known.",
+    saves="Nothing itself; slices need it.",
+    otherwise=_NO_SLICE,
+    tested=TESTED,
+)
+SET_DOWNSTREAM = Patch(
+    "DAGNode, EdgeModifier",
+    "set_downstream",
+    why="The same, in the other direction.",
+    saves="Nothing itself; slices need it.",
+    otherwise=_NO_SLICE,
+    tested=TESTED,
+)
+TASK_COUNT = Patch(
+    "DAG",
+    "task_count",
+    why="On Airflow 2 it is a plain number. Until the file has run, reading it builds the whole DAG.",
+    saves="Nothing itself; slices on Airflow 2 need it.",
+    otherwise=_NO_SLICE,
+    tested=TESTED,
+)
+WRITE_DAG_ROW = Patch(
+    "DAG",
+    "bulk_write_to_db",
+    why="Without dataset aliases, a task on Airflow 2 calls it, and the DAG's row must not be written from a slice.",
+    saves="Nothing itself; slices on Airflow 2 need it.",
     otherwise=_NO_SLICE,
     tested=TESTED,
 )
@@ -264,6 +298,9 @@ NEEDED_ON_EVERY_PATH = {
     "DAGNode, DependencyMixin": "They tell what can be chained. If they move, importing the runtime fails.",
     "TaskGroup.children, TaskGroup.used_group_ids, DAG.task_dict, the id sets of tasks and groups": (
         "A buffer is taken out of them when its join grows or stops being exact."
+    ),
+    "settings.get_policy_plugin_manager, settings.POLICY_PLUGIN_MANAGER": (
+        "They tell whether the cluster has policies. If so, we add a plugin that checks buffers again after them."
     ),
     "TaskGroup._group_id, DAGNode.task_group": "A plan moves nodes between groups, and they keep their ids.",
     "DAGNode.upstream_task_ids, DAGNode.downstream_task_ids": "A plan's model-level edges are put straight into them.",

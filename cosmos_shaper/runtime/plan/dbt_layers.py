@@ -39,8 +39,6 @@ class DbtLayers(Chainable, DependencyMixin):
     :param slice_workers: on a worker, build only the dbt node that is about to run.
     """
 
-    task_group = None  # a Label asks each of its ends for this
-
     def __init__(
         self,
         plan: str | os.PathLike[str],
@@ -59,6 +57,7 @@ class DbtLayers(Chainable, DependencyMixin):
             self._layers = {name: LayerGroup(opened, name, **fitted) for name, fitted in by_layer.items()}
             self._groups: dict[str, Group] = dict(self._layers)
             layers = list(self._groups.values())
+            self.task_group = layers[0].task_group  # a Label asks each of its ends for this
             self._first_nodes: list[Node] = list(layers)
             self._last_nodes: list[Node] = list(layers)
             self.tasks_map: Mapping[str, Node] = ChainMap(*(layer.tasks_map for layer in self._layers.values()))
@@ -67,8 +66,6 @@ class DbtLayers(Chainable, DependencyMixin):
             state = state_of(layers[0].dag)
             if not state.postpone_until_built(partial(self._carry_out, opened), layers):
                 self._carry_out(opened)
-            elif header.added_groups:
-                state.build_all_before_listing(list(self))
             if current_target() is None:
                 _warn_of_mismatches(opened, given)
             opened.release()

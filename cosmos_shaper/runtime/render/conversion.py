@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from cosmos import converter
 
 from cosmos_shaper.runtime.patches import registry
-from cosmos_shaper.runtime.patches.tuning import tuned
+from cosmos_shaper.runtime.patches.tuning import collector_paused, tuned
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Converter, Dag, ExecutionConfig, GraphFactory, Group
@@ -31,9 +31,9 @@ class Conversion:
         self._convert = convert
         self._make_graph = make_graph
 
-    def run(self) -> None:
+    def run(self, *, makes_tasks: bool = True) -> None:
         with (
-            tuned(self.mode),
+            tuned(self.mode) if makes_tasks else collector_paused(),
             registry.DBT_GRAPH.swapped(converter, lambda _: self._make_graph),
         ):
             self._convert(self.owner, **self.arguments)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial, update_wrapper
@@ -11,14 +10,20 @@ from typing import TYPE_CHECKING
 from cosmos import converter
 from cosmos.airflow import graph as cosmos_graph
 
-from cosmos_shaper.predict.naming import node_name, test_task
+from cosmos_shaper.predict.naming import PRODUCER, node_name, test_task
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.tuning import tuned
 from cosmos_shaper.runtime.render.conversion import Conversion
+from cosmos_shaper.runtime.slicing.inputs import Inputs
+from cosmos_shaper.runtime.wiring.groups import is_group
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.patches.patch import Patch
+    from cosmos_shaper.runtime.slicing.journal import Journal, Steps
     from cosmos_shaper.runtime.types import DbtGraph, DbtNode, Node, Task, TaskMetadata
+
+_READ_FROM_THE_DAG = ("dag_id", "default_args", "params", "start_date", "end_date")
+_COSMOS_S_OWN = ("nodes", "tests_per_model")  # among the arguments that it builds from
 
 
 def can_defer(execution_mode: str) -> bool:
@@ -31,90 +36,115 @@ def can_defer(execution_mode: str) -> bool:
 class Deferred:
     """Cosmos's `build_airflow_graph` runs once for each request. What an earlier run made is handed back to it."""
 
-    def __init__(self, conversion: Conversion) -> None:
-        self.conversion = conversion
+    def __init__(self, conversion: Conversion, journal: Journal) -> None:
+        """All but the making of tasks happens now: Cosmos may raise, read files, or change a shared profile."""
+        self.conversion, self._journal = conversion, journal
         conversion.owner._deferred = self
         self.prefix: str = conversion.group.child_id("")
-        # A loop may change one config between groups.
-        conversion.arguments["render_config"] = copy.deepcopy(conversion.arguments.get("render_config"))
-        self._graph: DbtGraph | None = None
-        self._is_whole = False
+        self._tasks_map = conversion.owner.tasks_map
         self._arguments: dict[str, object] = {}
-        self._made: dict[str, Node | None] = {}  # by node id, or by task id for what stands outside a node
+        self._graph = self._prepare()
+        self._is_whole = False
+        self._inputs = Inputs(
+            [self._graph.project, *(value for name, value in self._arguments.items() if name not in _COSMOS_S_OWN)],
+            [(conversion.group, "default_args"), *((conversion.dag, name) for name in _READ_FROM_THE_DAG)],
+        )
+        # By node id, or by task id for what stands outside a node: what was made, and the steps that added it.
+        self._made: dict[str, tuple[Node | None, Steps]] = {}
         self._producer: dict[str, Node] = {}
 
     def __deepcopy__(self, _: object) -> Deferred:
         return self
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(None), ()
+
     def whole_graph(self) -> DbtGraph:
-        graph = self._loaded(None)
-        self._is_whole = True
-        return graph
+        with self._inputs.as_they_were():
+            self._focus(None)
+        return self._graph
 
-    def build(self, name: str | None) -> dict[str, Node]:
-        """The nodes of one name, or all. Returns their entries of `tasks_map`."""
-        graph = self._loaded(name) if name else self.whole_graph()
-        if name and not graph.filtered_nodes:
-            return {}
-        with self._only(name), tuned(self.conversion.mode), self.conversion.group:
-            built = cosmos_graph.build_airflow_graph(**{**self._arguments, "nodes": graph.filtered_nodes})
-        return {key: task for key, task in built.items() if task is not None}
+    def build_all(self) -> None:
+        self._tasks_map.clear()
+        self.build(None)
 
-    def _loaded(self, name: str | None) -> DbtGraph:
-        if self._graph is None:
-            self._graph = self._prepare()
+    def build(self, name: str | None) -> None:
+        """The nodes of one name, or all."""
+        with self._inputs.as_they_were():
+            self._focus(name)
+            nodes = self._graph.filtered_nodes
+            if name and not nodes:
+                return
+            with self._only(name), tuned(self.conversion.mode), self.conversion.group:
+                built = cosmos_graph.build_airflow_graph(**{**self._arguments, "nodes": nodes})
+        self._tasks_map.update((key, node) for key, node in built.items() if node is not None)
+
+    def _focus(self, name: str | None) -> None:
         if not self._is_whole and hasattr(self._graph, "focus"):
             self._graph.focus(name)
-        return self._graph
+            self._is_whole = name is None
 
     def _prepare(self) -> DbtGraph:
         """Let the converter do all but the last step, and keep the arguments that it has made for that."""
-        owner = self.conversion.owner
-        tasks_map = owner.tasks_map
 
         def keep(**arguments: object) -> dict[str, Node]:
             self._arguments = arguments
-            return tasks_map
+            return self._tasks_map
 
         with (
             registry.BUILD_GRAPH.swapped(converter, lambda _: keep),
             registry.PROJECT_HASH.swapped(converter.DbtToAirflowConverter, lambda _: _nothing),
         ):
-            self.conversion.run()
-        graph: DbtGraph = vars(owner).pop("dbt_graph")
+            self.conversion.run(makes_tasks=False)
+        graph: DbtGraph = vars(self.conversion.owner).pop("dbt_graph")
         return graph
 
     @contextmanager
     def _only(self, name: str | None) -> Iterator[None]:
-        inside_node = False
+        is_making = False
         watches = self.conversion.mode.startswith("watcher")  # its consumers are set up from its producer
 
+        def once(key: str, make: Callable[[], Node | None]) -> Node | None:
+            nonlocal is_making
+            if key in self._made:
+                node, steps = self._made[key]
+                if name is None:  # the replay has taken it out of the DAG, and this is its turn
+                    for step in steps:
+                        step()
+                return node
+            is_making = True
+            with self._journal.set_aside() as steps:
+                node = make()
+                if name and node is not None:
+                    self._journal.note_attributes(list(node) if is_group(node) else [node])
+            is_making = False
+            self._made[key] = node, steps
+            return node
+
         def node_once(generate: Callable[..., Node | None], /, *, node: DbtNode, **arguments: object) -> Node | None:
-            nonlocal inside_node
             if name and node_name(node.unique_id) != name:
                 return None
-            if node.unique_id not in self._made:
-                inside_node = True
-                self._made[node.unique_id] = generate(node=node, **arguments)
-                inside_node = False
-            return self._made[node.unique_id]
+            return once(node.unique_id, partial(generate, node=node, **arguments))
 
         def task_once(
             create: Callable[..., Task], /, task: TaskMetadata, *positional: object, **arguments: object
         ) -> Node | None:
-            if inside_node:
+            if is_making:
                 return create(task, *positional, **arguments)
-            if task.id not in self._made and (not name or watches or task.id == test_task(name)):
-                self._made[task.id] = create(task, *positional, **arguments)
-            return self._made.get(task.id)
+            if name and not watches and task.id != test_task(name):
+                return None
+            return once(task.id, partial(create, task, *positional, **arguments))
 
         def producer_once(
             add: Callable[..., object], /, *, tasks_map: dict[str, Node], **arguments: object
         ) -> Node | None:
-            if not self._producer:
+            def make() -> Node:
                 add(tasks_map=self._producer, **arguments)
+                return next(iter(self._producer.values()))
+
+            producer = once(PRODUCER, make)
             tasks_map.update(self._producer)
-            return next(iter(self._producer.values()))
+            return producer
 
         stand_ins: dict[Patch, Callable[..., object]] = {
             registry.GENERATE_NODE: node_once,

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cosmos_shaper.predict.naming import name_in
-from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
+from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, SetupTeardownContext
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.patch import setting
+from cosmos_shaper.runtime.policies import ON_LOAD, active_policy
 from cosmos_shaper.runtime.slicing.deferred import can_defer
+from cosmos_shaper.runtime.slicing.join_hooks import can_postpone_joins
 from cosmos_shaper.runtime.wiring.chaining import can_catch_every_join
 from cosmos_shaper.runtime.wiring.groups import in_mapped_group
 
@@ -19,7 +22,14 @@ if TYPE_CHECKING:
     from cosmos_shaper.runtime.render.conversion import Conversion
     from cosmos_shaper.runtime.types import Dag, Task, TaskInstance
 
-_NEED_ALL_NODES = ("node_converters", "normalize_task_id", "group_nodes_by_folder")
+_NEED_ALL_NODES = ("node_converters", "normalize_task_id", "normalize_task_display_name", "group_nodes_by_folder")
+_POLICIES = (*ON_LOAD, "task_instance_mutation_hook") if IS_AIRFLOW_2 else ON_LOAD  # those that a worker calls
+_ABOUT_OTHER_TASKS = (
+    r"\b(tasks|task_dict|task_group\w*|task_count|has_task\w*|get_task\w*|roots|leaves|(up|down)stream_\w+"
+    r"|\w+_relative\w+|priority_weight_total|topological_sort)\b|\.task_ids\b"
+)
+# By DAG id, the slice that this process runs, and how to build the rest of it.
+_RUNNING: dict[str, tuple[Dag, Callable[[str], None]]] = {}
 
 
 def reason_to_build_all(conversion: Conversion, task_id: str) -> str | None:
@@ -29,6 +39,10 @@ def reason_to_build_all(conversion: Conversion, task_id: str) -> str | None:
         return "the task is not one dbt node's"
     if not _has_every_patch(conversion):
         return "this Cosmos or Airflow lacks what a slice relies on"
+    if reason := _reason_from_policies():
+        return reason
+    if getattr(SetupTeardownContext, "active", False):
+        return "the group is in a `with setup >> teardown` block"
     if IS_AIRFLOW_2 and getattr(conversion.dag, "fail_stop", False):
         return "the DAG has fail_stop"
     if conversion.mode == "airflow_async":
@@ -41,13 +55,29 @@ def reason_to_build_all(conversion: Conversion, task_id: str) -> str | None:
         config, "should_detach_multiple_parents_tests", False
     ):
         return "operator_args has a list for exclude, and tests are detached"
+    # There, each test operator may append its handler to the file's own list of callbacks.
+    if conversion.mode not in ("local", "virtualenv", "watcher") and (
+        conversion.arguments.get("on_warning_callback") or operator_args.get("on_warning_callback")
+    ):
+        return "a task in a container has an on_warning_callback"
     for option in _NEED_ALL_NODES:
         if getattr(config, option, None):
             return f"RenderConfig has {option}"
     return None
 
 
-def protect_the_run(dag: Dag) -> None:
+def reason_to_give_up(task: Task) -> str | None:
+    """What can be known only when the file has run."""
+    if IS_AIRFLOW_2 and getattr(task.dag, "fail_stop", False):
+        return "the DAG has fail_stop"
+    for field in task.template_fields:
+        text = repr(getattr(task, field, None))
+        if ("{{" in text or "{%" in text) and re.search(_ABOUT_OTHER_TASKS, text):
+            return f"a template in the task's {field} may ask about other tasks"
+    return _reason_from_policies()
+
+
+def protect_the_run(dag: Dag, task_id: str, complete: Callable[[str], None]) -> None:
     """An Airflow 2 worker writes to the database what it concludes from its DAG. These last until it exits."""
     if not IS_AIRFLOW_2:
         return
@@ -56,17 +86,47 @@ def protect_the_run(dag: Dag) -> None:
     dag.partial = True  # or tasks that are missing here are marked as removed
     os.environ["AIRFLOW__SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION"] = "False"  # or children start early
     registry.REFRESH_FROM_TASK.replace_for_good(taskinstance.TaskInstance, _keeping_priority)
+    _RUNNING[dag.dag_id] = dag, complete
+    registry.WRITE_DAG_ROW.replace_for_good(DAG, _completing_first)
+    parents = dag.task_dict[task_id].upstream_task_ids  # it would check its trigger rule against too few
+    while parents:
+        dag.task_dict[parents.pop()].downstream_task_ids.discard(task_id)
+
+
+def _reason_from_policies() -> str | None:
+    policy = active_policy(_POLICIES)
+    return policy and f"the cluster has a {policy}"
 
 
 def _has_every_patch(conversion: Conversion) -> bool:
-    if not (can_defer(conversion.mode) and can_catch_every_join() and registry.TASK_DICTS.is_on()):
+    if not (can_defer(conversion.mode) and can_catch_every_join() and can_postpone_joins()):
+        return False
+    if not registry.TASK_DICTS.is_on():
         return False
     if not IS_AIRFLOW_2:
         return True
     from airflow.models import taskinstance
 
     can_be_partial = hasattr(conversion.dag, "partial") and registry.PARTIAL_DAG.is_on()
-    return can_be_partial and registry.REFRESH_FROM_TASK.applies_to(taskinstance.TaskInstance)
+    can_keep_priority = registry.REFRESH_FROM_TASK.applies_to(taskinstance.TaskInstance)
+    return can_be_partial and can_keep_priority and registry.WRITE_DAG_ROW.applies_to(DAG)
+
+
+def _completing_first(method: Any) -> Any:
+    """The DAG's row sums up all its tasks: their owners, limits and datasets."""
+    write = method.__func__
+    if hasattr(write, "completes_slices"):
+        return method
+
+    @wraps(write)
+    def bulk_write_to_db(owner: type, dags: list[Dag], *positional: object, **arguments: object) -> object:
+        for sliced, complete in _RUNNING.values():
+            if any(dag is sliced for dag in dags):
+                complete("the task writes the DAG's row")
+        return write(owner, dags, *positional, **arguments)
+
+    vars(bulk_write_to_db)["completes_slices"] = True
+    return classmethod(bulk_write_to_db)
 
 
 def _keeping_priority(refresh: Callable[..., None]) -> Callable[..., None]:

@@ -1,190 +1,280 @@
 """A worker's DAG: the node that it is about to run, and whatever else the DAG file asks for by name.
 
-Until the task turns up in one of our groups it may be anyone's, so a look at a list of tasks, or the
-end of the file, builds everything and makes the joins that were postponed.
+A slice answers only what it is sure of. It watches every container of tasks and edges, and keeps each join for later.
+At any other question it replays its journal, which gives the DAG that a full parse would have by then.
 """
 
 from __future__ import annotations
 
 import logging
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING
+from types import FrameType
+from typing import TYPE_CHECKING, Any
 
 from cosmos_shaper.predict.naming import name_in, node_name
-from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
+from cosmos_shaper.runtime.compat import DAGNode, SetupTeardownContext
+from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.tuning import collector_paused
 from cosmos_shaper.runtime.render.conversion import Conversion
 from cosmos_shaper.runtime.slicing.deferred import Deferred
-from cosmos_shaper.runtime.slicing.on_demand import OnDemand
-from cosmos_shaper.runtime.slicing.safety import protect_the_run, reason_to_build_all
-from cosmos_shaper.runtime.wiring.groups import enclosing_groups
+from cosmos_shaper.runtime.slicing.join_hooks import start_postponing, stop_postponing
+from cosmos_shaper.runtime.slicing.journal import Journal
+from cosmos_shaper.runtime.slicing.safety import protect_the_run, reason_to_build_all, reason_to_give_up
+from cosmos_shaper.runtime.slicing.watched import Watched, WatchedDict
+from cosmos_shaper.runtime.wiring.groups import ancestry, enclosing_groups, is_group
 
 if TYPE_CHECKING:
-    from cosmos_shaper.runtime.types import Dag, Group, Node
+    from cosmos_shaper.runtime.types import Dag, Group, Node, Task
 
 _log = logging.getLogger("cosmos_shaper")
 
 # Past this many, building nodes one at a time costs more than building them all.
 _MOST_REQUESTS = 100
-# In a slice every task would pass for a root and a leaf. Only Airflow's wiring may be given that answer.
-_ABOUT_STRUCTURE = frozenset({"roots", "leaves", "get_roots", "get_leaves", "get_task_group_dict"})
-_WIRING = frozenset({"_set_relatives", "link"})
+# Airflow's own bookkeeping, which wants to know only what is there.
+_BOOKKEEPING = frozenset(
+    {"__eq__", "__hash__", "add", "add_task", "dag", "get_unique_task_id", "_check_for_group_id_collisions"}
+)
+_NOT_OURS = "the task is in no sliced group"
+_LISTING = frozenset({"__iter__", "__len__", "__contains__", "keys", "values", "items"})
+_TASK_EDGES = ("upstream_task_ids", "downstream_task_ids")
+_GROUP_EDGES = (*_TASK_EDGES, "upstream_group_ids", "downstream_group_ids")
 
 
 class Slice:
     def __init__(self, dag: Dag, task_id: str) -> None:
-        self._dag, self._task_id = dag, task_id
-        self._deferred: list[Deferred] = []
-        self._postponed: list[Callable[[], None]] = []
-        self._lazy: list[tuple[Dag | Group, str]] = []
-        self._requests: set[tuple[int, str]] = set()
-        self._holds_the_task = self._is_building = self._is_complete = False
+        self.dag, self._task_id = dag, task_id
+        self._tasks = dag.task_dict  # the real one
+        self._journal = Journal()
+        self._deferred: dict[str | None, Deferred] = {}  # by group id
+        self._unfinished_groups: set[str | None] = set()  # the full DAG may have more children in these
+        self._watched: list[tuple[object, str, Watched]] = []
+        self._requests: set[tuple[Deferred, str]] = set()
+        self._holds_the_task = self._is_open = self._is_building = self._is_complete = False
 
     def add(self, conversion: Conversion) -> bool:
         """False if the group is to be rendered now, in full."""
-        if self._is_complete:
+        if self._is_complete or (self._deferred and not self._is_open):
+            return False
+        if self._task_id in self._tasks and not self._holds_the_task:
+            self.complete(_NOT_OURS)
             return False
         if reason := reason_to_build_all(conversion, self._task_id):
-            _log.info("Building all of %s, because %s.", conversion.group.group_id or self._dag.dag_id, reason)
+            _log.info("Building all of %s, because %s.", conversion.group.group_id or self.dag.dag_id, reason)
             return False
-        if not self._deferred:
-            if self._task_id in self._dag.task_dict:
-                return False
-            self._make_lazy(self._dag, "task_dict", self._fetch_task)
-        deferred = Deferred(conversion)
-        self._deferred.append(deferred)
-        self._make_lazy(conversion.group, "children", partial(self._fetch_child, deferred))
-        for outer in enclosing_groups(conversion.group):  # completing adds buffers to these, so it cannot wait
-            if not isinstance(outer.children, OnDemand):
-                self._make_lazy(outer, "children")
-        conversion.owner.tasks_map = OnDemand(
-            {}, lambda key, _: self._fetch_node(deferred, key), lambda _: self.complete()
+        tasks_map: dict[str, Node] = {}
+        conversion.owner.tasks_map = tasks_map
+        deferred = Deferred(conversion, self._journal)
+        if not self._is_open:
+            self._open()
+        self._deferred[conversion.group.node_id] = deferred
+        self._unfinished_groups.update(group.node_id for group in ancestry(conversion.group))
+        self._journal.add(deferred.build_all)
+        before_use = partial(self._before_use, "a tasks_map")
+        self._watch(
+            conversion.owner, "tasks_map", WatchedDict(tasks_map, before_use, partial(self._find_node, deferred))
         )
-        if not self._holds_the_task and not self._is_task_built():
-            self._fetch_task(self._task_id, [deferred])
-            if self._is_task_built():
-                self._holds_the_task = True
-                protect_the_run(self._dag)
+        if not self._holds_the_task:
+            self._build_task(self._task_id, deferred)
+            self._holds_the_task = self._task_id in self._tasks
         return True
 
     def postpone_until_built(self, action: Callable[[], None], groups: Sequence[Node]) -> bool:
         """Keep an action on these groups for when they are complete. False if they are."""
-        if self._is_complete or not any(getattr(group, "_deferred", None) for group in groups):
+        if not (self._is_open and any(getattr(group, "_deferred", None) for group in groups)):
             return False
-        self._postponed.append(action)
+        self._journal.add(action)
         return True
 
-    def build_all_before_listing(self, groups: Sequence[Group]) -> None:
-        """Nodes move between these when they are complete, so a loop over one cannot be answered before."""
-        if self._is_complete:
-            return
-        for group in groups:
-            deferred = getattr(group, "_deferred", None)
-            fetch = partial(self._fetch_child, deferred) if isinstance(deferred, Deferred) else None
-            self._make_lazy(group, "children", fetch, always_completes=True)
+    def postpone_join(self, join: Callable[[], None], nodes: Sequence[Any], *, may_add_buffer: bool) -> bool:
+        """False if the join is to be made now."""
+        are_ours = [isinstance(node, DAGNode) and node.get_dag() is self.dag for node in nodes]
+        if not (self._is_open and any(are_ours)):
+            return False
+        if self._is_building:  # Cosmos reads the edges inside a node
+            self._journal.add(join)
+            return False
+        if not all(are_ours):
+            self.complete("the DAG file joins something that is not in the DAG")
+            return False
+        if may_add_buffer:
+            self._unfinished_groups.update(group.node_id for node in nodes for group in enclosing_groups(node))
+        self._journal.note_attributes(task for node in nodes for task in _present_tasks(node))
+        self._journal.add(join)
+        return True
 
-    def complete(self) -> None:
-        if self._is_building or self._is_complete:
+    def complete(self, reason: str) -> None:
+        if self._is_complete or not self._deferred:
             return
+        _log.info("Building all of %s, because %s.", self.dag.dag_id, reason)
         self._is_complete = True
-        with collector_paused():
-            for deferred in self._deferred:
-                built = deferred.build(None)
-                deferred.conversion.owner.tasks_map.clear()
-                deferred.conversion.owner.tasks_map.update(built)
-            for action in self._postponed:
-                action()
-        self._make_plain()
+        self._close()
+        with collector_paused(), _outside_setup_block():
+            self._journal.replay()
+        if registry.TASK_COUNT.name in vars(self.dag):
+            vars(self.dag)[registry.TASK_COUNT.name] = len(self._tasks)
 
     def finish(self) -> None:
         """The file has run."""
-        if not self._holds_the_task:
-            self.complete()
-        self._make_plain()
-        if self._holds_the_task:
-            _log.info("Built %d of this DAG's tasks, to run %s.", len(self._dag.task_dict), self._task_id)
-            self._drop_misleading_edges()
+        if not self._is_open:
+            return
+        task = self._tasks[self._task_id] if self._holds_the_task else None
+        if reason := reason_to_give_up(task) if task else _NOT_OURS:
+            self.complete(reason)
+            return
+        self._close()
+        protect_the_run(self.dag, self._task_id, self.complete)
+        _log.info("Built %d of this DAG's tasks, to run %s.", len(self._tasks), self._task_id)
 
-    def _is_task_built(self) -> bool:
-        return dict.__contains__(self._dag.task_dict, self._task_id)  # a plain `in` would build it
+    # Watching
 
-    def _before_listing(self, always_completes: bool, callers: set[str]) -> None:
-        needs_every_task = always_completes or callers & _ABOUT_STRUCTURE
-        if not self._holds_the_task or (needs_every_task and not callers & _WIRING):
-            self.complete()
+    def _open(self) -> None:
+        self._is_open = True
+        start_postponing(self)
+        for task in self._tasks.values():
+            self._watch_node(task)
+        self._watch_node(self.dag.task_group)
+        before_use = partial(self._before_use, "the DAG's tasks")
+        tasks = WatchedDict(self._tasks, before_use, self._find_task, partial(self._store, self._tasks))
+        self._watch(self.dag, "task_dict", tasks)
+        self._watch(self.dag, "edge_info", WatchedDict(self.dag.edge_info, self._before_labels, self._before_labels))
 
-    def _fetch_task(self, task_id: str, candidates: list[Deferred] | None = None) -> None:
-        for deferred in candidates or self._deferred:
-            if task_id.startswith(deferred.prefix):
-                self._build(deferred, name_in(task_id.removeprefix(deferred.prefix)))
+    def _close(self) -> None:
+        self._is_open = False
+        stop_postponing(self)
+        while self._watched:
+            owner, name, watched = self._watched.pop()
+            if getattr(owner, name) is watched:
+                object.__setattr__(owner, name, watched.real)
 
-    def _fetch_child(self, deferred: Deferred, child_id: str) -> None:
-        self._fetch_task(child_id, [deferred])
-        if not dict.__contains__(deferred.conversion.group.children, child_id):
-            self._build(deferred, child_id.removeprefix(deferred.prefix))  # a tested node's group
+    def _watch(self, owner: object, name: str, watched: Watched) -> None:
+        self._watched.append((owner, name, watched))
+        object.__setattr__(owner, name, watched)
 
-    def _fetch_node(self, deferred: Deferred, key: str) -> None:
+    def _watch_node(self, node: Node) -> None:
+        if isinstance(node.upstream_task_ids, Watched):
+            return
+        for name in _GROUP_EDGES if is_group(node) else _TASK_EDGES:
+            ids = getattr(node, name)
+            self._watch(node, name, Watched(ids, partial(self._before_edges, ids)))
+        if not is_group(node):
+            return
+        used_ids = getattr(node.used_group_ids, "real", node.used_group_ids)  # a group takes its parent's
+        self._watch(node, "used_group_ids", Watched(used_ids, self._before_used_ids))
+        children = node.children
+        for child in filter(is_group, children.values()):
+            self._watch_node(child)
+        before_use, find = partial(self._before_children, node), partial(self._find_child, node, children)
+        self._watch(node, "children", WatchedDict(children, before_use, find, partial(self._store, children)))
+
+    def _store(self, nodes: dict[str, Any], key: str, node: Node) -> None:
+        if self._is_open:
+            self._journal.keep_original(nodes)
+            self._journal.add(partial(nodes.__setitem__, key, node))
+            if nodes is self._tasks or is_group(node):  # a task enters its group before it has its id sets
+                self._watch_node(node)
+        nodes[key] = node
+
+    # Questions
+
+    def _is_from_the_file(self) -> bool:
+        return self._is_open and not self._is_building and not _airflow_callers() & _BOOKKEEPING
+
+    def _before_use(self, subject: str, method: str) -> None:
+        # To move a task, Airflow's bookkeeping pops it, which the journal cannot do again.
+        if self._is_from_the_file() or (method == "pop" and self._is_open and not self._is_building):
+            self.complete(f"the DAG file uses {subject}")
+
+    def _before_edges(self, ids: set[str], method: str) -> None:
+        if self._is_building:
+            self._journal.keep_original(ids)
+        self._before_use("the edges of a task or group", method)
+
+    def _before_labels(self, *_: object) -> None:
+        self._before_use("the labels of edges", "")
+
+    def _before_used_ids(self, method: str) -> None:
+        if method != "add":
+            self._before_use("the DAG's ids", method)
+
+    def _before_children(self, group: Group, method: str) -> None:
+        if method not in _LISTING or self._is_unfinished(group):
+            self._before_use(f"the members of {group.group_id or 'the DAG'}", method)
+
+    def _is_unfinished(self, group: Group) -> bool:
+        return group.node_id in self._unfinished_groups or bool(getattr(group, "_deferred", None))
+
+    def _find_task(self, task_id: str, _must_be_found: bool) -> None:
+        if task_id in self._tasks or not self._is_from_the_file():
+            return
+        for deferred in self._deferred.values():
+            self._build_task(task_id, deferred)
+        if task_id not in self._tasks:  # it may be a buffer, or serve a whole group
+            self.complete(f"the DAG file asks for {task_id}")
+
+    def _find_child(self, group: Group, children: dict[str, Node], child_id: str, must_be_found: bool) -> None:
+        if not (self._is_unfinished(group) and self._is_from_the_file()):
+            return
+        deferred = self._deferred.get(group.node_id)
+        if deferred and must_be_found and child_id not in children:
+            self._build_task(child_id, deferred)
+            if child_id not in children:
+                self._build(deferred, child_id.removeprefix(deferred.prefix))  # a tested node's group
+        if child_id not in children or (deferred and not must_be_found):  # a plan may move it to another group
+            self.complete(f"the DAG file asks for {child_id}")
+
+    def _find_node(self, deferred: Deferred, key: str, _must_be_found: bool) -> None:
+        if not self._is_from_the_file():
+            return
         if key.count(".") < 2:  # a task that serves the whole group
-            self.complete()
+            self.complete(f"the DAG file asks for {key}")
         else:
             self._build(deferred, node_name(key))
 
-    def _build(self, deferred: Deferred, name: str | None) -> None:
-        if not name or self._is_building or self._is_complete or (id(deferred), name) in self._requests:
-            return
-        self._requests.add((id(deferred), name))
-        if len(self._requests) > _MOST_REQUESTS:
-            self.complete()
-            return
-        with self._while_building():
-            deferred.conversion.owner.tasks_map.update(deferred.build(name))
+    # Building one node
 
-    @contextmanager
-    def _while_building(self) -> Iterator[None]:
+    def _build_task(self, task_id: str, deferred: Deferred) -> None:
+        if task_id.startswith(deferred.prefix):
+            self._build(deferred, name_in(task_id.removeprefix(deferred.prefix)))
+
+    def _build(self, deferred: Deferred, name: str | None) -> None:
+        if not name or not self._is_open or (deferred, name) in self._requests:
+            return
+        self._requests.add((deferred, name))
+        if len(self._requests) > _MOST_REQUESTS:
+            self.complete(f"the DAG file asks for more than {_MOST_REQUESTS} nodes")
+            return
         self._is_building = True
         try:
-            yield
+            with self._journal.set_aside(), _outside_setup_block():
+                deferred.build(name)
         finally:
             self._is_building = False
 
-    def _make_lazy(
-        self,
-        owner: Dag | Group,
-        name: str,
-        fetch: Callable[[str], None] | None = None,
-        *,
-        always_completes: bool = False,
-    ) -> None:
-        def find(key: str, must_be_found: bool) -> None:
-            if fetch:
-                fetch(key)
-            if must_be_found and key not in lazy.present():  # such as a buffer, or a group that a pass adds
-                self.complete()
 
-        items = getattr(owner, name)
-        if not isinstance(items, OnDemand):
-            self._lazy.append((owner, name))
-        present = items.present() if isinstance(items, OnDemand) else items
-        lazy = OnDemand(present, find, partial(self._before_listing, always_completes))
-        setattr(owner, name, lazy)
+@contextmanager
+def _outside_setup_block() -> Iterator[None]:
+    """An open `with setup >> teardown` block would adopt tasks that belong to a group from before it."""
+    with registry.SETUP_BLOCK.swapped(SetupTeardownContext, lambda _: False):
+        yield
 
-    def _make_plain(self) -> None:
-        while self._lazy:
-            owner, name = self._lazy.pop()
-            setattr(owner, name, getattr(owner, name).present())
 
-    def _drop_misleading_edges(self) -> None:
-        """Edges made to a group that holds ours came from too few tasks. The scheduler has the real ones."""
-        tasks = self._dag.task_dict
-        try:
-            TopologicalSorter({key: task.upstream_task_ids for key, task in tasks.items()}).prepare()
-            orphans = [self._task_id] if IS_AIRFLOW_2 else []  # it checks the trigger rule again
-        except CycleError:  # Airflow 3 takes an empty group's leaves from the group around it
-            orphans = list(tasks)
-        for key in orphans:
-            for parent in tasks[key].upstream_task_ids:
-                tasks[parent].downstream_task_ids.discard(key)
-            tasks[key].upstream_task_ids.clear()
+def _present_tasks(node: Node) -> Iterator[Task]:
+    if is_group(node):
+        for child in getattr(node.children, "real", node.children).values():
+            yield from _present_tasks(child)
+    else:
+        yield node
+
+
+def _airflow_callers() -> set[str]:
+    """The functions of Airflow's between the DAG file's code and here."""
+    names = set()
+    frame: FrameType | None = sys._getframe(1)
+    while frame and (module := frame.f_globals.get("__name__", "")).startswith(("airflow.", "cosmos_shaper.runtime.")):
+        if module.startswith("airflow."):
+            names.add(frame.f_code.co_name)
+        frame = frame.f_back
+    return names

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import count
 from typing import TYPE_CHECKING
+from zlib import crc32
 
+from cosmos_shaper.predict.naming import MAX_TASK_ID
 from cosmos_shaper.runtime.compat import SetupTeardownContext, empty_operator
 from cosmos_shaper.runtime.parse_state import recheck_when_loaded
 from cosmos_shaper.runtime.patches import registry
@@ -13,8 +15,12 @@ from cosmos_shaper.runtime.patches import registry
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Group, Task
 
+_SHORTEST_NAME = len("buffer_12345678")
 
-def can_add_buffer() -> bool:
+
+def can_add_buffer(group: Group) -> bool:
+    if len(group.child_id("")) + _SHORTEST_NAME > MAX_TASK_ID:
+        return False
     in_setup_block = getattr(SetupTeardownContext, "active", False)
     return not in_setup_block or registry.SETUP_BLOCK.applies_to(SetupTeardownContext)
 
@@ -25,7 +31,8 @@ def add_buffer(group: Group, name: str, rule: str, like: Sequence[Task] = ()) ->
     It exists in every run that one of the tasks `like` exists in, and adds no owner to the DAG.
     """
     taken = group.used_group_ids
-    names = (name if number == 1 else f"{name}_{number}" for number in count(1))
+    room = MAX_TASK_ID - len(group.child_id(""))
+    names = (_shortened(name if number == 1 else f"{name}_{number}", room) for number in count(1))
     start_dates = [task.start_date for task in like if task.start_date]
     end_dates = [task.end_date for task in like if task.end_date]
     inherited = {}
@@ -54,6 +61,27 @@ def add_buffer(group: Group, name: str, rule: str, like: Sequence[Task] = ()) ->
         )
     recheck_when_loaded(buffer)
     return buffer
+
+
+def cover(buffer: Task, root: Task) -> None:
+    """One more task waits behind the buffer."""
+    buffer.owner = min(buffer.owner, root.owner)
+    buffer.start_date = buffer.start_date and root.start_date and min(buffer.start_date, root.start_date)
+    buffer.end_date = buffer.end_date and root.end_date and max(buffer.end_date, root.end_date)
+
+
+def _shortened(name: str, room: int) -> str:
+    if len(name) <= room:
+        return name
+    return f"{name[: room - _SHORTEST_NAME]}buffer_{crc32(name.encode()):08x}"
+
+
+def add_edges(parents: Sequence[Task], children: Sequence[Task]) -> None:
+    parent_ids, child_ids = [task.task_id for task in parents], [task.task_id for task in children]
+    for parent in parents:
+        parent.downstream_task_ids.update(child_ids)
+    for child in children:
+        child.upstream_task_ids.update(parent_ids)
 
 
 def remove_task(task: Task) -> None:

@@ -84,7 +84,7 @@ class Chainable:
     def update_relative(self, other: Node, upstream: bool = True, edge_modifier: Label | None = None) -> None:
         caller = sys._getframe(1)
         if caller.f_code is _code_of_set_relatives(DAGNode):
-            if not getattr(self, "_deferred", None) and is_group(self) and is_empty(self):
+            if is_group(self) and is_empty(self):
                 warn_of_empty(self.group_id)
             elif can_catch_every_join():
                 self._join_task(other, caller, upstream, edge_modifier)
@@ -142,6 +142,8 @@ class Chainable:
     def _join_task(self, task: Node, caller: FrameType, upstream: bool, label: Label | None) -> None:
         others = [task]
         outer = caller.f_back and caller.f_back.f_back  # past the task's set_downstream or set_upstream
+        if outer and outer.f_code.co_name == "postpone_or_join":  # another DAG's slice is open
+            outer = outer.f_back
         if outer and outer.f_code is _code_of_set_relatives(TaskGroup) and is_group(outer.f_locals.get("self")):
             if self._was_joined_with_its_group(task, outer):
                 return

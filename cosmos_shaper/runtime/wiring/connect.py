@@ -30,7 +30,7 @@ def link(upstream: object, downstream: object, *, forward: bool = True, label: L
     before, after = list(_nodes(upstream, "_last_nodes")), list(_nodes(downstream, "_first_nodes"))
     nodes = [*before, *after]
     state = state_of(_adopt_into_one_dag(nodes))
-    if state.postpone_until_built(partial(link, upstream, downstream, forward=forward, label=label), nodes):
+    if state.postpone_join(partial(link, upstream, downstream, forward=forward, label=label), nodes):
         return
     empty = {node.node_id for node in nodes if is_empty(node)}
     for name in sorted(empty):

@@ -10,7 +10,7 @@ from cosmos_shaper.runtime.wiring.join import Join
 from cosmos_shaper.runtime.wiring.side import Side
 
 if TYPE_CHECKING:
-    from cosmos_shaper.runtime.types import Group, Label, Node
+    from cosmos_shaper.runtime.types import BufferSides, Group, Label, Node
 
     Ancestries = Sequence[Sequence[Node]]
 
@@ -45,6 +45,9 @@ class DagJoins:
     def recheck_buffers(self) -> None:
         for join in self._joins:
             join.recheck_buffers()
+
+    def buffers(self) -> dict[str, BufferSides]:
+        return {buffer_id: sides for join in self._joins for buffer_id, sides in join.buffers().items()}
 
     def _wire(self, join: Join) -> None:
         join.wire()

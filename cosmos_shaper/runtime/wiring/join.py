@@ -9,12 +9,19 @@ from zlib import crc32
 from cosmos_shaper.predict.buffers import buffer_id, buffer_pays
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
-from cosmos_shaper.runtime.wiring.buffer_task import add_buffer, can_add_buffer, cut_edges, remove_task
+from cosmos_shaper.runtime.wiring.buffer_task import (
+    add_buffer,
+    add_edges,
+    can_add_buffer,
+    cover,
+    cut_edges,
+    remove_task,
+)
 from cosmos_shaper.runtime.wiring.groups import is_group
 from cosmos_shaper.runtime.wiring.side import Side
 
 if TYPE_CHECKING:
-    from cosmos_shaper.runtime.types import Group, Label, Node, Task
+    from cosmos_shaper.runtime.types import BufferSides, Group, Label, Node, Task
 
 
 class Join:
@@ -37,46 +44,58 @@ class Join:
         self._given_name = buffer_name
         self._added: list[tuple[set[str], set[str]]] = []
         self._buffers: dict[str, Task] = {}  # by trigger rule
-        self._removed: list[Task] = []
+        self._names: dict[str, str] = {}  # by trigger rule, the name that each buffer was to get
+        self._removed: list[tuple[Task, list[Task], list[Task]]] = []  # with its parents and children
         self._buffered_leaves: dict[str, Task] = {}
         self._buffered_roots: dict[str, Task] = {}
+        self._size_when_wired = (0, 0)
 
     def wire(self) -> None:
         leaves, roots = self.upstream.tasks, self.downstream.tasks
-        if self.scope is not None and buffer_pays(len(leaves), len(roots)) and can_add_buffer():
+        self._size_when_wired = len(leaves), len(roots)
+        if self.scope is not None:
             self._add_buffers(self.scope)
-        self._connect(leaves, {task_id: root for task_id, root in roots.items() if task_id not in self._buffered_roots})
-        self._connect(
-            {task_id: leaf for task_id, leaf in leaves.items() if task_id not in self._buffered_leaves},
-            self._buffered_roots,
-        )
-        if not self._buffers:
-            self._record_direct()
-        elif self._all_buffered():
-            self._record_buffers()
-        if self.label is not None:
-            self._add_labels(self.label)
+        self._connect(leaves, _without(roots, self._buffered_roots))
+        self._connect(_without(leaves, self._buffered_leaves), self._buffered_roots)
+        self._record(self.upstream, self.downstream)
 
     def side(self, *, upstream: bool) -> Side:
         return self.upstream if upstream else self.downstream
 
+    def buffers(self) -> dict[str, BufferSides]:
+        if not self._buffers:
+            return {}
+        sides = frozenset(self._buffered_leaves), frozenset(self._buffered_roots)
+        return {buffer.task_id: sides for buffer in self._buffers.values()}
+
     def unwire(self) -> None:
         for buffer in self._buffers.values():
+            roots = [
+                self._buffered_roots[task_id] for task_id in buffer.downstream_task_ids & self._buffered_roots.keys()
+            ]
+            self._removed.append((buffer, list(self._buffered_leaves.values()), roots))
             remove_task(buffer)
-            self._removed.append(buffer)
         for ids, added in self._added:
             ids -= added
-        self._added, self._buffers, self._buffered_leaves, self._buffered_roots = [], {}, {}, {}
+        self._added, self._buffers, self._names, self._buffered_leaves, self._buffered_roots = [], {}, {}, {}, {}
 
     def extend(self, more: Side) -> None:
-        """Take in more groups or tasks on one side, as when `>>` stands in a loop."""
+        """Take in more groups or tasks on one side, as when `>>` stands in a loop.
+
+        To keep a loop linear, the join is made again only when it has doubled, and when the file has run.
+        """
         side = self.side(upstream=more.is_upstream)
-        if len(side.nodes) > 1 and not more.groups and self._attach(more):
-            side.include(more)
-            return
-        self.unwire()
+        was_one_node = len(side.nodes) == 1
         side.include(more)
-        self.wire()
+        size = len(self.upstream.tasks), len(self.downstream.tasks)
+        starts_to_pay = buffer_pays(*size) and not buffer_pays(*self._size_when_wired)
+        if was_one_node or starts_to_pay or sum(size) >= 2 * sum(self._size_when_wired):
+            self.unwire()
+            self.wire()
+        elif more.is_upstream:
+            self._attach_leaves(more)
+        else:
+            self._attach_roots(more)
 
     def is_untouched(self) -> bool:
         """False once the user has wired something of their own to a buffer, or taken something off."""
@@ -87,14 +106,44 @@ class Join:
 
     def recheck_buffers(self) -> None:
         """The file has run. Files do set trigger rules and the like after wiring, which can leave a buffer inexact."""
-        for buffer in self._removed:  # the file may have kept it in a list, and wired that later
-            cut_edges(buffer)
-        if self._is_exact():
+        self._hand_on_edges_of_removed_buffers()
+        if self._is_exact() and not self._has_outgrown_its_buffers():
             return
+        if not self._has_all_its_edges_and_no_other_parent():
+            return  # to make it again would undo the file's change, so it is repaired where it stands
         if not self.is_untouched():
             self._leave_buffers_to_the_file()
         self.unwire()
         self.wire()
+
+    def _hand_on_edges_of_removed_buffers(self) -> None:
+        """The file may have kept one, and wired it later."""
+        for buffer, leaves, roots in self._removed:
+            tasks = buffer.dag.task_dict
+            parents = [tasks[task_id] for task_id in buffer.upstream_task_ids]
+            children = [tasks[task_id] for task_id in buffer.downstream_task_ids]
+            cut_edges(buffer)
+            add_edges(parents, roots)
+            add_edges(leaves, children)
+            if successor := tasks.get(buffer.task_id):  # of the same id, so its own edges may just have been cut
+                add_edges([task for task in parents if task.task_id in successor.upstream_task_ids], [successor])
+                add_edges([successor], [task for task in children if task.task_id in successor.downstream_task_ids])
+
+    def _has_all_its_edges_and_no_other_parent(self) -> bool:
+        buffers = self._buffers.values()
+        if any(buffer.dag.task_dict.get(buffer.task_id) is not buffer for buffer in buffers):
+            return False
+        if any(buffer.upstream_task_ids != self._buffered_leaves.keys() for buffer in buffers):
+            return False
+        return self._buffered_roots.keys() <= {task_id for buffer in buffers for task_id in buffer.downstream_task_ids}
+
+    def _has_outgrown_its_buffers(self) -> bool:
+        """True if one join of all that a loop has added would have other buffers."""
+        size = len(self.upstream.tasks), len(self.downstream.tasks)
+        if self.scope is None or size == self._size_when_wired or not self.is_untouched():
+            return False
+        names = {rule: name for rule, (name, _) in self._wanted_buffers(self.scope, self._bufferable_leaves()).items()}
+        return names != self._names or bool(self._buffers and not self._all_buffered())
 
     def _leave_buffers_to_the_file(self) -> None:
         """A buffer that the file's own tasks wait for stays for them, but no longer stands before our roots."""
@@ -111,50 +160,59 @@ class Join:
     def _is_exact(self) -> bool:
         """False if a task was changed after it was wired, in a way that its buffer does not follow."""
         return all(map(may_precede_buffer, self._buffered_leaves.values())) and all(
-            buffer_rule(self._buffered_roots[task_id]) == rule
+            buffer_rule(self._buffered_roots[task_id]) == rule == buffer_rule(buffer)
             for rule, buffer in self._buffers.items()
             for task_id in buffer.downstream_task_ids & self._buffered_roots.keys()
         )
 
-    def _add_buffers(self, scope: Group) -> None:
-        leaves = {task_id: leaf for task_id, leaf in self.upstream.tasks.items() if may_precede_buffer(leaf)}
+    def _bufferable_leaves(self) -> dict[str, Task]:
+        return {task_id: leaf for task_id, leaf in self.upstream.tasks.items() if may_precede_buffer(leaf)}
+
+    def _wanted_buffers(self, scope: Group, leaves: dict[str, Task]) -> dict[str, tuple[str, dict[str, Task]]]:
+        """By trigger rule, a buffer's name and its roots."""
         by_rule: dict[str | None, dict[str, Task]] = {}
         for task_id, root in self.downstream.tasks.items():
             by_rule.setdefault(buffer_rule(root), {})[task_id] = root
         paying = sorted(rule for rule, roots in by_rule.items() if rule and buffer_pays(len(leaves), len(roots)))
-        for rule in paying:
-            roots = by_rule[rule]
-            name = self._given_name or self._buffer_name(scope)
-            if len(paying) > 1 and rule != "all_success":
-                name = f"{name}_{rule}"
+        if not (paying and can_add_buffer(scope)):
+            return {}
+        name = self._given_name or self._buffer_name(scope)
+        return {
+            rule: (f"{name}_{rule}" if len(paying) > 1 and rule != "all_success" else name, by_rule[rule])
+            for rule in paying
+        }
+
+    def _add_buffers(self, scope: Group) -> None:
+        if not buffer_pays(*self._size_when_wired):
+            return
+        leaves = self._bufferable_leaves()
+        for rule, (name, roots) in self._wanted_buffers(scope, leaves).items():
             buffer = self._buffers[rule] = add_buffer(scope, name, rule, list(roots.values()))
+            self._names[rule] = name
             self._connect(leaves, {buffer.task_id: buffer})
             self._connect({buffer.task_id: buffer}, roots)
             self._buffered_leaves = leaves
             self._buffered_roots |= roots
 
-    def _attach(self, more: Side) -> bool:
-        """The cheap way to extend: the one buffer stays, and only the new tasks are wired."""
-        if len(self._buffers) != 1 or not self._all_buffered():
-            return False
-        ((rule, buffer),) = self._buffers.items()
-        side, other = self.side(upstream=more.is_upstream), self.side(upstream=not more.is_upstream)
-        parent = next(iter(side.nodes.values())).task_group
-        parent_id = None if parent is None else parent.node_id
-        if len(other.groups) != 1 or any(task.task_group.node_id != parent_id for task in more.tasks.values()):
-            return False  # the buffer's name might change
-        if more.is_upstream and all(map(may_precede_buffer, more.tasks.values())):
-            self._connect(more.tasks, {buffer.task_id: buffer})
-            self._buffered_leaves |= more.tasks
-        elif not more.is_upstream and all(
-            (buffer_rule(root), root.start_date, root.end_date) == (rule, buffer.start_date, buffer.end_date)
-            for root in more.tasks.values()
-        ):
-            self._connect({buffer.task_id: buffer}, more.tasks)
-            self._buffered_roots |= more.tasks
-        else:
-            return False
-        return True
+    def _attach_leaves(self, more: Side) -> None:
+        buffered = {key: leaf for key, leaf in more.tasks.items() if self._buffers and may_precede_buffer(leaf)}
+        self._connect(buffered, {buffer.task_id: buffer for buffer in self._buffers.values()})
+        self._connect(buffered, _without(self.downstream.tasks, self._buffered_roots))
+        self._connect(_without(more.tasks, buffered), self.downstream.tasks)
+        self._buffered_leaves |= buffered
+        self._record(more, self.downstream)
+
+    def _attach_roots(self, more: Side) -> None:
+        buffered = {}
+        for task_id, root in _without(more.tasks, self._buffered_roots).items():
+            if buffer := self._buffers.get(buffer_rule(root) or ""):
+                cover(buffer, root)
+                self._connect({buffer.task_id: buffer}, {task_id: root})
+                buffered[task_id] = root
+        self._buffered_roots |= buffered
+        self._connect(_without(self.upstream.tasks, self._buffered_leaves), buffered)
+        self._connect(self.upstream.tasks, _without(more.tasks, self._buffered_roots))
+        self._record(self.upstream, more)
 
     def _all_buffered(self) -> bool:
         return len(self._buffered_leaves) == len(self.upstream.tasks) and len(self._buffered_roots) == len(
@@ -184,14 +242,20 @@ class Join:
         if not registry.EDGE_IDS.is_on():  # the sets may no longer be all that makes an edge
             _connect_through_airflow(list(leaves.values()), list(roots.values()))
 
-    def _record_direct(self) -> None:
+    def _record(self, upstream: Side, downstream: Side) -> None:
         """What Airflow notes on the groups themselves, for the graph view and its sort."""
-        groups_before, groups_after = self.upstream.groups, self.downstream.groups
+        if not self._buffers:
+            self._record_direct(upstream, downstream)
+        elif self._all_buffered():
+            self._record_buffers(upstream, downstream)
+        if self.label is not None:
+            self._add_labels(self.label, upstream, downstream)
+
+    def _record_direct(self, upstream: Side, downstream: Side) -> None:
+        groups_before, groups_after = upstream.groups, downstream.groups
         # The side that Airflow was called on notes the other's lone tasks; the other side notes every task.
-        tasks_before = self.upstream.tasks.keys() if self.forward else self.upstream.nodes.keys() - groups_before.keys()
-        tasks_after = (
-            self.downstream.nodes.keys() - groups_after.keys() if self.forward else self.downstream.tasks.keys()
-        )
+        tasks_before = upstream.tasks.keys() if self.forward else upstream.nodes.keys() - groups_before.keys()
+        tasks_after = downstream.nodes.keys() - groups_after.keys() if self.forward else downstream.tasks.keys()
         for group in groups_before.values():
             self._add(group.downstream_group_ids, groups_after)
             self._add(group.downstream_task_ids, tasks_after)
@@ -199,21 +263,25 @@ class Join:
             self._add(group.upstream_group_ids, groups_before)
             self._add(group.upstream_task_ids, tasks_before)
 
-    def _record_buffers(self) -> None:
+    def _record_buffers(self, upstream: Side, downstream: Side) -> None:
         ids = [buffer.task_id for buffer in self._buffers.values()]
-        for group in self.upstream.groups.values():
+        for group in upstream.groups.values():
             self._add(group.downstream_task_ids, ids)
         if len(ids) == 1:
-            for group in self.downstream.groups.values():
+            for group in downstream.groups.values():
                 self._add(group.upstream_task_ids, ids)
 
-    def _add_labels(self, label: Label) -> None:
-        sources: Sequence[Node] = list(self._buffers.values() or self.upstream.nodes.values())
+    def _add_labels(self, label: Label, upstream: Side, downstream: Side) -> None:
+        sources: Sequence[Node] = list(self._buffers.values() or upstream.nodes.values())
         for source in sources:
-            for target in self.downstream.nodes.values():
+            for target in downstream.nodes.values():
                 start = source.downstream_join_id if is_group(source) else source.task_id
                 end = target.upstream_join_id if is_group(target) else target.task_id
                 label.add_edge_info(source.dag, start, end)
+
+
+def _without(tasks: dict[str, Task], others: dict[str, Task]) -> dict[str, Task]:
+    return {task_id: task for task_id, task in tasks.items() if task_id not in others}
 
 
 def _connect_through_airflow(leaves: list[Task], roots: list[Task]) -> None:

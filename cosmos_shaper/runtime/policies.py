@@ -1,0 +1,62 @@
+"""Airflow's cluster policies, which see and change a DAG after its file has run."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from airflow import settings
+from airflow.policies import hookimpl
+
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.types import Dag, Task
+
+ON_LOAD = ("dag_policy", "task_policy")
+_THIS_PLUGIN = sys.modules[__name__]
+# For the DAG that Airflow is loading: what to do after its policies, and the last task that they will get.
+_waiting: dict[int, Callable[[], None]] = {}
+_last_task: dict[int, Callable[[], None]] = {}
+
+
+def active_policy(names: tuple[str, ...] = ON_LOAD) -> str | None:
+    """The first of these that airflow_local_settings or a plugin defines."""
+    manager = _manager()
+    for name in names:
+        if manager is None or getattr(getattr(settings, name, None), "__module__", None) != settings.__name__:
+            return name
+        if any(hook.plugin is not _THIS_PLUGIN for hook in getattr(manager.hook, name).get_hookimpls()):
+            return name
+    return None
+
+
+def after_policies(dag: Dag, action: Callable[[], None]) -> None:
+    """Airflow has no hook for that moment, so this module becomes a plugin that wraps the others."""
+    manager = _manager()
+    if manager is None or not active_policy():
+        return
+    if not manager.is_registered(_THIS_PLUGIN):
+        manager.register(_THIS_PLUGIN)
+    _waiting.clear()
+    _last_task.clear()
+    _waiting[id(dag)] = action
+
+
+@hookimpl(hookwrapper=True)  # type: ignore[untyped-decorator]
+def dag_policy(dag: Dag) -> Iterator[None]:
+    yield
+    if (action := _waiting.pop(id(dag), None)) and dag.task_dict:
+        _last_task[id(next(reversed(dag.task_dict.values())))] = action
+
+
+@hookimpl(hookwrapper=True)  # type: ignore[untyped-decorator]
+def task_policy(task: Task) -> Iterator[None]:
+    yield
+    if action := _last_task.pop(id(task), None):
+        action()
+
+
+def _manager() -> Any:
+    if hasattr(settings, "get_policy_plugin_manager"):
+        return settings.get_policy_plugin_manager()
+    return getattr(settings, "POLICY_PLUGIN_MANAGER", None)

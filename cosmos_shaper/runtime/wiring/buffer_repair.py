@@ -1,0 +1,53 @@
+"""Keeping buffers exact where their joins cannot be made again: in a copy of the DAG, or after a cluster policy."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
+
+from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
+from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges
+
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.types import BufferSides, Dag, Task
+
+
+def repair_buffers(dag: Dag, buffers: Mapping[str, BufferSides]) -> None:
+    """A buffer takes the rule that all its tasks now have. A task that it no longer suits gets direct edges."""
+    for buffer_id, (leaves, roots) in buffers.items():
+        if buffer_id in dag.task_dict:
+            _repair(dag.task_dict[buffer_id], leaves, roots)
+
+
+def _repair(buffer: Task, leaves: Collection[str], roots: Collection[str]) -> None:
+    tasks = buffer.dag.task_dict
+    children = [tasks[task_id] for task_id in buffer.downstream_task_ids if task_id in tasks]
+    parents = [tasks[task_id] for task_id in buffer.upstream_task_ids if task_id in tasks]
+    rules = {buffer_rule(child) for child in children}
+    if len(rules) == 1 and rules not in ({None}, {buffer_rule(buffer)}):
+        buffer.trigger_rule = children[0].trigger_rule
+    rule = buffer_rule(buffer)
+    unsuited_roots = [
+        child for child in children if child.task_id in roots and (not rule or buffer_rule(child) != rule)
+    ]
+    unsuited_leaves = [parent for parent in parents if parent.task_id in leaves and not may_precede_buffer(parent)]
+    add_edges(parents, unsuited_roots)
+    add_edges(unsuited_leaves, children)
+    for root in unsuited_roots:
+        root.upstream_task_ids.discard(buffer.task_id)
+        buffer.downstream_task_ids.discard(root.task_id)
+    for leaf in unsuited_leaves:
+        leaf.downstream_task_ids.discard(buffer.task_id)
+        buffer.upstream_task_ids.discard(leaf.task_id)
+    if not (buffer.upstream_task_ids and buffer.downstream_task_ids):
+        _remove(buffer)
+
+
+def _remove(buffer: Task) -> None:
+    """Left at an end of the DAG, it would count towards the run's state, or pass for a parent that succeeded."""
+    cut_edges(buffer)
+    del buffer.dag.task_dict[buffer.task_id]
+    for group in buffer.dag.task_group.get_task_group_dict().values():  # in a copy, `task_group` is none of these
+        group.children.pop(buffer.task_id, None)
+        for ids in (group.used_group_ids, group.upstream_task_ids, group.downstream_task_ids):
+            ids.discard(buffer.task_id)
