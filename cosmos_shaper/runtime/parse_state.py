@@ -105,7 +105,7 @@ class ParseState:
 
 
 def _is_called_by_a_running_file(caller: FrameType) -> bool:
-    """A DAG file may call `validate` itself, and go on. A program's own top level, such as `__main__`, is no DAG file."""
+    """A DAG file may call `validate` itself, and go on. A program's `__main__` is no DAG file."""
     if caller.f_globals.get("__name__", "").startswith("airflow."):
         return False
     frame: FrameType | None = caller

@@ -1,6 +1,8 @@
 import os
+from types import ModuleType
 
 import pytest
+from airflow import policies, settings
 
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
 from tests.support.dags import DEPLOYMENT
@@ -31,6 +33,20 @@ def worker(monkeypatch):
     yield become
     os.environ.clear()
     os.environ.update(before)
+
+
+@pytest.fixture
+def cluster_policy():
+    """`cluster_policy(task_policy)` installs it as a plugin, until the test ends."""
+    manager = getattr(settings, "get_policy_plugin_manager", lambda: settings.POLICY_PLUGIN_MANAGER)()
+    plugin = ModuleType("cluster_policy")
+
+    def install(policy):
+        setattr(plugin, policy.__name__, policies.hookimpl(policy))
+        manager.register(plugin)
+
+    yield install
+    manager.unregister(plugin)
 
 
 @pytest.fixture

@@ -126,7 +126,7 @@ def _completing_first(method: Any) -> Any:
         return write(owner, dags, *positional, **arguments)
 
     vars(bulk_write_to_db)["completes_slices"] = True
-    return classmethod(bulk_write_to_db)
+    return classmethod(bulk_write_to_db)  # type: ignore[arg-type]
 
 
 def _keeping_priority(refresh: Callable[..., None]) -> Callable[..., None]:

@@ -61,7 +61,6 @@ for dag_id in cosmos_shaper.needed_dags(os.environ["E2E_DAGS"].split()):
         )
         ingestion >> first
         last >> EmptyOperator(task_id="egress", on_execute_callback=None)
-        # In a slice this list is too short, which on Airflow 2 would start the audit early.
-        bronze = [task for task in dag.tasks if task.task_id.startswith("bronze.")]
-        bronze >> PythonOperator(task_id="audit", python_callable=lambda: None)
+        # A slice lacks these edges, which on Airflow 2 would start the audit early.
+        dag.task_group.children["bronze"] >> PythonOperator(task_id="audit", python_callable=lambda: None)
     globals()[dag_id] = dag

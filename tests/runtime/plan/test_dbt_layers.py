@@ -271,3 +271,9 @@ def test_extreme_graphs_load(plan_of, tmp_path, shape):
         DbtLayers(plan_of(folder / "manifest.json", *layers, "--max-group-size=300"), **common(folder))
     dag.validate()
     assert (len(dag.tasks), edge_count(dag)) == (len(nodes), len(nodes) - 1)
+
+
+def test_a_task_in_a_group_before_a_label_stands_for_its_group(plan, folder):
+    with new_dag() as dag:
+        plain_group("ingest", 2).children["ingest.t0"] >> Label("loaded") >> DbtLayers(plan, **common(folder))
+    assert dag.get_task("bronze.b1_run").upstream_task_ids == {"ingest.t0", "ingest.t1"}

@@ -176,3 +176,30 @@ def test_random_loops_and_late_changes_leave_every_buffer_exact(seed):
     for buffer in map(dag.get_task, buffers(dag)):
         assert {child.trigger_rule for child in buffer.downstream_list} == {buffer.trigger_rule}
         assert not any(parent.wait_for_downstream or parent.task_id == "branch" for parent in buffer.upstream_list)
+
+
+@pytest.mark.parametrize(("outer", "count"), [(120, 1), (199, 1), (240, 0)])
+def test_a_buffer_s_id_fits_airflow_s_column(outer, count):
+    size = min(70, 244 - outer)
+    with new_dag() as dag, TaskGroup(group_id="o" * (outer // 2)), TaskGroup(group_id="p" * (outer // 2)):
+        connect(plain_group("a" * size, 10), plain_group("b" * size, 10))
+    assert len(buffers(dag)) == count
+    assert max(map(len, round_trip(dag).task_dict)) <= 250
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_loop_over_groups_ends_as_one_join_does(seed):
+    found = []
+    for in_a_loop in (False, True):
+        random = Random(seed)
+        rules = random.choice([["all_success"], ["all_success", "all_done", "all_failed"]])
+        with new_dag() as dag:
+            middle = plain_group("middle", random.choice([1, 30]))
+            before = [plain_group(f"in{number}", 2) for number in range(11)]
+            after = [plain_group(f"out{number}", 2, trigger_rule=random.choice(rules)) for number in range(11)]
+            for first, last in zip(before, after, strict=True) if in_a_loop else [(before, after)]:
+                connect(first, middle, last)
+        dag.validate()
+        edges = {task.task_id: task.upstream_task_ids for task in dag.tasks}
+        found.append((edges, [records(group) for group in (middle, *before, *after)]))
+    assert found[1] == found[0]

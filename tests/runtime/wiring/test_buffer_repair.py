@@ -1,0 +1,100 @@
+"""Trigger rules that change late: in a copy of the DAG, after `validate`, or in a cluster policy."""
+
+import copy
+from random import Random
+
+import pytest
+
+from cosmos_shaper import connect
+from tests.support.dags import EmptyOperator, buffers, load_file, new_dag, parents, plain_group, round_trip
+
+TWO_GROUPS = """
+from cosmos_shaper import connect
+from tests.support.dags import new_dag, plain_group  # for airflow
+
+with new_dag() as dag:
+    connect(plain_group("a", 12), plain_group("b", 12))
+"""
+FIRST = {f"a.t{number}" for number in range(12)}
+
+
+def assert_exact(dag, upstream=FIRST):
+    found = parents(round_trip(dag))
+    assert all(found[f"b.t{number}"] == upstream for number in range(12))
+    for buffer in map(dag.get_task, buffers(dag)):
+        assert {child.trigger_rule for child in buffer.downstream_list} == {buffer.trigger_rule}
+        assert buffer.trigger_rule != "all_failed"
+        assert not any(parent.wait_for_downstream for parent in buffer.upstream_list)
+
+
+def joined():
+    with new_dag() as dag:
+        connect(plain_group("a", 12), plain_group("b", 12))
+    return dag
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_changes_copies_and_validations_in_any_order(seed):
+    random, dag = Random(seed), joined()
+    for _ in range(6):
+        step = random.choice(["copy", "validate", "rule", "rule", "leaf"])
+        if step == "copy":
+            dag = copy.deepcopy(dag)
+        elif step == "validate":
+            dag.validate()
+        elif step == "leaf":
+            dag.get_task(f"a.t{random.randrange(12)}").wait_for_downstream = True
+        else:
+            prefix, rule = random.choice(["", "b.", "b.t1", "a_b"]), random.choice(["all_done", "all_failed"])
+            for task in dag.tasks:
+                if task.task_id.startswith(prefix):
+                    task.trigger_rule = rule
+    dag.validate()
+    assert_exact(dag)
+
+
+@pytest.mark.parametrize("tuning", ["True", "False"])
+@pytest.mark.parametrize("line", ["dag.validate()", "import copy; dag.auto_register = False; dag = copy.deepcopy(dag)"])
+def test_a_file_that_goes_on_to_set_a_rule(tmp_path, monkeypatch, tuning, line):
+    monkeypatch.setenv("AIRFLOW__COSMOS_SHAPER__TUNING", tuning)
+    source = TWO_GROUPS.replace("new_dag()", "new_dag(auto_register=False)")
+    change = "for number in range(12): dag.get_task(f'b.t{number}').trigger_rule = 'all_done'"
+    dag = load_file(tmp_path, f"{source}{line}\n{change}\n")
+    assert_exact(dag)
+    assert buffers(dag) == ["a_b_buffer"]
+
+
+def dag_policy(dag):
+    dag.get_task("b.t0").trigger_rule = "all_failed"
+
+
+def task_policy(task):
+    if task.task_id.startswith("b."):
+        task.trigger_rule = "all_done"
+
+
+@pytest.mark.parametrize("policy", [dag_policy, task_policy])
+def test_a_cluster_policy_that_sets_rules(tmp_path, cluster_policy, policy):
+    cluster_policy(policy)
+    dag = load_file(tmp_path, TWO_GROUPS)
+    assert dag.get_task("b.t0").trigger_rule != "all_success"
+    assert_exact(dag)
+    assert buffers(dag) == ["a_b_buffer"]
+
+
+def test_a_buffer_keeps_a_parent_that_the_file_gave_it():
+    dag = joined()
+    EmptyOperator(task_id="own", dag=dag) >> dag.get_task("a_b_buffer")
+    dag.get_task("b.t0").trigger_rule = "all_failed"
+    dag.validate()
+    assert_exact(dag, FIRST | {"own"})
+
+
+def test_a_parent_given_to_a_buffer_that_was_replaced_meanwhile():
+    dag = joined()
+    with dag:
+        replaced = dag.get_task("a_b_buffer")
+        connect(more := plain_group("more", 12), dag.task_group.children["b"])
+        EmptyOperator(task_id="own") >> replaced
+    dag.validate()
+    assert_exact(dag, FIRST | {"own", *(task.task_id for task in more)})
