@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Task
 
 ON_LOAD = ("dag_policy", "task_policy")
+_KNOWN = (__name__, "cosmos.plugin.cluster_policy")  # Cosmos's only picks a queue from the one task
 _THIS_PLUGIN = sys.modules[__name__]
 # For the DAG that Airflow is loading: what to do after its policies, and the last task that they will get.
 _waiting: dict[int, Callable[[], None]] = {}
@@ -25,7 +26,7 @@ def active_policy(names: tuple[str, ...] = ON_LOAD) -> str | None:
     for name in names:
         if manager is None or getattr(getattr(settings, name, None), "__module__", None) != settings.__name__:
             return name
-        if any(hook.plugin is not _THIS_PLUGIN for hook in getattr(manager.hook, name).get_hookimpls()):
+        if any(hook.function.__module__ not in _KNOWN for hook in getattr(manager.hook, name).get_hookimpls()):
             return name
     return None
 

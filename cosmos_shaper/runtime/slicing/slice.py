@@ -51,6 +51,7 @@ class Slice:
         self._deferred: dict[str | None, Deferred] = {}  # by group id
         self._unfinished_groups: set[str | None] = set()  # the full DAG may have more children in these
         self._watched: list[tuple[object, str, Watched]] = []
+        self._new_groups: list[Group] = []
         self._requests: set[tuple[Deferred, str]] = set()
         self._holds_the_task = self._is_open = self._is_building = self._is_complete = False
 
@@ -85,14 +86,16 @@ class Slice:
         """Keep an action on these groups for when they are complete. False if they are."""
         if not (self._is_open and any(getattr(group, "_deferred", None) for group in groups)):
             return False
+        self._watch_new_groups()
         self._journal.add(action)
         return True
 
     def postpone_join(self, join: Callable[[], None], nodes: Sequence[Any], *, may_add_buffer: bool) -> bool:
         """False if the join is to be made now."""
-        are_ours = [isinstance(node, DAGNode) and node.get_dag() is self.dag for node in nodes]
+        are_ours = [isinstance(node, DAGNode) and node.has_dag() and node.dag is self.dag for node in nodes]
         if not (self._is_open and any(are_ours)):
             return False
+        self._watch_new_groups()
         if self._is_building:  # Cosmos reads the edges inside a node
             self._journal.add(join)
             return False
@@ -154,13 +157,12 @@ class Slice:
         object.__setattr__(owner, name, watched)
 
     def _watch_node(self, node: Node) -> None:
-        if isinstance(node.upstream_task_ids, Watched):
-            return
-        for name in _GROUP_EDGES if is_group(node) else _TASK_EDGES:
-            ids = getattr(node, name)
-            self._watch(node, name, Watched(ids, partial(self._before_edges, ids)))
         if not is_group(node):
+            self._watch_edges(node, _TASK_EDGES)
             return
+        if isinstance(node.children, Watched):
+            return
+        self._new_groups.append(node)
         used_ids = getattr(node.used_group_ids, "real", node.used_group_ids)  # a group takes its parent's
         self._watch(node, "used_group_ids", Watched(used_ids, self._before_used_ids))
         children = node.children
@@ -168,6 +170,16 @@ class Slice:
             self._watch_node(child)
         before_use, find = partial(self._before_children, node), partial(self._find_child, node, children)
         self._watch(node, "children", WatchedDict(children, before_use, find, partial(self._store, children)))
+
+    def _watch_new_groups(self) -> None:
+        """On Airflow 2, a group enters its parent before it has its id sets. They are right until a join is kept."""
+        while self._new_groups:
+            self._watch_edges(self._new_groups.pop(), _GROUP_EDGES)
+
+    def _watch_edges(self, node: Node, names: Sequence[str]) -> None:
+        for name in names:
+            if not isinstance(ids := getattr(node, name), Watched):
+                self._watch(node, name, Watched(ids, partial(self._before_edges, ids)))
 
     def _store(self, nodes: dict[str, Any], key: str, node: Node) -> None:
         if self._is_open:
@@ -252,6 +264,7 @@ class Slice:
                 deferred.build(name)
         finally:
             self._is_building = False
+        self._watch_new_groups()
 
 
 @contextmanager

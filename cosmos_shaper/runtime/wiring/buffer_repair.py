@@ -49,5 +49,5 @@ def _remove(buffer: Task) -> None:
     del buffer.dag.task_dict[buffer.task_id]
     for group in buffer.dag.task_group.get_task_group_dict().values():  # in a copy, `task_group` is none of these
         group.children.pop(buffer.task_id, None)
-        for ids in (group.used_group_ids, group.upstream_task_ids, group.downstream_task_ids):
-            ids.discard(buffer.task_id)
+        for name in ("used_group_ids", "upstream_task_ids", "downstream_task_ids"):
+            getattr(group, name, set()).discard(buffer.task_id)  # Airflow 2 copies some groups only in part

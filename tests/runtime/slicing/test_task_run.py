@@ -1,6 +1,6 @@
 """Airflow 2's own `tasks run`, called as LocalExecutor calls it on 2.6: no context, and another command line."""
 
-import json
+import sys
 
 import pytest
 
@@ -8,18 +8,16 @@ from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
 from tests.support.projects import wide, write_project
 
 DAG_FILE = """
-import json
+import sys
 from pathlib import Path
 
 from cosmos_shaper import DbtTaskGroup, needed_dags
 from tests.support.dags import chained, new_dag  # they make Airflow's DAGs
 
-built = {}
 for dag_id in needed_dags(["sales", "finance"]):
     with new_dag(dag_id) as dag:
         chained(Path(__file__).with_name("shop"), DbtTaskGroup, extra={"slice_workers": True})
-    built[dag_id] = sorted(dag.task_dict)
-Path(__file__).with_name("built.json").write_text(json.dumps(built))
+    sys.dags_that_were_built.append(dag)
 """
 
 
@@ -30,6 +28,7 @@ def test_a_worker_is_recognised_inside_the_command(worker, monkeypatch, tmp_path
     from airflow.exceptions import DagRunNotFound
 
     monkeypatch.setattr(settings, "MASK_SECRETS_IN_LOGS", settings.MASK_SECRETS_IN_LOGS)  # the command sets it
+    monkeypatch.setattr(sys, "dags_that_were_built", built := [], raising=False)
     worker(None)
     write_project(tmp_path, wide(2, 2, 2))
     (tmp_path / "dag.py").write_text(DAG_FILE)
@@ -37,4 +36,4 @@ def test_a_worker_is_recognised_inside_the_command(worker, monkeypatch, tmp_path
     arguments = get_parser().parse_args(command)
     with pytest.raises(DagRunNotFound):  # by now it has loaded the file and found the task
         arguments.func(arguments)
-    assert json.loads((tmp_path / "built.json").read_text()) == {"finance": ["silver.s1_run"]}
+    assert {dag.dag_id: dag.task_ids for dag in built} == {"finance": ["silver.s1_run"]}

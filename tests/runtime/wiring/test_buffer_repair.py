@@ -6,6 +6,7 @@ from random import Random
 import pytest
 
 from cosmos_shaper import connect
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
 from tests.support.dags import EmptyOperator, buffers, load_file, new_dag, parents, plain_group, round_trip
 
 TWO_GROUPS = """
@@ -19,7 +20,7 @@ FIRST = {f"a.t{number}" for number in range(12)}
 
 
 def assert_exact(dag, upstream=FIRST):
-    found = parents(round_trip(dag))
+    found = parents(dag if IS_AIRFLOW_2 else round_trip(dag))  # Airflow 2 cannot serialize a copy that has groups
     assert all(found[f"b.t{number}"] == upstream for number in range(12))
     for buffer in map(dag.get_task, buffers(dag)):
         assert {child.trigger_rule for child in buffer.downstream_list} == {buffer.trigger_rule}
