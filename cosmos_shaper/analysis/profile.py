@@ -67,3 +67,4 @@ class Profile(NamedTuple):
     recorded_edges: int  # the memory and the serialization time leave these out
     is_estimate: bool  # the seconds and the bytes
     worker: WorkerCost
+    cold_import_seconds: float | None = None  # with Cosmos's cache of `dbt ls` empty, if the rest is with it filled

@@ -28,10 +28,11 @@ def profile(
 
     from cosmos_shaper.cli.output import check_output, emit
     from cosmos_shaper.cli.running import child_for
+    from cosmos_shaper.dagfile.child import Question
     from cosmos_shaper.dagfile.profile.result import profile_result
     from cosmos_shaper.findings.baseline import accepted
 
     check_output(format, output, [dag_file, config])
     baseline = accepted(settings.baseline)
-    loaded = child_for(python, timeout).load_dags(dag_file, serialize=True, workers=1)
+    loaded = child_for(python, timeout).load_dags(dag_file, Question(serialize=True, workers=1, warm=True))
     emit(profile_result(loaded, dag_file, settings, baseline), format, output, project_dir)

@@ -25,8 +25,8 @@ def rewrite(
     Example: cosmos-shaper rewrite dags/warehouse.py --write
     """
     from cosmos_shaper.cli.output import deliver
-    from cosmos_shaper.cli.running import child_for
-    from cosmos_shaper.dagfile.child import NoAirflow
+    from cosmos_shaper.cli.running import child_for, within_timeout
+    from cosmos_shaper.dagfile.child import NoAirflow, Question
     from cosmos_shaper.dagfile.rewrite import driver
     from cosmos_shaper.errors import InputError
     from cosmos_shaper.files import read_bytes, replace_file
@@ -34,20 +34,18 @@ def rewrite(
     from cosmos_shaper.report.formats.rewrite_text import diff_of, summary_of
 
     source = read_bytes(dag_file, MAX_DAG_FILE_BYTES)
-    module = driver.parse_source(source, dag_file)
     child = child_for(python, timeout)
-    try:
-        loaded = child.load(dag_file, source=source)
-    except NoAirflow:
-        if standalone or python:
-            raise
-        loaded = None
-        print("This Python has no Airflow, so the file was not run, nor its imports followed.", file=sys.stderr)
-    result = driver.rewrite(module, loaded, standalone=standalone)
+    with within_timeout(child, dag_file):
+        module = driver.parse_source(source, dag_file)
+        try:
+            loaded = child.load(dag_file, Question(source))
+        except NoAirflow:
+            if standalone or python:
+                raise
+            loaded = None
+            print("This Python has no Airflow, so the file was not run, nor its imports followed.", file=sys.stderr)
+        result = driver.rewrite(module, loaded, child, dag_file, standalone=standalone)
     if write and result.new != result.old:
-        if loaded and (problem := driver.harm_done(result, loaded, child, dag_file)):
-            deliver(diff_of(result, dag_file), None)
-            raise InputError(f"This diff would change the DAG, so {dag_file} was left alone. {problem}")
         if read_bytes(dag_file) != source:
             raise InputError(f"{dag_file} changed while it was being rewritten, so it was left alone. Try again.")
         replace_file(Path(dag_file), result.data)

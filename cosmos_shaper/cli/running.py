@@ -1,14 +1,19 @@
 """What the commands that run a DAG file share."""
 
+import signal
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from cosmos_shaper.errors import UsageError
+from cosmos_shaper.errors import InputError, UsageError
 from cosmos_shaper.report.visible import visible
 
 if TYPE_CHECKING:
     from cosmos_shaper.dagfile.child import Child
+
+_LONGEST_ALARM = 10**8  # seconds; the system refuses much more
 
 
 def child_for(python: str | None, timeout: str) -> "Child":
@@ -25,4 +30,20 @@ def child_for(python: str | None, timeout: str) -> "Child":
             print(f"[{now - start:3.0f} s] {visible(message)}", file=sys.stderr, flush=True)
             last = now
 
-    return Child(python, float(timeout), show_progress)
+    return Child(python, float(timeout), show_progress, start + float(timeout))
+
+
+@contextmanager
+def within_timeout(child: "Child", name: str) -> Iterator[None]:
+    """Bounds the work of this process too. A child that hangs is reported first, as that names the line."""
+
+    def give_up(*_: object) -> None:
+        raise InputError(f"{name} was not done after {child.timeout:g} s, so it was left alone. Raise --timeout.")
+
+    usual = signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, min(max(child.deadline - time.monotonic(), 0) + 0.7, _LONGEST_ALARM))
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, usual)

@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,60 +35,75 @@ class NoAirflow(UsageError):
     pass
 
 
+class Question(NamedTuple):
+    source: bytes | None = None  # to run in the file's place
+    serialize: bool = False
+    compare: bool = False  # describe the arguments; also on each DAG's worker, if the file may skip DAGs there
+    dag_ids: list[str] | None = None  # only these DAGs' workers
+    workers: int = 0  # how many single tasks to load as on their workers, if that builds less
+    warm: bool = False  # parse again if the first parse filled Cosmos's cache
+
+
+class Checkouts(NamedTuple):
+    """Two folders that stand for each other."""
+
+    own: str
+    other: str
+
+
 class Child(NamedTuple):
     python: str | None
     timeout: float
     show_progress: Callable[[str], None]
+    deadline: float  # of the whole command, by `time.monotonic`
 
-    def load_dags(self, name: str, *, serialize: bool = False, compare: bool = False, workers: int = 0) -> Loaded:
-        loaded = self.load(name, serialize=serialize, compare=compare, workers=workers)
+    def load_dags(self, name: str, question: Question, checkouts: Sequence[Checkouts] = ()) -> Loaded:
+        loaded = self.load(name, question, checkouts)
         if not loaded.full.dags:
             raise InputError(f"{name} ran, but made no DAG. Name the file that Airflow loads.")
         return loaded
 
-    def load(
-        self,
-        name: str,
-        *,
-        source: bytes | None = None,
-        serialize: bool = False,
-        compare: bool = False,
-        workers: int = 0,
-    ) -> Loaded:
-        """Run the file, or `source` in its place; also as the worker of up to `workers` tasks, if that builds less."""
-        source = read_bytes(name, MAX_DAG_FILE_BYTES) if source is None else source
+    def load(self, name: str, question: Question, checkouts: Sequence[Checkouts] = ()) -> Loaded:
+        (loaded,), output = self.ask(name, [question], checkouts)
+        if loaded.full.error:
+            raise InputError(_report(name, loaded.full.error, output))
+        return loaded
+
+    def ask(
+        self, name: str, questions: Sequence[Question], checkouts: Sequence[Checkouts] = ()
+    ) -> tuple[list[Loaded], bytes]:
+        """The answers, and the end of the output. Airflow is imported once. Imports follow the last `checkouts`."""
         file = Path(os.path.abspath(name))
         with TemporaryDirectory(prefix="cosmos-shaper-", ignore_cleanup_errors=True) as made:
             folder = Path(made)
-            (folder / "source").write_bytes(source)
-            request = {
-                "source": str(folder / "source"),
+            asked = []
+            for number, question in enumerate(questions):
+                source = read_bytes(name, MAX_DAG_FILE_BYTES) if question.source is None else question.source
+                (folder / f"source{number}").write_bytes(source)
+                asked.append({**question._asdict(), "source": str(folder / f"source{number}")})
+            request: dict[str, object] = {
+                "questions": asked,
                 "name": name,
                 "file": str(file),
                 "package": package_of(file),
                 "folder": made,
                 "import_path": list(map(str, import_path(file))),
+                "checkouts": checkouts[-1] if checkouts else None,
+                "stand_ins": {made: "<temporary>", **_stand_ins(file, checkouts)},
                 "database": database_url(folder),
-                "serialize": serialize,
-                "compare": compare,
-                "workers": workers,
                 "no_airflow_code": _NO_AIRFLOW,
             }
             code, output = self._run(request, folder)
             if code == _NO_AIRFLOW:
                 raise NoAirflow(f"{self._program()} has no Airflow. Give --python the Python of your Airflow.")
             if code is None:
-                problem = (
-                    f"was still running after {self.timeout:g} s{_where(folder, file)}. Raise --timeout, or fix it."
+                problem = f"was still running after {self.timeout:g} s{_where(folder, file)}."
+                raise InputError(_report(name, f"{problem} Raise --timeout, or fix it.", output))
+            if not (folder / "answer.json").exists():
+                raise InputError(
+                    _report(name, f"could not be loaded: {self._program()} ended with code {code}.", output)
                 )
-            elif not (folder / "answer.json").exists():
-                problem = f"could not be loaded: {self._program()} ended with code {code}."
-            else:
-                loaded = msgspec.json.decode((folder / "answer.json").read_bytes(), type=Loaded)
-                if loaded.full.error is None:
-                    return loaded
-                problem = loaded.full.error
-        raise InputError(_report(name, problem, output))
+            return msgspec.json.decode((folder / "answer.json").read_bytes(), type=list[Loaded]), output
 
     def _program(self) -> str:
         given = self.python or sys.executable
@@ -123,8 +138,8 @@ class Child(NamedTuple):
             return self._follow(process, progress_reader, output_reader)
 
     def _follow(self, process: "subprocess.Popen[bytes]", progress: int, output: int) -> tuple[int | None, bytes]:
-        deadline, printed = time.monotonic() + self.timeout, b""
-        while time.monotonic() < deadline:
+        printed = b""
+        while time.monotonic() < self.deadline:
             code = process.poll()
             ready = select.select([progress, output], [], [], 0.05 if code is None else 0)[0]
             if progress in ready:
@@ -137,6 +152,12 @@ class Child(NamedTuple):
         _signal_all(process.pid, signal.SIGUSR1)
         time.sleep(0.3)  # for it to write where it stands
         return None, printed
+
+
+def _stand_ins(file: Path, checkouts: Sequence[Checkouts]) -> dict[str, str]:
+    names = {folder: f"<checkout{'.' * number}>" for number, pair in enumerate(checkouts) for folder in pair}
+    names[str(file)] = "<this file>"
+    return {spelling: name for path, name in names.items() for spelling in (path, os.path.realpath(path))}
 
 
 def _open_pipe(stack: ExitStack) -> tuple[int, int]:

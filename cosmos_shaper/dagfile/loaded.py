@@ -14,7 +14,14 @@ class Task(Struct):
     depends_on_past: bool
     priority_weight: int | None
     aliases: int
-    arguments: dict[str, str]
+    # The rest is filled only for a comparison.
+    arguments: dict[str, str] = {}
+    doubts: dict[str, str] = {}  # by argument, why its text does not say everything
+    reads_neighbours: bool = False
+    is_branch: bool = False
+    groups: list[str] = []  # outermost first
+    starts: float | None = None
+    ends: float | None = None
 
 
 class RenderedGroup(Struct):
@@ -30,7 +37,9 @@ class RenderedGroup(Struct):
 class Dag(Struct):
     dag_id: str
     tasks: dict[str, Task]
-    arguments: dict[str, str]
+    arguments: dict[str, str] = {}
+    doubts: dict[str, str] = {}
+    reads_neighbours: bool = False
     origin: list[int] = []  # the file's lines that were running when it was made
     groups: list[RenderedGroup] = []
     products: list[tuple[list[str], list[str]]] = []  # the recorded edges: all of the first to all of the second
@@ -83,6 +92,7 @@ class Parse(Struct):
     nodes: dict[str, tuple[str, list[str], str]] = {}  # kind, parents, path
     modules: list[str] = []  # the user's other files that it imported
     uses_shaper: bool = False
+    parts: dict[str, str] = {}  # the long texts that digests stand for in arguments
 
     @property
     def recorded_seconds(self) -> float:
@@ -97,6 +107,7 @@ class Worker(Struct):
     dag_id: str
     task_id: str
     parse: Parse
+    is_whole: bool = False  # slices were off, and it holds every task that was built for its DAG
 
 
 class Loaded(Struct):
@@ -109,3 +120,4 @@ class Loaded(Struct):
     processor_timeout: float
     full: Parse
     workers: list[Worker]
+    cold: Parse | None = None  # the parse that filled Cosmos's cache of `dbt ls`, if `full` read it

@@ -55,6 +55,12 @@ class Topology:
     def waits(self, downstream: str, upstream: str) -> bool:
         return bool(self.ancestors[self.place[downstream]] >> self.place[upstream] & 1)
 
+    def neighbours(self, task: str) -> tuple[set[str], set[str]]:
+        """Its parents and its children."""
+        step = self.place[task]
+        children = {key for key, parents in zip(self.ids, self.parents, strict=False) if parents >> step & 1}
+        return set(self.members(self.parents[step])), children
+
     def waited_for_by_all(self, ids: Collection[str]) -> int:
         shared = -1 if ids else 0
         for key in ids:

@@ -1,19 +1,23 @@
 """Telling whether this parse is a worker's, and which task it is about to run."""
 
+import logging
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
+from itertools import groupby
 from types import FrameType
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from cosmos_shaper.predict.naming import is_counted
 
 _Item = TypeVar("_Item")
+_READY_MADE = (list, tuple, set, frozenset, dict, range, str, MappingView)  # reading these twice changes nothing
+_GROUP_OF_ROWS = type(next(groupby([0]))[1])
 
 
 class Target(NamedTuple):
     dag_id: str
-    task_id: str | None  # unknown under `airflow dags test`
+    task_id: str
 
 
 def needed_dags(items: Iterable[_Item], key: Callable[[_Item], str] | None = None) -> Iterator[_Item]:
@@ -22,20 +26,51 @@ def needed_dags(items: Iterable[_Item], key: Callable[[_Item], str] | None = Non
     :param items: one for each DAG that the file makes.
     :param key: gives an item's DAG id. Without it, an item is its id, or has a `dag_id` key or attribute.
     """
-    listed = list(items)
-    ids = list(map(key or _dag_id_of, listed))  # also on the scheduler, so that a wrong key shows before a run
+    dag_id_of = key or _dag_id_of
     target = current_target()
-    if target is None or target.dag_id not in ids or is_counted(target.task_id or ""):
-        return iter(listed)
-    return (item for item, dag_id in zip(listed, ids, strict=True) if dag_id == target.dag_id)
+    wanted = None if target is None or is_counted(target.task_id) else target.dag_id
+    if isinstance(items, _READY_MADE) and wanted not in list(map(dag_id_of, items)):
+        return iter(items)
+    return _one_by_one(items, dag_id_of, wanted)
+
+
+def _one_by_one(items: Iterable[_Item], dag_id_of: Callable[[_Item], str], wanted: str | None) -> Iterator[_Item]:
+    """An item may last only until the next is taken, as one of `groupby` does, so none is taken early."""
+    is_found = False
+    skipped = []
+    for item in items:
+        dag_id = dag_id_of(item)  # also on the scheduler, so that a wrong key shows before a run
+        if wanted is None or dag_id == wanted:
+            is_found = True
+            yield item
+        elif not is_found:
+            skipped.append(_kept(item))
+    if skipped and not is_found:
+        logging.getLogger(__name__).info("No item has the id %s, so needed_dags yields all that it skipped.", wanted)
+        for restore in skipped:
+            yield restore()
+
+
+def _kept(item: Any) -> Callable[[], Any]:
+    """Gives the item later as it is now, though its generator goes on to use up its rows or refill its dict."""
+    if type(item) is tuple:
+        members = list(map(_kept, item))
+        return lambda: tuple(restore() for restore in members)
+    if type(item) is _GROUP_OF_ROWS:
+        return list(item).__iter__
+    if type(item) in (dict, list, set):
+        copy = item.copy()
+        return lambda: item if item == copy else copy
+    return lambda: item
 
 
 def current_target() -> Target | None:
     # Airflow leaves the context set while the task runs, and a task that loads DAGs wants them whole.
     if "AIRFLOW_CTX_TASK_ID" in os.environ:
         return None
-    if dag_id := os.environ.get("_AIRFLOW_PARSING_CONTEXT_DAG_ID"):
-        return Target(dag_id, os.environ.get("_AIRFLOW_PARSING_CONTEXT_TASK_ID") or None)
+    dag_id, task_id = (os.environ.get(f"_AIRFLOW_PARSING_CONTEXT_{name}_ID") for name in ("DAG", "TASK"))
+    if dag_id and task_id:  # `airflow dags test` names only the DAG, and may need the others
+        return Target(dag_id, task_id)
     return _from_command_line() or _from_call_stack()
 
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from itertools import groupby
 from types import SimpleNamespace
 
 import pytest
@@ -27,6 +28,31 @@ def test_a_worker_gets_only_its_own(worker, items, key):
 @pytest.mark.parametrize(("dag_id", "task_id"), [("unknown", "any_task"), ("finance", "gold.detached_3_test")])
 def test_in_doubt_everything_is_yielded(worker, dag_id, task_id):
     worker(task_id, dag_id)
+    assert list(needed_dags(IDS)) == IDS
+
+
+def grouped():
+    return groupby(["a1", "a2", "b1"], key=lambda row: row[0])
+
+
+def refilled():
+    rows = []
+    for name, group in grouped():
+        rows[:] = group
+        yield name, rows
+
+
+@pytest.mark.parametrize("items", [grouped, refilled])
+@pytest.mark.parametrize(("dag_id", "expected"), [(None, "ab"), ("a", "a"), ("b", "b"), ("unknown", "ab")])
+def test_an_item_that_lasts_only_until_the_next(worker, items, dag_id, expected):
+    worker(dag_id and "any_task", dag_id)
+    rows = {"a": ["a1", "a2"], "b": ["b1"]}
+    found = [(name, list(group)) for name, group in needed_dags(items(), key=lambda item: item[0])]
+    assert found == [(name, rows[name]) for name in expected]
+
+
+def test_a_context_without_a_task_is_no_worker(monkeypatch):
+    monkeypatch.setenv("_AIRFLOW_PARSING_CONTEXT_DAG_ID", "finance")
     assert list(needed_dags(IDS)) == IDS
 
 

@@ -9,16 +9,31 @@ from typing import Any
 
 from airflow.serialization import serialized_objects
 
-from cosmos_shaper.dagfile.probe.values import arguments_of
+from cosmos_shaper.dagfile.probe.values import task_arguments
+from cosmos_shaper.dagfile.probe.walk import Walk
+from cosmos_shaper.runtime.compat import BaseOperator
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
+from cosmos_shaper.runtime.wiring.groups import ancestry
 
 
-def describe_tasks(tasks: list[Any], *, with_arguments: bool) -> dict[str, Any]:
-    seen: dict[int, Any] = {}
-    return {task.task_id: _describe(task, arguments_of(task, seen) if with_arguments else {}) for task in tasks}
+def describe_tasks(tasks: list[Any], walk: Walk | None) -> dict[str, Any]:
+    """With a walk, also all that is needed to compare them."""
+    return {task.task_id: {**_describe(task), **(_to_compare(task, walk) if walk else {})} for task in tasks}
 
 
-def _describe(task: Any, arguments: dict[str, str]) -> dict[str, Any]:
+def _to_compare(task: Any, walk: Walk) -> dict[str, Any]:
+    if task.template_ext and isinstance(task, BaseOperator):
+        task.resolve_template_files()  # as Airflow does when it loads the file
+    return {
+        **task_arguments(task, walk),
+        "is_branch": any("Branch" in base.__name__ for base in type(task).__mro__),
+        "groups": [group.node_id for group in ancestry(task)[1:-1]],
+        "starts": task.start_date.timestamp() if task.start_date else None,
+        "ends": task.end_date.timestamp() if task.end_date else None,
+    }
+
+
+def _describe(task: Any) -> dict[str, Any]:
     operator = getattr(task, "operator_class", None) or type(task)
     is_empty = bool(getattr(task, "inherits_from_empty_operator", False))
     hooks = (task.on_execute_callback, task.on_success_callback, task.outlets, task.inlets)
@@ -33,7 +48,6 @@ def _describe(task: Any, arguments: dict[str, str]) -> dict[str, Any]:
         "depends_on_past": bool(task.depends_on_past),
         "priority_weight": task.priority_weight,
         "aliases": sum(type(outlet).__name__ == "DatasetAlias" for outlet in task.outlets or ()),
-        "arguments": arguments,
     }
 
 

@@ -6,15 +6,56 @@ import os
 import sys
 import traceback
 from pathlib import Path
+from types import FunctionType, ModuleType
 from typing import Any
 
 from cosmos_shaper.runtime.compat import TaskGroup
 
 _LIBRARIES = (f"{Path(os.__file__).parent}{os.sep}", f"{Path(__file__).parents[2]}{os.sep}")
+_INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
+_MADE_BY_PYTHON_CODE = 1 << 9  # the flag of a heap type
+
+
+def is_library_file(file: str) -> bool:
+    return file.startswith((*_LIBRARIES, "<frozen ")) or any(folder in file for folder in _INSTALLED)
 
 
 def is_user_code(file: str) -> bool:
-    return file.endswith(".py") and "-packages" not in file and not file.startswith(_LIBRARIES)
+    return file.endswith(".py") and not is_library_file(file)
+
+
+def is_user_function(value: Any) -> bool:
+    """Code that was made from text counts, since a dataclass's methods and an `eval` hold the user's choices."""
+    if type(value) is not FunctionType or _is_ours(value.__globals__.get("__name__")):
+        return False
+    return not is_library_file(value.__code__.co_filename)
+
+
+def is_user_module(module: ModuleType) -> bool:
+    attributes = vars(module)
+    if _is_ours(attributes.get("__name__")):
+        return False
+    if file := attributes.get("__file__"):
+        return not is_library_file(file)
+    if folders := attributes.get("__path__"):
+        return not all(map(is_library_file, folders))
+    return attributes.get("__spec__") is None and sys.modules.get(module.__name__) is not module
+
+
+def is_from_library(definition: Any) -> bool:
+    """Whether a class or function is the one that an installed library has under its name."""
+    if isinstance(definition, type) and not definition.__flags__ & _MADE_BY_PYTHON_CODE:
+        return True
+    found: Any = sys.modules.get(definition.__module__)
+    if found is None or is_user_module(found):
+        return False
+    for name in definition.__qualname__.split("."):
+        found = getattr(found, "__dict__", {}).get(name)
+    return found is definition or (type(found) in (staticmethod, classmethod) and found.__func__ is definition)
+
+
+def _is_ours(module_name: object) -> bool:
+    return str(module_name).partition(".")[0] == "cosmos_shaper"
 
 
 def note_origins(file: str) -> dict[int, list[int]]:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import builtins
+import os
 import resource
 import sys
 import traceback
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from cosmos_shaper.dagfile.probe import contexts, shifts
 from cosmos_shaper.dagfile.probe.dags import describe_tasks, serialize
@@ -17,47 +18,64 @@ from cosmos_shaper.dagfile.probe.origins import is_user_code, note_origins
 from cosmos_shaper.dagfile.probe.recorder import Recorder
 from cosmos_shaper.dagfile.probe.renders import Renders
 from cosmos_shaper.dagfile.probe.stopwatch import OWN, Stopwatch
-from cosmos_shaper.dagfile.probe.values import arguments_of
+from cosmos_shaper.dagfile.probe.values import dag_arguments
+from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import DAG
 
 _MODULE = "unusual_prefix_dag_file"  # the same for any file, so that two files' classes compare equal
-_LOOKS_AT_CONTEXT = (b"needed_dags", b"parsing_context", b"PARSING_CONTEXT")
+_LOOKS_AT_CONTEXT = (b"parsing_context", b"PARSING_CONTEXT")
+_SKIPS_DAGS = (b"needed_dags", b"planned_dags", *_LOOKS_AT_CONTEXT)
 
 
-def parse(request: dict[str, Any], target: list[str] | None, show_progress: Callable[[str], None]) -> dict[str, Any]:
+class Target(NamedTuple):
+    """The task whose worker a parse is."""
+
+    dag_id: str
+    task_id: str
+    is_whole: bool  # slices are off, and every task of the DAG is described
+
+
+def parse(request: dict[str, Any], target: Target | None, show_progress: Callable[[str], None]) -> dict[str, Any]:
     watch = Stopwatch()
     renders = Renders(watch, show_progress if target is None else lambda _: None)
     recorder = Recorder(watch, renders)
     renders.install()
     recorder.install()
     origins = note_origins(request["file"])
-    known_modules = set(sys.modules)
+    known_modules, environment = set(sys.modules), dict(os.environ)
     try:
         dags = _run(request, watch, recorder)
     except BaseException as error:
         return {"error": _explain(error)}
     found: dict[str, Any] = {"seconds": {cause: seconds for cause, seconds in watch.seconds.items() if cause != OWN}}
     compares = request["compare"]
+    walk = Walk(request["stand_ins"]) if compares else None
+    changed = {
+        name: os.getenv(name) for name in {*environment, *os.environ} if os.getenv(name) != environment.get(name)
+    }
+    changed.pop("AIRFLOW__SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION", None)  # a slice sets it, and no task reads it
+    found["parts"] = walk.parts if walk else {}
     if target:
-        found["dags"] = [_on_worker(dag, target, compares) for dag in dags]
+        found["dags"] = [_on_worker(dag, target, walk, changed, recorder) for dag in dags]
         return found
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    found["dags"] = [_describe(dag, dag.tasks, walk, changed) for dag in dags]
     if request["serialize"] and dags:
         show_progress("Serializing")
-    found["dags"] = [
-        {"dag_id": dag.dag_id, "tasks": describe_tasks(dag.tasks, with_arguments=compares)} for dag in dags
-    ]
     for index, dag in enumerate(dags):
         found["dags"][index].update(
             origin=origins.get(id(dag), []),
             groups=renders.groups_of(dag),
             products=recorder.products_of(dag),
-            arguments=arguments_of(dag, {}) if compares else {},
             **(serialize(dag, and_draw=compares) if request["serialize"] else {}),
         )
     if not compares:  # there serializing is part of the proof, not of the cost
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     modules = _own_modules(set(sys.modules) - known_modules)
+    files = [request["source"], *modules]
+    is_sliced = any(getattr(owner, "_slice_workers", False) for owner in renders.owners)
+    # `profile` times one worker of any file that builds less there; `verify` gives each DAG a worker of its own.
+    has_samples = is_sliced or _mentions(files, _LOOKS_AT_CONTEXT if compares else _SKIPS_DAGS)
     return {
         **found,
         "peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10),
@@ -65,7 +83,9 @@ def parse(request: dict[str, Any], target: list[str] | None, show_progress: Call
         "nodes": renders.nodes(),
         "modules": modules,
         "uses_shaper": "cosmos_shaper" in sys.modules,
-        "samples": _samples(found["dags"]) if _differs_on_workers(renders, [request["file"], *modules]) else [],
+        "samples": _samples(found["dags"]) if has_samples else [],
+        "airflow_modules": [name for name in sys.modules if name.startswith("airflow.") and name not in known_modules],
+        "may_skip_dags": _mentions(files, _SKIPS_DAGS),
     }
 
 
@@ -102,11 +122,20 @@ def _run(request: dict[str, Any], watch: Stopwatch, recorder: Recorder) -> list[
     return dags
 
 
-def _on_worker(dag: Any, target: list[str], compares: bool) -> dict[str, Any]:
-    dag_id, task_id = target
-    tasks = [dag.task_dict[task_id]] if dag.dag_id == dag_id and task_id in dag.task_dict else []
-    arguments = arguments_of(dag, {}) if compares else {}
-    return {"dag_id": dag.dag_id, "tasks": describe_tasks(tasks, with_arguments=compares), "arguments": arguments}
+def _describe(dag: Any, tasks: list[Any], walk: Walk | None, environment: dict[str, str | None]) -> dict[str, Any]:
+    arguments = dag_arguments(dag, walk, environment) if walk else {}
+    return {"dag_id": dag.dag_id, "tasks": describe_tasks(tasks, walk), **arguments}
+
+
+def _on_worker(
+    dag: Any, target: Target, walk: Walk | None, environment: dict[str, str | None], recorder: Recorder
+) -> dict[str, Any]:
+    if dag.dag_id != target.dag_id:
+        return {"dag_id": dag.dag_id, "tasks": {}}
+    if target.is_whole:
+        return {**_describe(dag, dag.tasks, walk, environment), "products": recorder.products_of(dag)}
+    tasks = [dag.task_dict[target.task_id]] if target.task_id in dag.task_dict else []
+    return _describe(dag, tasks, walk, environment)
 
 
 def _explain(error: BaseException) -> str:
@@ -122,13 +151,13 @@ def _own_modules(names: set[str]) -> list[str]:
     return sorted(filter(is_user_code, files))
 
 
-def _differs_on_workers(renders: Renders, files: list[str]) -> bool:
-    for path in files:
+def _mentions(files: list[str], words: tuple[bytes, ...]) -> bool:
+    for path in filter(os.path.isfile, files):  # a module may lie in a zip archive
         with open(path, "rb") as file:
             source = file.read()
-        if any(word in source for word in _LOOKS_AT_CONTEXT):
+        if any(word in source for word in words):
             return True
-    return any(getattr(owner, "_slice_workers", False) for owner in renders.owners)
+    return False
 
 
 def _samples(dags: list[dict[str, Any]]) -> list[list[str]]:

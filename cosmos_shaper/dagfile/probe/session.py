@@ -1,4 +1,4 @@
-"""One question to the probe: a full parse, then some as on a worker, each in a fork, as Airflow does them."""
+"""The questions to the probe. Each is a full parse, then some as on a worker, in forks, as Airflow does them."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ import signal
 import sys
 import time
 import traceback
+from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -17,10 +19,12 @@ import airflow
 from airflow.configuration import conf
 
 from cosmos_shaper.dagfile.probe.database import create_tables
-from cosmos_shaper.dagfile.probe.parse import parse
+from cosmos_shaper.dagfile.probe.parse import Target, parse
+
+_MOST_WORKERS_A_DAG = 6
 
 
-def answer(request: dict[str, Any]) -> dict[str, Any]:
+def answers(request: dict[str, Any]) -> list[dict[str, Any]]:
     start = time.perf_counter()
     cosmos_version = None
     if find_spec("cosmos"):
@@ -30,29 +34,65 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     cosmos_seconds = time.perf_counter() - start
     create_tables(request["database"])
     signal.signal(signal.SIGUSR1, signal.SIG_IGN)
-    _show_progress(request, f"Loading {request['name']} in Airflow {airflow.__version__}")
-    full = _in_fork(request, None)
-    workers = []
-    for dag_id, task_id in full.get("samples", [])[: request["workers"]]:
-        _show_progress(request, f"Loading it as the worker of {task_id}")
-        workers.append({"dag_id": dag_id, "task_id": task_id, "parse": _in_fork(request, [dag_id, task_id])})
     section = "dag_processor" if conf.has_option("dag_processor", "dag_file_processor_timeout") else "core"
-    return {
+    setting = {
         "airflow": airflow.__version__,
         "cosmos": cosmos_version,
         "cosmos_seconds": cosmos_seconds,
         "import_timeout": conf.getfloat("core", "dagbag_import_timeout"),
         "processor_timeout": conf.getfloat(section, "dag_file_processor_timeout"),
-        "full": full,
-        "workers": workers,
     }
+    return [{**setting, **_answer({**request, **question})} for question in request["questions"]]
+
+
+def _answer(request: dict[str, Any]) -> dict[str, Any]:
+    _show_progress(request, f"Loading {request['name']} in Airflow {airflow.__version__}")
+    full, cold = _in_fork(request, None), None
+    if request["warm"] and "DBT_LS" in _load_modes(full):
+        _show_progress(request, "Loading it again, now that Cosmos may have cached dbt ls")
+        again = _in_fork(request, None)
+        if "DBT_LS_CACHE" in _load_modes(again):
+            full, cold = again, full
+    workers: list[dict[str, Any]] = []
+    if request["compare"] and full.get("may_skip_dags"):
+        wanted = [dag for dag in full["dags"] if request["dag_ids"] is None or dag["dag_id"] in request["dag_ids"]]
+        for name in full["airflow_modules"]:  # or each fork would import them again
+            with suppress(ImportError):
+                import_module(name)
+        for dag in wanted:
+            workers += _whole_dag_workers(request, dag)
+    for dag_id, task_id in full.get("samples", [])[: request["workers"]]:
+        _show_progress(request, f"Loading it as the worker of {task_id}")
+        workers.append(_worker(request, Target(dag_id, task_id, is_whole=False)))
+    return {"full": full, "cold": cold, "workers": workers}
+
+
+def _load_modes(found: dict[str, Any]) -> set[str]:
+    return {group["load_mode"] for dag in found.get("dags", ()) for group in dag["groups"]}
+
+
+def _whole_dag_workers(request: dict[str, Any], dag: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """One is enough, unless it lacks some tasks: those may still be there on their own workers."""
+    _show_progress(request, f"Rendering {dag['dag_id']} as on its worker")
+    unseen = sorted(dag["tasks"])
+    for _ in range(min(len(unseen), _MOST_WORKERS_A_DAG)):
+        worker = _worker(request, Target(dag["dag_id"], unseen[0], is_whole=True))
+        yield worker
+        seen = {task_id for built in worker["parse"].get("dags", ()) for task_id in built["tasks"]}
+        unseen = [task_id for task_id in unseen if task_id not in seen]
+        if not unseen or worker["task_id"] not in seen:
+            return
+
+
+def _worker(request: dict[str, Any], target: Target) -> dict[str, Any]:
+    return {**target._asdict(), "parse": _in_fork(request, target)}
 
 
 def _show_progress(request: dict[str, Any], message: str) -> None:
     os.write(request["progress"], json.dumps(message[:300]).encode() + b"\n")
 
 
-def _in_fork(request: dict[str, Any], target: list[str] | None) -> dict[str, Any]:
+def _in_fork(request: dict[str, Any], target: Target | None) -> dict[str, Any]:
     result = os.path.join(request["folder"], "parse.json")
     child = os.fork()
     if not child:
@@ -60,8 +100,10 @@ def _in_fork(request: dict[str, Any], target: list[str] | None) -> dict[str, Any
             with open(os.path.join(request["folder"], "stack.txt"), "w") as stack:
                 faulthandler.register(signal.SIGUSR1, stack)  # the parent asks where a file hangs
                 if target:
-                    dag_id, task_id = target
-                    os.environ.update(_AIRFLOW_PARSING_CONTEXT_DAG_ID=dag_id, _AIRFLOW_PARSING_CONTEXT_TASK_ID=task_id)
+                    os.environ["_AIRFLOW_PARSING_CONTEXT_DAG_ID"] = target.dag_id
+                    os.environ["_AIRFLOW_PARSING_CONTEXT_TASK_ID"] = target.task_id
+                    if target.is_whole:
+                        os.environ["AIRFLOW__COSMOS_SHAPER__SLICE_WORKERS"] = "False"
                 found = parse(request, target, lambda message: _show_progress(request, message))
             with open(f"{result}.part", "w", encoding="utf-8") as file:
                 file.write(json.dumps(found, ensure_ascii=False).encode(errors="replace").decode())

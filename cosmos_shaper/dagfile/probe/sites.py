@@ -24,7 +24,7 @@ class Side:
         self.upstream = upstream
         self.is_group = isinstance(given, TaskGroup)
         self._members = list(given) if isinstance(given, Sequence) else [given]
-        self.is_ours = any(hasattr(member, "_join_for") for member in self._members)  # it places its own buffers
+        self.is_ours = any(map(_places_own_buffers, self._members))
         self.nodes = [
             node
             for member in ([] if self.is_ours else self._members)
@@ -68,6 +68,10 @@ class Side:
             and self._dags == {id(node.dag)}
             and self._groups.isdisjoint(group.node_id for group in ancestry(node))
         )
+
+
+def _places_own_buffers(node: Any) -> bool:
+    return any(base.__module__.startswith("cosmos_shaper.") for base in type(node).__mro__)
 
 
 def _dag_of(node: Any) -> Any:

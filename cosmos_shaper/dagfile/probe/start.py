@@ -30,10 +30,23 @@ def _end_with_parent(parent_alive: int) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
+def _prefer_own_checkout(own: str, other: str) -> None:
+    """Before each folder of the other checkout that is on the import path, put this one's."""
+    own, other = (os.path.join(os.path.realpath(folder), "") for folder in (own, other))
+    for index, given in reversed(list(enumerate(sys.path))):
+        place = os.path.join(os.path.realpath(given), "")
+        is_own = place.startswith(own) and len(own) > len(other)  # one checkout may lie inside the other
+        is_pythons = place.startswith((os.path.join(os.path.realpath(sys.prefix), "lib"), os.path.dirname(os.__file__)))
+        if place.startswith(other) and not (is_own or is_pythons):
+            sys.path.insert(index, os.path.normpath(own + place[len(other) :]))
+
+
 def main(request_file: str) -> None:
     sys.path[:] = [place for place in sys.path if os.path.realpath(place) != os.path.realpath(_HERE)]
     with open(request_file, encoding="utf-8") as file:
         request = json.load(file)
+    if request["checkouts"]:
+        _prefer_own_checkout(*request["checkouts"])
     threading.Thread(target=_end_with_parent, args=[request["parent_alive"]], daemon=True).start()
     if importlib.util.find_spec("airflow") is None:
         sys.exit(request["no_airflow_code"])
@@ -42,7 +55,7 @@ def main(request_file: str) -> None:
     from cosmos_shaper.runtime import compat  # noqa: F401
 
     airflow_seconds = time.perf_counter() - start
-    from cosmos_shaper.dagfile.probe.session import answer
+    from cosmos_shaper.dagfile.probe.session import answers
 
     # From here on `import cosmos_shaper` gives the DAG file the copy that is installed, if one is.
     sys.meta_path.remove(_ThisCopyFinder)
@@ -50,9 +63,9 @@ def main(request_file: str) -> None:
         del sys.modules[name]
     is_installed = importlib.util.find_spec("cosmos_shaper") is not None
     sys.meta_path.append(_ThisCopyFinder)
-    found = {**answer(request), "airflow_seconds": airflow_seconds, "has_shaper": is_installed}
+    found = [{**answer, "airflow_seconds": airflow_seconds, "has_shaper": is_installed} for answer in answers(request)]
     with open(os.path.join(request["folder"], "answer.json"), "w", encoding="utf-8") as file:
-        json.dump(found, file)
+        file.write(json.dumps(found))
     os._exit(0)
 
 

@@ -56,6 +56,12 @@ def _timeouts(profile: Profile) -> Iterator[Finding]:
             f"Loading takes {about}{duration(profile.import_seconds)}; the timeout is {profile.import_timeout:g} s."
         )
         yield Finding("slow-import", "error", problem, f"Start with the largest cost: {cause[0].lower()}{cause[1:]}.")
+    elif 0 < profile.import_timeout < (cold := profile.cold_import_seconds or 0):
+        problem = (
+            f"When the dbt project changes, loading takes {about}{duration(cold)}; "
+            f"the timeout is {profile.import_timeout:g} s."
+        )
+        yield Finding("slow-import", "error", problem, "Run dbt in CI, and load a plan from `cosmos-shaper shape`.")
     elif profile.processor_timeout < profile.processing_seconds:
         problem = (
             f"Loading and serializing take {about}{duration(profile.processing_seconds)}; "

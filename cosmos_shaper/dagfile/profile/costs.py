@@ -40,6 +40,7 @@ def profile_of(loaded: Loaded, file: str, edges: int, import_timeout: float | No
         recorded,
         parse.recorded_seconds > 0,
         _worker_cost(loaded),
+        loaded.cold.total_seconds + loaded.cosmos_seconds if loaded.cold else None,
     )
 
 

@@ -64,5 +64,10 @@ def _findings(dags: Collection[CheckedDag]) -> list[Finding]:
 def _verdict(profile: Profile, size: Size, *, is_clean: bool) -> str:
     takes = f"{'would take about' if profile.is_estimate else 'takes'} {duration(profile.import_seconds)}"
     limit = f"the import timeout is {profile.import_timeout:g} s" if profile.import_timeout > 0 else "no timeout is set"
-    verdict = f"{profile.file} {takes} to load {sized(size)}; {limit}."
+    cold = (
+        f", and {duration(profile.cold_import_seconds)} when the dbt project changes"
+        if profile.cold_import_seconds
+        else ""
+    )
+    verdict = f"{profile.file} {takes} to load {sized(size)}{cold}; {limit}."
     return f"{verdict} It needs nothing." if is_clean else verdict

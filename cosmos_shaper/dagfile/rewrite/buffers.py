@@ -2,14 +2,14 @@
 `>>` made when the file was run, and gets an id of its own each time."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import libcst as cst
 from libcst import matchers as m
 
 from cosmos_shaper.dagfile import joins
 from cosmos_shaper.dagfile.loaded import Join, JoinSide, Loaded, Site
-from cosmos_shaper.dagfile.rewrite.edits import LeftAlone, Rewritten, first_change, unused_name, with_statements
+from cosmos_shaper.dagfile.rewrite.edits import Edit, LeftAlone, Rewritten, first_change, unused_name, with_statements
 from cosmos_shaper.predict.buffers import buffer_id
 
 _ARGUMENTS = """
@@ -33,7 +33,7 @@ class _Unsafe(Exception):
         self.edit = edit
 
 
-def add_buffers(module: cst.Module, loaded: Loaded) -> Rewritten:
+def add_buffers(module: cst.Module, loaded: Loaded, without: Collection[Edit] = ()) -> Rewritten:
     """The module must be the one that was loaded."""
     sites = joins.costly(loaded.full.sites)
     is_airflow_2 = loaded.airflow.startswith("2.")
@@ -41,7 +41,8 @@ def add_buffers(module: cst.Module, loaded: Loaded) -> Rewritten:
     has_arguments = "\nBUFFER_ARGUMENTS = dict(" in module.code
     name = "BUFFER_ARGUMENTS" if has_arguments else unused_name("BUFFER_ARGUMENTS", module)
     taken = {(dag.dag_id, key.rpartition(".")[2]) for dag in loaded.full.dags for key in dag.tasks}
-    inserter = _Inserter(module, {site.shift: site for site in sites if site.shift is not None}, name, taken)
+    shifts = {site.shift: site for site in sites if site.shift is not None and _edit_at(site) not in without}
+    inserter = _Inserter(module, shifts, name, taken)
     changed = module.visit(inserter)
     if (first_changed := first_change(module, changed)) < len(module.body):
         sources = [] if _imports_empty_operator(module, before=first_changed) else [f"from {home} import EmptyOperator"]
@@ -53,7 +54,11 @@ def add_buffers(module: cst.Module, loaded: Loaded) -> Rewritten:
         for site in sites
         if site.shift is None
     )
-    return Rewritten(changed, [*inserter.left_alone, *others])
+    return Rewritten(changed, [*inserter.left_alone, *others], inserter.edits)
+
+
+def _edit_at(site: Site) -> Edit:
+    return Edit("buffer", site.line, site.shift or 0)
 
 
 def _imports_empty_operator(module: cst.Module, *, before: int) -> bool:
@@ -69,6 +74,7 @@ class _Inserter(cst.CSTTransformer):
         self, module: cst.Module, sites: Mapping[int, Site], arguments: str, taken: set[tuple[str, str]]
     ) -> None:
         self.left_alone: list[LeftAlone] = []
+        self.edits: list[Edit] = []
         self._module, self._sites, self._arguments, self._taken = module, sites, arguments, taken
         self._numbers: dict[cst.CSTNode, int] = {}
 
@@ -91,6 +97,7 @@ class _Inserter(cst.CSTTransformer):
             reason = f"it makes {site.edges:,} edges, but {unsafe.reason}"
             self.left_alone.append(LeftAlone(None, site.line, reason, unsafe.edit))
             return updated_node
+        self.edits.append(_edit_at(site))
         operator = updated_node.operator
         # The copy keeps the line break of a chain that has one step a line, but not its comments.
         copy = operator.visit(_WithoutComments())

@@ -1,6 +1,7 @@
 """The rewrites, in order, from a file's bytes to its new bytes."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Collection, Iterator
 from symtable import symtable
 from typing import NamedTuple
 
@@ -10,10 +11,11 @@ from cosmos_shaper.dagfile import joins
 from cosmos_shaper.dagfile.child import Child
 from cosmos_shaper.dagfile.loaded import Loaded
 from cosmos_shaper.dagfile.rewrite.buffers import add_buffers
-from cosmos_shaper.dagfile.rewrite.edits import LeftAlone
-from cosmos_shaper.dagfile.rewrite.imports import swap_imports
-from cosmos_shaper.dagfile.rewrite.loops import skip_other_dags
-from cosmos_shaper.dagfile.verify.proof import changes_in_shape
+from cosmos_shaper.dagfile.rewrite.edits import Edit, LeftAlone, Rewritten
+from cosmos_shaper.dagfile.rewrite.imports import first_use_of_cosmos, swap_imports
+from cosmos_shaper.dagfile.rewrite.loops import loop_left_alone, skip_other_dags
+from cosmos_shaper.dagfile.rewrite.trial import Trial, dags_of
+from cosmos_shaper.dagfile.verify.comparison import NotCompared
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.files import read_bytes
 from cosmos_shaper.limits import MAX_SOURCE_NESTING
@@ -24,6 +26,7 @@ class Rewrite(NamedTuple):
     new: str
     data: bytes  # in the file's own encoding
     left_alone: list[LeftAlone]
+    not_compared: list[NotCompared]
 
 
 class _NestingLimit(cst.CSTVisitor):
@@ -59,36 +62,69 @@ def parse_source(source: bytes, name: str) -> cst.Module:
         ) from None
 
 
-def rewrite(module: cst.Module, loaded: Loaded | None, *, standalone: bool) -> Rewrite:
+def rewrite(module: cst.Module, loaded: Loaded | None, child: Child, name: str, *, standalone: bool) -> Rewrite:
+    """Only the edits that a run shows to be harmless. Without Airflow nothing runs, and only imports change."""
+
+    def source_without(edits: Collection[Edit]) -> bytes:
+        return _encoded(_edited(module, loaded, edits, standalone=standalone).module)
+
+    proposed = _edited(module, loaded, (), standalone=standalone)
+    made_dags = [edit for edit in proposed.edits if edit.kind != "loop" or (loaded and dags_of(edit, loaded))]
+    refused = {edit: "it made none here, so no run could test it" for edit in proposed.edits if edit not in made_dags}
+    not_compared: list[NotCompared] = []
+    if loaded and made_dags:
+        trial = Trial(
+            child,
+            name,
+            module.bytes,
+            loaded,
+            lambda kept: source_without({*proposed.edits} - {*kept}),
+            standalone=standalone,
+        )
+        refused |= trial.harmful(made_dags)
+        not_compared = trial.not_compared
+    left_alone = [*proposed.left_alone, *(_refusal(*pair, standalone=standalone) for pair in refused.items())]
+    if loaded and not standalone:
+        left_alone += _beyond_imports(loaded)
+    left_alone.sort(key=lambda place: (place.file or "", place.line))
+    data = source_without(refused) if refused else _encoded(proposed.module)
+    return Rewrite(module.code, data.decode(module.encoding), data, left_alone, not_compared)
+
+
+def _edited(module: cst.Module, loaded: Loaded | None, without: Collection[Edit], *, standalone: bool) -> Rewritten:
     if standalone and loaded:
-        first = add_buffers(module, loaded)
+        first = add_buffers(module, loaded, without)
+    elif any(edit.kind == "imports" for edit in without):
+        first = Rewritten(module)
     else:
-        first = swap_imports(module)._replace(left_alone=list(_beyond_imports(loaded)) if loaded else [])
+        first = swap_imports(module)
     origins = {tuple(dag.origin) for dag in loaded.full.dags if dag.origin} if loaded else set()
-    second = skip_other_dags(
-        first.module, module, origins, standalone_for=loaded.airflow if standalone and loaded else None
-    )
-    left_alone = sorted([*first.left_alone, *second.left_alone], key=lambda place: (place.file or "", place.line))
-    return Rewrite(module.code, second.module.code, second.module.bytes, left_alone)
+    airflow = loaded.airflow if standalone and loaded else None
+    second = skip_other_dags(first.module, module, origins, standalone_for=airflow, without=without)
+    return Rewritten(second.module, [*first.left_alone, *second.left_alone], [*first.edits, *second.edits])
 
 
-def harm_done(result: Rewrite, before: Loaded, child: Child, name: str) -> str | None:
-    """Run the new source in the file's place, and say what it gets wrong."""
-    child.show_progress("Trying the new source")
-    try:
-        after = child.load(name, source=result.data)
-        return next((difference.message for difference in changes_in_shape(before, after)), None)
-    except InputError as error:
-        return f"With it, {error}"
+def _encoded(module: cst.Module) -> bytes:
+    """A letter that the file's encoding lacks came from an escape in a string, and becomes one again."""
+    return module.code.encode(module.encoding, errors="backslashreplace")
+
+
+def _refusal(edit: Edit, reason: str, *, standalone: bool) -> LeftAlone:
+    if edit.kind == "loop":
+        return loop_left_alone(edit.line, reason, standalone=standalone)
+    if edit.kind == "buffer":
+        return LeftAlone(None, edit.line, f"a buffer would pay here, but {reason}", "Use cosmos_shaper's connect().")
+    problem = f"cosmos_shaper's classes would load faster, but {reason}"
+    return LeftAlone(None, edit.line, problem, "Remove what tells the classes apart, or try --standalone.")
 
 
 def _beyond_imports(loaded: Loaded) -> Iterator[LeftAlone]:
-    for path in loaded.full.modules:
-        module = parse_source(read_bytes(path), path)
-        old, new = module.code.splitlines(), swap_imports(module).module.code.splitlines()
-        if old != new:
-            pairs = enumerate(zip(old, new, strict=False), 1)
-            line = next((number for number, (was, now) in pairs if was != now), 1)
+    for path in filter(os.path.isfile, loaded.full.modules):  # a module may lie in a zip archive
+        try:
+            line = first_use_of_cosmos(read_bytes(path))
+        except (SyntaxError, RecursionError):  # Airflow's Python may be newer than this one
+            continue
+        if line:
             yield LeftAlone(
                 path, line, "this module imports Cosmos's classes", "Run `cosmos-shaper rewrite` on it too."
             )

@@ -1,7 +1,7 @@
 """What every rewrite returns, and the edits that several of them need."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import libcst as cst
 from libcst import matchers as m
@@ -14,9 +14,18 @@ class LeftAlone(NamedTuple):
     edit: str
 
 
+class Edit(NamedTuple):
+    """One change that can be made or left without the others."""
+
+    kind: Literal["imports", "buffer", "loop"]
+    line: int
+    number: int = 0  # a buffer's `>>` among the file's, or a loop's last line
+
+
 class Rewritten(NamedTuple):
     module: cst.Module
     left_alone: Sequence[LeftAlone] = ()
+    edits: Sequence[Edit] = ()
 
 
 _IMPORT_LINE = m.SimpleStatementLine([m.OneOf(m.Import(), m.ImportFrom()), m.ZeroOrMore()])

@@ -1,12 +1,13 @@
 """Taking DbtTaskGroup and DbtDag from cosmos_shaper. They are subclasses that make the same DAG."""
 
+import ast
 from collections.abc import Sequence
 
 import libcst as cst
 from libcst import matchers as m
 from libcst.helpers import get_full_name_for_node
 
-from cosmos_shaper.dagfile.rewrite.edits import Rewritten
+from cosmos_shaper.dagfile.rewrite.edits import Edit, Rewritten
 
 _CLASSES = ("DbtDag", "DbtTaskGroup")
 _HOMES = ("cosmos", "cosmos.airflow.dag", "cosmos.airflow.task_group")
@@ -15,10 +16,28 @@ _KEEP_DISCOVERABLE = "# Airflow loads a DAG only from a file that holds both of 
 
 
 def swap_imports(module: cst.Module) -> Rewritten:
+    line = first_use_of_cosmos(module.bytes)
+    if line is None:
+        return Rewritten(module)
     swapped = module.visit(_Swap(module))
+    if swapped.code == module.code:
+        return Rewritten(module)
     if _is_discoverable(module) and not _is_discoverable(swapped):
         swapped = swapped.with_changes(footer=[*swapped.footer, cst.EmptyLine(comment=cst.Comment(_KEEP_DISCOVERABLE))])
-    return Rewritten(swapped)
+    return Rewritten(swapped, edits=[Edit("imports", line)])
+
+
+def first_use_of_cosmos(source: bytes) -> int | None:
+    """The first line that may take one of the classes from Cosmos. LibCST is too slow for every imported module."""
+    if not any(name.encode() in source for name in _CLASSES):
+        return None
+    lines = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom) and node.module in _HOMES and not node.level:
+            lines += [node.lineno for alias in node.names if alias.name in (*_CLASSES, "*")]
+        elif isinstance(node, ast.Attribute) and node.attr in _CLASSES and ast.unparse(node.value) != "cosmos_shaper":
+            lines.append(node.lineno)
+    return min(lines, default=None)
 
 
 def _is_discoverable(module: cst.Module) -> bool:

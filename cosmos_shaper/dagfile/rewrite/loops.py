@@ -1,20 +1,27 @@
-"""Letting a worker skip the other DAGs of a loop. Safe for a top-level loop that `loop_proof` accepts."""
+"""Letting a worker skip the other DAGs of a loop. These edits are only candidates, until `trial` has run them."""
 
 import ast
 from collections.abc import Collection, Iterator
 
 import libcst as cst
 
-from cosmos_shaper.dagfile.rewrite.edits import LeftAlone, Rewritten, first_change, unused_name, with_statements
-from cosmos_shaper.dagfile.rewrite.loop_proof import Unproven, dag_id_of, makes_dags, substituted
+from cosmos_shaper.dagfile.rewrite.edits import Edit, LeftAlone, Rewritten, first_change, unused_name, with_statements
+from cosmos_shaper.dagfile.rewrite.loop_ids import Unproven, dag_id_of, makes_dags, substituted
 
 _RUNNING_DAG = """
-# The DAG that a worker is about to run. A running task that loads this file needs all of them.
-{name} = None if "AIRFLOW_CTX_TASK_ID" in os.environ else get_parsing_context().dag_id"""
+# The DAG whose task a worker is about to run. A running task that loads this file needs all of them.
+{name} = (
+    get_parsing_context().dag_id if get_parsing_context().task_id and "AIRFLOW_CTX_TASK_ID" not in os.environ else None
+)"""
 
 
 def skip_other_dags(
-    module: cst.Module, original: cst.Module, origins: Collection[tuple[int, ...]] = (), *, standalone_for: str | None
+    module: cst.Module,
+    original: cst.Module,
+    origins: Collection[tuple[int, ...]] = (),
+    *,
+    standalone_for: str | None,
+    without: Collection[Edit] = (),
 ) -> Rewritten:
     """`standalone_for` is an Airflow version. Lines are reported as in the `original`, which has the same loops.
 
@@ -25,13 +32,15 @@ def skip_other_dags(
     tree = ast.parse(original.bytes)
     loops = iter(statement for statement in tree.body if isinstance(statement, ast.For))
     running, item = unused_name("RUNNING_DAG", module), unused_name("item", module)
-    body, left_alone = list(module.body), []
+    body, left_alone, edits = list(module.body), [], []
     for index, statement in enumerate(body):
         if not isinstance(statement, cst.For):
             continue
         loop = next(loops)
         places = [origin for origin in origins if loop.lineno <= origin[0] <= (loop.end_lineno or 0)]
-        if not (places or makes_dags(loop, tree)) or "needed_dags" in ast.unparse(loop.iter):
+        edit = Edit("loop", loop.lineno, loop.end_lineno or loop.lineno)
+        is_done = any(name in ast.unparse(loop.iter) for name in ("needed_dags", "planned_dags"))
+        if is_done or edit in without or not (places or makes_dags(loop, tree)):
             continue
         try:
             if len(places) > 1:
@@ -40,10 +49,9 @@ def skip_other_dags(
             body[index] = (
                 _guarded(statement, dag_id, running) if standalone_for else _filtered(statement, loop, dag_id, item)
             )
+            edits.append(edit)
         except Unproven as reason:
-            edit = "skip the ids that get_parsing_context() does not name" if standalone_for else "use needed_dags()"
-            problem = f"this loop makes DAGs that a worker does not need, but {reason}"
-            left_alone.append(LeftAlone(None, loop.lineno, problem, f"If no DAG depends on another's round, {edit}."))
+            left_alone.append(loop_left_alone(loop.lineno, str(reason), standalone=bool(standalone_for)))
     changed = module.with_changes(body=body)
     if (first_changed := first_change(module, changed)) < len(body):
         sources = ["from cosmos_shaper import needed_dags"]
@@ -51,7 +59,13 @@ def skip_other_dags(
             home = "airflow.utils.dag_parsing_context" if standalone_for.startswith("2.") else "airflow.sdk"
             sources = ["import os", f"from {home} import get_parsing_context", _RUNNING_DAG.format(name=running)]
         changed = with_statements(changed, sources, before=first_changed)
-    return Rewritten(changed, left_alone)
+    return Rewritten(changed, left_alone, edits)
+
+
+def loop_left_alone(line: int, reason: str, *, standalone: bool) -> LeftAlone:
+    by_hand = "skip the ids that get_parsing_context() does not name" if standalone else "use needed_dags()"
+    problem = f"this loop makes DAGs that a worker does not need, but {reason}"
+    return LeftAlone(None, line, problem, f"If no DAG depends on another's round, {by_hand}.")
 
 
 def _guarded(loop: cst.For, dag_id: ast.expr, running: str) -> cst.For:
@@ -73,7 +87,9 @@ def _filtered(loop: cst.For, parsed: ast.For, dag_id: ast.expr, item: str) -> cs
         items = items.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
     call = cst.parse_expression(f"needed_dags(items, key=lambda {item}: {_source(key)})")
     assert isinstance(call, cst.Call)
-    return loop.with_changes(iter=call.with_changes(args=[call.args[0].with_changes(value=items), call.args[1]]))
+    call = call.with_changes(args=[call.args[0].with_changes(value=items), call.args[1]])
+    space = cst.SimpleWhitespace(loop.whitespace_after_in.value or " ")  # `in(items)` needs none
+    return loop.with_changes(iter=call, whitespace_after_in=space)
 
 
 def _parts(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr]]:

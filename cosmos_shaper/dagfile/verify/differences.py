@@ -1,6 +1,7 @@
-"""Comparing two loads of a DAG: its tasks, their arguments, and who waits for whom."""
+"""Comparing two loads of a DAG: its tasks, its buffers, and who waits for whom."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
+from math import inf
 from typing import NamedTuple
 
 from cosmos_shaper.dagfile.loaded import Dag, Task
@@ -37,31 +38,19 @@ def changed_ids(before: Dag, after: Dag) -> Iterator[Difference]:
         yield Difference("task-id", before.dag_id, task_id, f"{task_id} is new.{hint}")
 
 
-def changed_tasks(before: Dag, after: Dag, checkouts: tuple[str, str] | None = None) -> Iterator[Difference]:
-    """`checkouts` are two folders that stand for each other in paths."""
-    for name, change in _changed(before.arguments, after.arguments, checkouts):
-        yield Difference("argument", before.dag_id, None, f"The DAG's {change}", name)
-    for task_id in sorted(before.tasks.keys() & after.tasks.keys()):
-        old, new = before.tasks[task_id], after.tasks[task_id]
-        if old.operator != new.operator:
-            yield Difference(
-                "class", before.dag_id, task_id, f"{task_id} was a {old.operator}, and is a {new.operator}."
-            )
-            continue
-        for name, change in _changed(old.arguments, new.arguments, checkouts):
-            kind = "trigger-rule" if name == "trigger_rule" else "argument"
-            yield Difference(kind, before.dag_id, task_id, f"{task_id}: {change}", name)
-
-
-def changed_order(before: Dag, after: Dag) -> Iterator[Difference]:
+def changed_order(before: Dag, after: Dag, among: Collection[str] | None = None) -> Iterator[Difference]:
+    """Between all the tasks that both have, or only those `among`."""
     shared = sorted(before.tasks.keys() & after.tasks.keys())
     old, new = Topology(before, shared), Topology(after, shared)
     # When all is all_success, an edge beside a longer path does nothing. Otherwise each edge counts.
     only_paths_matter = all(
         task.trigger_rule == "all_success" and task.may_precede_buffer for task in before.tasks.values()
     )
+    judged = old.mask(shared if among is None else among)
     for index, task_id in enumerate(shared):
-        old_parents, new_parents = old.parents[index], new.parents[index]
+        if among is not None and task_id not in among:
+            continue
+        old_parents, new_parents = old.parents[index] & judged, new.parents[index] & judged
         if old_parents == new_parents:
             continue
         lost = old_parents & ~new.ancestors[index]
@@ -77,6 +66,21 @@ def changed_order(before: Dag, after: Dag) -> Iterator[Difference]:
             )
         if gained:
             yield Difference("order", before.dag_id, task_id, f"{task_id} now waits{how} for {some_of(old, gained)}.")
+
+
+def changed_neighbours(before: Dag, after: Dag) -> Iterator[Difference]:
+    """Buffers and groups change nothing, except for code that names the tasks beside it."""
+    shared = sorted(before.tasks.keys() & after.tasks.keys())
+    old, new = Topology(before), Topology(after)
+    for task_id in shared:
+        task = before.tasks[task_id]
+        if (task.reads_neighbours or before.reads_neighbours) and old.neighbours(task_id) != new.neighbours(task_id):
+            message = f"{task_id} reads which tasks stand beside it, and those have changed."
+            yield Difference("order", before.dag_id, task_id, message)
+        for child in sorted(task.downstream) if task.is_branch else ():
+            if child in after.tasks and before.tasks[child].groups != after.tasks[child].groups:
+                message = f"{child} is in another group, and the branch {task_id} may choose by a group's id."
+                yield Difference("order", before.dag_id, child, message)
 
 
 def some_of(topology: Topology, mask: int) -> str:
@@ -102,6 +106,12 @@ def _buffer_problem(dag: Dag, topology: Topology, task_id: str) -> str | None:
         return "does not stand between tasks"
     if buffer.depends_on_past:
         return "depends on its past run, so one failure would block later runs"
+    if buffer.takes_worker:
+        return "has callbacks, inlets or outlets, so it does something of its own"
+    if not buffer.may_follow_buffer and buffer.trigger_rule == "all_success":
+        return "is a setup, a teardown or mapped"
+    if not _is_in_every_run(buffer, *([dag.tasks[key] for key in side] for side in (parents, children))):
+        return "has a start_date or end_date that leaves it out of some runs"
     for parent in parents:
         if not dag.tasks[parent].may_precede_buffer:
             return f"follows {parent}, which acts on its direct children"
@@ -115,30 +125,8 @@ def _keeps_rule(buffer: Task, child: Task) -> bool:
     return child.may_follow_buffer and child.trigger_rule in (buffer.trigger_rule, "always")
 
 
-def _changed(
-    old: Mapping[str, str], new: Mapping[str, str], checkouts: tuple[str, str] | None
-) -> Iterator[tuple[str, str]]:
-    if old == new:
-        return
-    for name in sorted(old.keys() | new.keys()):
-        was, now = old.get(name, "unset"), new.get(name, "unset")
-        if was != now and not (checkouts and _is_same_but_for(was, now, *checkouts)):
-            start = max(0, _first_difference(was, now) - 40)
-            yield name, f"{name} was {_excerpt(was, start)}, and is {_excerpt(now, start)}."
-
-
-def _is_same_but_for(was: str, now: str, first: str, second: str) -> bool:
-    # One folder may lie inside the other, so the longer is replaced first.
-    longer, shorter = sorted((first, second), key=len, reverse=True)
-    was, now = (text.replace(longer, "\0").replace(shorter, "\0") for text in (was, now))
-    return was == now
-
-
-def _first_difference(was: str, now: str) -> int:
-    shorter = min(len(was), len(now))
-    return next((index for index in range(shorter) if was[index] != now[index]), shorter)
-
-
-def _excerpt(text: str, start: int) -> str:
-    start = start if len(text) > 100 else 0
-    return ("..." if start else "") + text[start : start + 100] + ("..." if len(text) > start + 100 else "")
+def _is_in_every_run(buffer: Task, *sides: list[Task]) -> bool:
+    """In every run that has a task on each side of it."""
+    first_run = max(min(task.starts or -inf for task in side) for side in sides)
+    last_run = min(max(task.ends or inf for task in side) for side in sides)
+    return (buffer.starts or -inf) <= first_run and (buffer.ends or inf) >= last_run

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cosmos_shaper.dagfile.as_shape import shape_of
 from cosmos_shaper.dagfile.loaded import Dag
 from cosmos_shaper.dagfile.topology import Topology
-from cosmos_shaper.dagfile.verify.differences import Difference, some_of
+from cosmos_shaper.dagfile.verify.differences import Difference, changed_order, some_of
 from cosmos_shaper.model.graph import DbtGraph
 from cosmos_shaper.model.lineage import Lineage
 
@@ -29,14 +29,25 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
     # A layer's AFTER_ALL test, and what came before or after all of dbt, must stay so.
     last_of = {unit.tasks[0]: unit.layer for unit in units.values() if not unit.nodes}
     before_all = old.waited_for_by_all(list(old.members(from_dbt)))
+    own = set(shared).difference(old.members(from_dbt))
+    yield from changed_order(before, after, among=own)
+    act_on_children = old.mask(task for task in own if not before.tasks[task].may_precede_buffer)
     for step, task in enumerate(shared):
         gained = new.parents[step] & ~old.ancestors[step]
-        if from_dbt >> step & 1:
+        if task not in own:
             own_layer = old.mask(layers[last_of[task]]) if task in last_of else 0
             kept = old.parents[step] & ~from_dbt | before_all | old.ancestors[step] & own_layer
             gained &= ~from_dbt
+            direct = act_on_children
         else:
-            kept = old.parents[step] | (from_dbt if old.ancestors[step] & from_dbt == from_dbt else 0)
+            # Its direct edges to the user's other tasks were judged above; not so what it waits for through dbt's.
+            kept = old.parents[step] & from_dbt | old.ancestors[step] & ~from_dbt & ~old.parents[step]
+            kept |= from_dbt if old.ancestors[step] & from_dbt == from_dbt else 0
+            gained = gained & from_dbt | new.ancestors[step] & ~old.ancestors[step] & ~from_dbt & ~new.parents[step]
+            direct = 0 if before.tasks[task].may_follow_buffer else from_dbt
+        if changed := (old.parents[step] ^ new.parents[step]) & direct & old.ancestors[step] & new.ancestors[step]:
+            message = f"{task} has gained or lost a direct edge from {some_of(old, changed)}, where each edge counts."
+            yield Difference("order", before.dag_id, task, message)
         if lost := kept & ~new.ancestors[step]:
             yield Difference("order", before.dag_id, task, f"{task} no longer waits for {some_of(old, lost)}.")
         if gained:

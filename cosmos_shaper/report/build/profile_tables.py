@@ -22,6 +22,9 @@ def profile_tables(profile: Profile) -> Iterator[Table]:
         ("Serialized size", f"{profile.serialized_bytes / 1e6:,.1f} MB", "", how),
         ("Peak memory", f"{profile.peak_mb:,.0f} MB", "", "measured"),
     ]
+    if profile.cold_import_seconds:
+        cold = duration(profile.cold_import_seconds)
+        totals.insert(1, ("Loading when the dbt project changes", cold, f"{profile.import_timeout:g} s", how))
     yield Table("Totals", ("Total", "Cost", "Timeout", "How"), totals, list(_notes(profile)))
     joins = [(_place(join), f"{join.leaves:,} × {join.roots:,}", join.edges, _time(join)) for join in profile.joins]
     yield Table("Costly joins", ("Costly join", "Leaves × roots", "Edges", "Time"), joins)
@@ -56,6 +59,8 @@ def _notes(profile: Profile) -> Iterator[str]:
             "first ones, and may be off by 2×. "
             "Memory and serialization time leave them out."
         )
+    if profile.cold_import_seconds:
+        yield "Cosmos runs dbt ls only when the project changes. The other figures are with its cache filled."
     worker = profile.worker
     others = f", building {counted(worker.unneeded_dags, 'other DAG')} for nothing" if worker.unneeded_dags else ""
     yield (

@@ -7,6 +7,8 @@ from cosmos_shaper.dagfile.profile.costs import shown_path
 from cosmos_shaper.dagfile.rewrite.driver import Rewrite
 from cosmos_shaper.report.visible import visible
 
+_MOST_NOT_COMPARED = 10
+
 
 def diff_of(rewrite: Rewrite, name: str) -> str:
     old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (rewrite.old, rewrite.new))
@@ -21,6 +23,9 @@ def summary_of(rewrite: Rewrite, name: str, *, written: bool) -> str:
             f"Left alone: {shown_path(place.file or name)}, line {place.line}: {place.reason}.",
             f"  {place.edit}",
         ]
+    lines += [f"Not compared: {place.message}" for place in rewrite.not_compared[:_MOST_NOT_COMPARED]]
+    if hidden := len(rewrite.not_compared[_MOST_NOT_COMPARED:]):
+        lines.append(f"... and {hidden:,} more; `cosmos-shaper verify OLD NEW --format json` lists all.")
     if rewrite.old == rewrite.new:
         lines.append(f"Nothing to change in {name}.")
     elif written:

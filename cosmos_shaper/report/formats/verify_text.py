@@ -13,25 +13,39 @@ from cosmos_shaper.report.formats.as_text import print_list, print_table
 from cosmos_shaper.report.visible import visible
 
 _MOST_PER_KIND = 5
+_MOST_NOT_COMPARED = 50
 
 
 def proof_json(proof: Proof) -> str:
-    return dump({"format": 1, "verdict": _verdict(proof), "passed": not proof.differences, **plain(proof)})
+    return dump(
+        {
+            "format": 1,
+            "verdict": _verdict(proof),
+            "passed": not proof.differences,
+            "complete": not proof.not_compared,
+            **plain(proof),
+        }
+    )
 
 
 def print_proof(proof: Proof, console: Console) -> None:
     console.print(Text(visible(_verdict(proof)), "bold"))
     console.print(Text(f"Airflow {proof.airflow}, Cosmos {proof.cosmos or 'not installed'}.", "dim"))
     seen: Counter[str] = Counter()
+    named: set[str] = set()  # each DAG that differs gets a line
     lines = []
     for difference in proof.differences:
         seen[difference.kind] += 1
-        if seen[difference.kind] <= _MOST_PER_KIND:
+        if seen[difference.kind] <= _MOST_PER_KIND or difference.dag_id not in named:
+            named.add(difference.dag_id)
             lines.append(
                 f"{difference.kind}{f' in {difference.dag_id}' if len(proof.dags) > 1 else ''}: {difference.message}"
             )
     if hidden := len(proof.differences) - len(lines):
         lines.append(f"... and {hidden:,} more; --format json lists all.")
+    lines += [f"not compared: {place.message}" for place in proof.not_compared[:_MOST_NOT_COMPARED]]
+    if hidden := len(proof.not_compared[_MOST_NOT_COMPARED:]):
+        lines.append(f"... and {hidden:,} more not compared; --format json lists all.")
     if lines:
         console.print()
         print_list(lines, console)
@@ -54,8 +68,12 @@ def print_proof(proof: Proof, console: Console) -> None:
 
 
 def _verdict(proof: Proof) -> str:
+    unsure = f"{counted(len(proof.not_compared), 'value')} could not be compared"
     if proof.differences:
-        return f"Not the same: {counted(len(proof.differences), 'difference')}."
+        also = f" {unsure}." if proof.not_compared else ""
+        return f"Not the same: {counted(len(proof.differences), 'difference')}.{also}"
     order = "an order that keeps dbt's lineage" if proof.reordered else "the same order"
     added = f", with {counted(len(proof.buffers), 'buffer')} added" if proof.buffers else ""
+    if proof.not_compared:
+        return f"No difference found, but not proved the same: {unsure}."
     return f"The same tasks and arguments in {order}{added}. It serializes and sorts."

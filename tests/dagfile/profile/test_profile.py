@@ -1,5 +1,6 @@
 import ast
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,8 +11,9 @@ import airflow
 import pytest
 
 from tests.support.dags import AIRFLOW
-from tests.support.projects import ROOT, wide, write_project
+from tests.support.projects import ROOT, SAMPLES, wide, write_project
 
+DBT = ROOT / ".venvs" / "dbt" / "bin" / "dbt"
 CHAIN = """
 with DAG("d", start_date=START, schedule=None):
     bronze, silver, gold = layer("bronze"), layer("silver"), layer("gold")
@@ -191,3 +193,29 @@ def test_a_chain_as_long_as_python_allows(shaper, dag_file):
     run = shaper("profile", path.name, "--format=json")
     assert run.code == 0, run.err
     assert run.json["before"]["tasks"] == 1204
+
+
+@pytest.mark.skipif(not DBT.exists(), reason="it runs dbt")
+def test_dbt_ls_is_paid_only_when_the_project_changes(shaper, dag_file, tmp_path):
+    shutil.copytree(SAMPLES / "shop", tmp_path / "project")
+    path = dag_file(f"""
+    from cosmos import DbtDag, LoadMode, constants
+    project = PROJECT.with_name("project")
+    render = RenderConfig(load_method=LoadMode.DBT_LS, dbt_executable_path={str(DBT)!r}, dbt_deps=False)
+    render.invocation_mode = constants.InvocationMode.SUBPROCESS
+    dag = DbtDag(
+        dag_id="d",
+        start_date=START,
+        schedule=None,
+        project_config=ProjectConfig(project),
+        profile_config=ProfileConfig("shop", "dev", profiles_yml_filepath=project / "profiles.yml"),
+        render_config=render,
+        operator_args={{"install_deps": False}},
+    )
+    """)
+    run = shaper("profile", path, "--format=json")
+    assert run.code == 0, run.err
+    profile = run.json["profile"]
+    assert [group["load_mode"] for group in profile["dbt_loading"]] == ["DBT_LS_CACHE"]
+    assert profile["worker"]["parse_seconds"] == profile["import_seconds"] != profile["cold_import_seconds"]
+    assert "when the dbt project changes" in run.json["verdict"]

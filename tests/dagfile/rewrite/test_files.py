@@ -1,8 +1,11 @@
 """Rewrites of files that really run, each proved by `verify`."""
 
+import re
 import shutil
 
 import pytest
+
+from tests.support.dags import AIRFLOW, EmptyOperator
 
 MANY_FORMS = """
 from airflow.decorators import dag
@@ -83,7 +86,7 @@ with DAG("d", start_date=START, schedule=None):
 """)
     source = path.read_text()
     run = shaper("rewrite", path, "--write")
-    assert (run.code, "end is missing" in run.err, path.read_text()) == (3, True, source)
+    assert (run.code, run.out, "end is missing" in run.err, path.read_text()) == (0, "", True, source)
 
 
 def test_a_loop_whose_second_dag_comes_from_another_file(shaper, dag_file, tmp_path):
@@ -93,3 +96,73 @@ def test_a_loop_whose_second_dag_comes_from_another_file(shaper, dag_file, tmp_p
     )
     run = shaper("rewrite", path, "--standalone")
     assert (run.out, "a round makes more than one DAG" in run.err) == ("", True)
+
+
+LOOPS = """
+import itertools, threading
+
+def make(dag_id, *values):
+    with DAG(dag_id, start_date=START, schedule=None):
+        PythonOperator(task_id="first", python_callable=print)
+        PythonOperator(task_id="last", python_callable=print, op_args=values)
+
+for name in "ab":  # holds a _thread.lock
+    make(f"opaque_{name}", threading.Lock())
+for name in "ab":  # changes at every parse
+    make(f"clock_{name}", datetime.now())
+for region, rows in itertools.groupby(["a1", "a2", "b1"], key=lambda row: row[0]):  # rewritten
+    make(f"grouped_{region}", list(rows))
+ports = [1, 2]
+for name in "ab":  # would change popped_b
+    make(f"popped_{name}", ports.pop())
+total = 0
+for name in "ab":  # would change
+    total += 1
+    make(f"counted_{name}")
+make("after", total)
+for name in []:  # made none
+    make(f"none_{name}")
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["--standalone"]], ids=["drop-in", "standalone"])
+def test_only_the_loops_that_run_the_same_on_each_worker_are_changed(shaper, dag_file, flags):
+    # Only the standalone guard skips a loop's rounds on the worker of a DAG from outside it.
+    path = dag_file(LOOPS if flags else LOOPS.replace("# would change\n", "# rewritten\n"))
+    loops = {number: line.partition("# ")[2] for number, line in enumerate(path.read_text().splitlines(), 1)}
+    run = shaper("rewrite", path, *flags)
+    reasons = {int(line): reason for line, reason in re.findall(r"Left alone: .*?, line (\d+): (.*)", run.err)}
+    assert reasons.keys() == {number for number, outcome in loops.items() if outcome not in ("", "rewritten")}
+    assert [reason for number, reason in reasons.items() if loops[number] not in reason] == []
+    assert run.out.count("continue" if flags else " in needed_dags(") == list(loops.values()).count("rewritten")
+
+
+@pytest.mark.skipif(AIRFLOW < (2, 7), reason="it has no setup tasks")
+def test_a_buffer_that_a_setup_block_would_wire_is_not_offered(shaper, dag_file):
+    path = dag_file(f"""
+    from {EmptyOperator.__module__} import EmptyOperator
+    with DAG("d", start_date=START, schedule=None):
+        bronze, silver = layer("bronze"), layer("silver")
+        with EmptyOperator(task_id="setup").as_setup() >> EmptyOperator(task_id="teardown").as_teardown():
+            bronze >> silver
+    """)
+    run = shaper("rewrite", path, "--standalone")
+    assert (run.code, run.out, "a buffer would pay here, but" in run.err) == (0, "", True)
+
+
+def test_an_escape_stays_one_and_a_large_import_is_not_read(shaper, tmp_path):
+    (tmp_path / "table.py").write_text(f"ROWS = {[{'id': number} for number in range(20_000)]}")
+    path = tmp_path / "dag.py"
+    path.write_text(
+        "# coding: ascii\nimport table\nfrom airflow import DAG\n"
+        "for x in('ab'):\n    globals()[x] = DAG('caf\\xe9' + x)\n"
+    )
+    assert shaper("rewrite", path, "--write").code == 0
+    assert "in needed_dags(('ab'), key=lambda x: 'caf\\xe9' + x):" in path.read_text("ascii")
+
+
+def test_the_timeout_bounds_the_reading_of_the_source_too(shaper, tmp_path):
+    path = tmp_path / "dag.py"
+    path.write_text("from cosmos import DbtDag\n" + "x = [1, 2, 3]\n" * 20_000)
+    run = shaper("rewrite", path, "--timeout=0.1")
+    assert (run.code, "was not done after 0.1 s" in run.err) == (3, True)

@@ -1,5 +1,7 @@
 """`verify` on real Airflow DAGs that the probe's functions describe in this process, which takes no time."""
 
+import json
+from datetime import datetime
 from typing import NamedTuple
 
 import msgspec
@@ -7,9 +9,12 @@ import pytest
 
 from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Worker
 from cosmos_shaper.dagfile.probe.dags import describe_tasks
-from cosmos_shaper.dagfile.probe.values import arguments_of
-from cosmos_shaper.dagfile.verify.proof import changes_in_shape, verify
+from cosmos_shaper.dagfile.probe.values import dag_arguments
+from cosmos_shaper.dagfile.probe.walk import Walk
+from cosmos_shaper.dagfile.verify.checkouts import checkouts_of, refuse_borrowed
+from cosmos_shaper.dagfile.verify.proof import verify
 from cosmos_shaper.errors import InputError
+from cosmos_shaper.report.formats.verify_text import proof_json
 from tests.support.dags import BranchPythonOperator, EmptyOperator, PythonOperator, new_dag
 
 
@@ -23,8 +28,10 @@ def dag(edges, dag_id="d", **special):
                 if previous:
                     previous >> task
                 previous = task
-    tasks = describe_tasks(made.tasks, with_arguments=True)
-    return msgspec.convert({"dag_id": dag_id, "tasks": tasks, "arguments": arguments_of(made, {})}, Dag)
+    walk = Walk()
+    return msgspec.convert(
+        {"dag_id": dag_id, "tasks": describe_tasks(made.tasks, walk), **dag_arguments(made, walk)}, Dag
+    )
 
 
 def new_task(task_id, make=None, **arguments):
@@ -44,19 +51,19 @@ class Answers(NamedTuple):
     after: Loaded
     before_again: Loaded
 
-    def load_dags(self, name, **_):
+    def load_dags(self, name, *_):
         return self.before if name.endswith("before.py") else self.after
 
-    def load(self, name, **_):
+    def load(self, name, *_):
         return self.before_again
 
     def show_progress(self, message):
         pass
 
 
-def proof(before, after, again=None, files=("before.py", "after.py")):
+def proof(before, after, again=None, reordered=False):
     before, after = (loaded(given) if isinstance(given, Dag) else given for given in (before, after))
-    return verify(Answers(before, after, again or before), *files, reordered=False)
+    return verify(Answers(before, after, again or before), "before.py", "after.py", reordered=reordered)
 
 
 def messages(before, after, **more):
@@ -105,6 +112,16 @@ def test_a_change_of_order(before, after, expected, special):
         ("a>empty>b", {}, ["empty is new. A buffer's id must hold the word 'buffer'."]),
         ("a>buffer>b", {"buffer": {"make": PythonOperator}}, ["buffer is new."]),
         ("a", {}, ["b is missing."]),
+        (
+            "a>buffer>b",
+            {"buffer": {"on_success_callback": print}},
+            ["The buffer buffer has callbacks, inlets or outlets, so it does something of its own."],
+        ),
+        (
+            "a>buffer>b",
+            {"buffer": {"start_date": datetime(2030, 1, 1)}},
+            ["The buffer buffer has a start_date or end_date that leaves it out of some runs."],
+        ),
         ("buffer>a>b", {}, ["The buffer buffer does not stand between tasks."]),
         ("a>b>buffer", {}, ["The buffer buffer does not stand between tasks."]),
         (
@@ -146,7 +163,7 @@ def test_a_change_of_class_hides_no_later_task():
 
 def test_the_dag_s_own_arguments_are_compared():
     before, after = dag("a"), dag("a")
-    after.arguments = arguments_of(new_dag(max_active_runs=1), {})
+    after.arguments = dag_arguments(new_dag(max_active_runs=1), Walk())["arguments"]
     assert messages(before, after) == ["The DAG's max_active_runs was 16, and is 1."]
 
 
@@ -177,6 +194,7 @@ def test_a_short_value_is_shown_whole():
     [
         (("/w/old/dags", "/w/new/dags"), ("/w/old/dbt", "/w/new/dbt"), True),
         (("/w/old/dags", "/w/new/dags"), ("/w/old/dbt", "/w/new/other"), False),
+        (("/w/old/dags", "/w/new/dags"), ("/w/older", "/w/newer"), False),
         (("/w/repo", "/w/repo/copy"), ("/w/repo/dbt", "/w/repo/copy/dbt"), True),
         (("/w/repo/copy", "/w/repo"), ("/w/repo/copy/dbt", "/w/repo/dbt"), True),
         (("/w/dags", "/w/dags"), ("/w/old/dbt", "/w/new/dbt"), False),
@@ -184,9 +202,47 @@ def test_a_short_value_is_shown_whole():
     ],
 )
 def test_two_checkouts_stand_for_each_other_in_paths(folders, paths, is_same):
-    before, after = (dag("a", a={"op_args": [path]}) for path in paths)
-    files = f"{folders[0]}/before.py", f"{folders[1]}/after.py"
-    assert len(messages(before, after, files=files)) == (0 if is_same else 1)
+    checkouts = checkouts_of(f"{folders[0]}/before.py", f"{folders[1]}/after.py")
+    walk = Walk({folder: "<checkout>" for pair in checkouts for folder in pair})
+    assert (walk.describe([paths[0]]) == walk.describe([paths[1]])) == is_same
+
+
+def test_a_module_that_both_files_take_from_one_checkout(tmp_path):
+    for name in ("old", "new"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "same.py").write_text("")
+        (tmp_path / name / "changed.py").write_text(name)
+    checkouts = checkouts_of(f"{tmp_path}/old/dags/a.py", f"{tmp_path}/new/dags/a.py")
+    refuse_borrowed([f"{tmp_path}/new/same.py", __file__], checkouts)
+    with pytest.raises(InputError, match=r"new/changed\.py, though"):
+        refuse_borrowed([f"{tmp_path}/new/changed.py"], checkouts)
+
+
+@pytest.mark.parametrize("reason", EDGES_MATTER)
+def test_reordered_relaxes_nothing_among_the_user_s_tasks(reason):
+    shapes = [dag(edges, **EDGES_MATTER[reason]) for edges in ("a>b>c", "a>b>c a>c", "a>b c", "a>c>b")]
+    for before in shapes:
+        for after in shapes:
+            assert set(messages(before, after, reordered=True)) >= set(messages(before, after))
+        assert messages(before, before, reordered=True) == []
+
+
+def test_a_buffer_changes_a_task_that_reads_its_parents():
+    special = {"b": {"op_args": ["{{ task.upstream_task_ids }}"]}}
+    before = dag("a>b>c", **special)
+    assert messages(before, dag("a>buffer>b>c", **special)) == [
+        "b reads which tasks stand beside it, and those have changed."
+    ]
+    assert messages(dag("z>a>b>c", **special), dag("z>buffer>a>b>c", **special)) == []
+
+
+def test_only_the_part_of_an_argument_that_changes_at_every_parse_is_excused():
+    before, again, same, other = (dag("a", a={"op_args": pair}) for pair in ([1, "x"], [2, "x"], [3, "x"], [3, "y"]))
+    assert len(messages(before, other, again=loaded(again))) == 1
+    result = proof(before, same, again=loaded(again))
+    assert (result.differences, result.not_compared) == ([], [("d", "a", "op_args", "changes at every parse")])
+    document = json.loads(proof_json(result))
+    assert (document["complete"], "1 value could not be compared" in document["verdict"]) == (False, True)
 
 
 def test_an_argument_that_changes_at_every_parse_excuses_only_itself():
@@ -236,7 +292,6 @@ def test_each_worker_must_get_the_full_dag_s_task(parse, expected):
         ({}, {}, None),
         ({}, {"uses_shaper": True}, None),
         ({}, {"has_shaper": False}, None),
-        ({"on_success_callback": print}, {}, "it takes a worker"),
         ({"priority_weight": 1}, {}, "adds its priority_weight"),
         ({}, {"uses_shaper": True, "has_shaper": False}, "has no cosmos-shaper"),
         ({}, {"modules": ["/w/helpers.py", "/w/new.py"]}, "import the same /w/helpers.py."),
@@ -253,8 +308,3 @@ def test_the_cost_of_each_file():
     result = proof(loaded(dag("a>b"), dag("a", "e"), seconds={"other": 2}), loaded(dag("a>buffer>b"), dag("a", "e")))
     assert (result.before.tasks, result.before.edges, result.after.tasks, result.after.edges) == (3, 1, 4, 2)
     assert (result.before.load_seconds, result.before.is_estimate) == (2, False)
-
-
-def test_a_rewrite_is_checked_for_dags_ids_and_order():
-    before = loaded(dag("a>b c"), dag("a", "gone"))
-    assert [found.kind for found in changes_in_shape(before, loaded(dag("a b")))] == ["dag-id", "task-id", "order"]

@@ -1,5 +1,7 @@
 """One pair of files holds a DAG for each way of breaking one, so that one run shows them all."""
 
+import os
+
 import pytest
 
 from tests.support.dags import AIRFLOW, DEPLOYMENT, EmptyOperator
@@ -155,3 +157,34 @@ def test_a_deliberate_change_of_order_is_checked_against_lineage(shaper, dag_fil
     assert "last now waits for gold." in run.words
     assert run.code == 1
     assert "bronze.early_run does not wait for silver.s0_run, which it needs" in run.words
+
+
+def test_each_file_imports_from_its_own_checkout_and_each_dag_gets_a_worker(shaper, dag_file, tmp_path, monkeypatch):
+    body = """
+    from cosmos_shaper import needed_dags
+    from lib import POOL
+
+    def later():
+        import lib.inner
+        return lib.inner.TABLE
+
+    slots = list(range(1, 9))
+    for name in NAMES:
+        with DAG(name, start_date=START, schedule=None):
+            PythonOperator(task_id="a", python_callable=print)
+            PythonOperator(task_id="b", python_callable=print, retries=slots.pop())
+    with DAG("imports", start_date=START, schedule=None):
+        PythonOperator(task_id="a", python_callable=later, pool=POOL)
+    """
+    files = []
+    for checkout, names in (("old", '"abcdefgh"'), ("new", 'needed_dags("abcdefgh")')):
+        files.append(dag_file(body.replace("NAMES", names), f"{checkout}/dags/dag.py"))
+        (tmp_path / checkout / "lib").mkdir()
+        (tmp_path / checkout / "lib" / "__init__.py").write_text(f"POOL = {checkout!r}")
+        (tmp_path / checkout / "lib" / "inner.py").write_text(f"TABLE = {checkout!r}")
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path / 'new'}{os.pathsep}{os.environ.get('PYTHONPATH', '')}")
+    found = shaper("verify", *files, "--format=json").json["differences"]
+    assert {(difference["dag_id"], difference["argument"]) for difference in found} == {
+        *(("imports", "pool"), ("imports", "python_callable")),
+        *((name, "retries") for name in "bcdefgh"),
+    }

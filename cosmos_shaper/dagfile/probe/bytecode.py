@@ -1,0 +1,92 @@
+"""A function's compiled code, without what comments, docstrings and layout change."""
+
+from __future__ import annotations
+
+import dis
+import inspect
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import partial
+from types import CodeType
+from typing import Any, NamedTuple
+
+_PADDING = ("NOP", "EXTENDED_ARG")
+_KINDS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | inspect.CO_COROUTINE
+
+
+class Import(NamedTuple):
+    module: str  # with its leading dots
+    names: tuple[str, ...]
+    bound_to: str | None  # the variable, if it is a plain `import`
+
+
+class Names(NamedTuple):
+    """A use is a variable and the attributes that are then taken, as in `("helpers", "LIMIT")`."""
+
+    global_uses: set[tuple[str, ...]]
+    local_uses: set[tuple[str, ...]]
+    attributes: set[str]
+    imports: list[Import]
+
+
+def instructions_of(code: CodeType) -> list[Any]:
+    """The parameters, then a word for each instruction. A constant follows its instruction as itself."""
+    steps = _steps(code)
+    number_of = partial(bisect_left, [step.offset for step in steps])
+    starred = bool(code.co_flags & inspect.CO_VARARGS) + bool(code.co_flags & inspect.CO_VARKEYWORDS)
+    parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
+    listed: list[Any] = [parameters, (code.co_posonlyargcount, code.co_argcount, code.co_flags & _KINDS)]
+    for step in steps:
+        if step.opcode in dis.hasconst:
+            listed += [step.opname, code.co_consts[step.arg or 0]]
+        elif step.opcode in dis.hasjrel or step.opcode in dis.hasjabs:
+            listed.append(f"{step.opname} {number_of(step.argval)}")
+        else:
+            listed.append(step.opname if step.arg is None else f"{step.opname} {step.argrepr or step.arg}")
+    for entry in getattr(dis.Bytecode(code), "exception_entries", ()):
+        listed.append(f"handler {number_of(entry.start)} {number_of(entry.end)} {number_of(entry.target)}")
+    return listed
+
+
+def names_in(function_code: CodeType) -> Names:
+    """Also those of the functions, classes and comprehensions inside it."""
+    names = Names(set(), set(), set(), [])
+    for code in _with_nested(function_code):
+        steps = _steps(code)
+        for index, step in enumerate(steps):
+            if step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
+                names.attributes.add(step.argval)
+            elif step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
+                names.global_uses.add((step.argval, *_attributes_after(steps, index)))
+            elif "LOAD_FAST" in step.opname or step.opname in (
+                "LOAD_DEREF",
+                "LOAD_CLASSDEREF",
+                "LOAD_FROM_DICT_OR_DEREF",
+            ):
+                # From 3.13 one instruction may name two variables.
+                *others, last = step.argval if isinstance(step.argval, tuple) else [step.argval]
+                names.local_uses.update([*((other,) for other in others), (last, *_attributes_after(steps, index))])
+            elif step.opname == "IMPORT_NAME":
+                level, wanted, following = steps[index - 2].argval, steps[index - 1].argval, steps[index + 1]
+                is_bound = not wanted and following.opname in ("STORE_FAST", "STORE_DEREF")
+                names.imports.append(
+                    Import("." * level + step.argval, wanted or (), following.argval if is_bound else None)
+                )
+    return names
+
+
+def _steps(code: CodeType) -> list[dis.Instruction]:
+    return [step for step in dis.get_instructions(code) if step.opname not in _PADDING]
+
+
+def _with_nested(code: CodeType) -> list[CodeType]:
+    found = [code]
+    for outer in found:
+        found += [constant for constant in outer.co_consts if isinstance(constant, CodeType)]
+    return found
+
+
+def _attributes_after(steps: list[dis.Instruction], index: int) -> Iterator[str]:
+    while steps[index + 1].opname in ("LOAD_ATTR", "LOAD_METHOD"):
+        index += 1
+        yield steps[index].argval

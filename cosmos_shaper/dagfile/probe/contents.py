@@ -1,0 +1,247 @@
+"""What one value holds, a single level deep. An installed library is the same for both files, so a name says it all."""
+
+from __future__ import annotations
+
+import copyreg
+import logging
+import struct
+import sys
+import threading
+import types
+import weakref
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta, tzinfo
+from enum import Enum
+from functools import lru_cache
+from operator import add
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from cosmos_shaper.dagfile.probe.bytecode import instructions_of
+from cosmos_shaper.dagfile.probe.origins import is_from_library, is_user_function, is_user_module
+from cosmos_shaper.dagfile.probe.reads import LOOKS_UP_BY_NAME, cell_values, reads_of
+from cosmos_shaper.runtime.compat import DAG, DAGNode, TaskGroup
+
+_POINTER = struct.calcsize("P")
+_LOCKS = (type(threading.Lock()), type(threading.RLock()))
+_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
+# Where a definition stands in its file, and what Python, Airflow or Pydantic work out from the rest of it.
+_NOT_BEHAVIOUR = frozenset(
+    {
+        *("__doc__", "__module__", "__qualname__", "__firstlineno__", "__dict__", "__weakref__", "__slotnames__"),
+        *("__builtins__", "__spec__", "__loader__", "__cached__", "__warningregistry__", "_abc_impl"),
+        *("_BaseOperator__serialized_fields", "__pydantic_parent_namespace__", "__pydantic_core_schema__"),
+        *("__pydantic_validator__", "__pydantic_serializer__"),
+    }
+)
+_PLACE_OF_A_GROUP = frozenset(
+    {
+        *("dag", "children", "parent_group", "used_group_ids", "tasks_map", "dbt_graph"),
+        *("upstream_group_ids", "downstream_group_ids", "upstream_task_ids", "downstream_task_ids"),
+    }
+)
+
+
+class Contents(NamedTuple):
+    opening: str
+    members: Sequence[Any] = ()
+    closing: str = ""
+    labels: Sequence[str] | None = None
+    is_unordered: bool = False
+    doubts: Sequence[str] = ()
+
+    def text(self, members: list[str]) -> str:
+        if self.labels:
+            members = list(map(add, self.labels, members))
+        return self.opening + ", ".join(sorted(members) if self.is_unordered else members) + self.closing
+
+
+def contents_of(value: Any) -> Contents:
+    kind = type(value)
+    if kind is dict:
+        if all(type(key) is str for key in value):
+            return Contents("{", list(value.values()), "}", [f"{key!r}: " for key in value])
+        return Contents("{", list(value.items()), "}")
+    if kind is list:
+        return Contents("[", value, "]")
+    if kind is tuple:
+        return Contents("(", value, ")")
+    if kind in (set, frozenset):
+        return Contents(f"{kind.__name__}(", list(value), ")", is_unordered=True)
+    try:
+        return _definition(value, kind) or _by_name(value, kind) or _instance(value, kind)
+    except Exception:  # it has no reduce protocol, or the user's code behind that raised
+        return Contents(f"<{kind.__name__}>", doubts=[f"holds a {_name_of(kind)}, whose state cannot be read"])
+
+
+def fields_of(owner: Any) -> dict[str, Any]:
+    """Read directly, since `__getstate__` and `__getattr__` may hide some."""
+    fields = {}
+    kind: type = type(owner)
+    for slot in _slots_of(kind):
+        with suppress(AttributeError):
+            fields[slot.__name__] = slot.__get__(owner)
+    with suppress(AttributeError):
+        fields.update(object.__getattribute__(owner, "__dict__"))
+    return fields
+
+
+def is_logger(kind: type) -> bool:
+    return issubclass(kind, logging.Logger) or str(kind.__module__).startswith("structlog.")
+
+
+def patches_of(kind: type) -> dict[str, Any]:
+    """The user's functions that were put into a library's class."""
+    return {name: value for base in kind.__mro__[::-1] for name, value in vars(base).items() if is_user_function(value)}
+
+
+def _record(name: str, fields: Mapping[str, Any], doubts: Sequence[str] = ()) -> Contents:
+    names = sorted(fields, key=str)
+    return Contents(f"{name}(", [fields[key] for key in names], ")", [f"{key}=" for key in names], doubts=doubts)
+
+
+def _name_of(definition: Any) -> str:
+    return f"{definition.__module__}.{definition.__qualname__}"
+
+
+def _behaviour(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    kept = {name: value for name, value in attributes.items() if name not in _NOT_BEHAVIOUR}
+    if not kept.get("__annotations__", True):  # looking at them makes an empty one
+        del kept["__annotations__"]
+    return kept
+
+
+def _definition(value: Any, kind: type) -> Contents | None:
+    """Code, and the parts of the language that hold it and have no reduce protocol."""
+    if kind is types.FunctionType:
+        return _function(value)
+    if kind is types.CodeType:
+        return Contents("code(", instructions_of(value), ")")
+    if issubclass(kind, type):
+        if is_from_library(value):
+            patches = patches_of(value)
+            return _record(_name_of(value), patches) if patches else Contents(_name_of(value))
+        return _record(
+            f"class {value.__name__}", {**_behaviour(vars(value)), "its bases": value.__bases__, "its type": kind}
+        )
+    if issubclass(kind, types.ModuleType):
+        return _record(f"module {value.__name__}", _behaviour(vars(value)) if is_user_module(value) else {})
+    if kind is types.BuiltinFunctionType and isinstance(value.__self__, (types.ModuleType, type(None))):
+        return _library_function(value)
+    if kind is types.MethodType:
+        return Contents("method(", [value.__self__, value.__func__], ")")
+    if issubclass(kind, property):
+        return Contents("property(", [kind, value.fget, value.fset, value.fdel, _behaviour(fields_of(value))], ")")
+    if issubclass(kind, (staticmethod, classmethod)):
+        return Contents("method(", [kind, value.__func__], ")")
+    if kind is types.GetSetDescriptorType:
+        return Contents(repr(value))
+    if kind is types.MappingProxyType:
+        return Contents("mappingproxy(", [dict(value)], ")")
+    if kind in _VIEWS:
+        return Contents(f"{kind.__name__}(", list(value), ")")
+    if issubclass(kind, weakref.ref):
+        return Contents("weakref(", [value()], ")")
+    return None
+
+
+def _library_function(function: Any) -> Contents:
+    doubts = [f"looks up code with {function.__name__}"] if _name_of(function) in LOOKS_UP_BY_NAME else []
+    return Contents(_name_of(function), doubts=doubts)
+
+
+def _function(function: types.FunctionType) -> Contents:
+    code = function.__code__
+    if not is_user_function(function) and is_from_library(function):
+        return _library_function(function)
+    held = {
+        "its defaults": function.__defaults__,
+        "its keyword defaults": function.__kwdefaults__,
+        "its attributes": _behaviour(vars(function)),
+    }
+    fields = {**cell_values(function), **{name: value for name, value in held.items() if value}}
+    if is_user_function(function):
+        values, doubts = reads_of(function)
+        return _record(f"function {function.__name__}", {**fields, **values, "its code": code}, doubts)
+    # A library made it around the user's values, as a decorator does, and may act on the annotations.
+    place = f"{function.__globals__.get('__name__')}.{code.co_name}:{code.co_firstlineno}"
+    return _record(f"function {place}", {**fields, "its annotations": function.__annotations__})
+
+
+def _by_name(value: Any, kind: type) -> Contents | None:
+    """What is compared in its own place, and a library's values whose fields hold caches."""
+    if issubclass(kind, DAG):
+        return Contents(f"<DAG {value.dag_id}>")
+    if issubclass(kind, TaskGroup):
+        return _group(value, kind)
+    if issubclass(kind, DAGNode) and value.has_dag():
+        return Contents(f"<{value.node_id} of {value.dag_id}>")
+    if not is_from_library(kind):
+        return None
+    if is_logger(kind):
+        return Contents("<logger>")
+    if issubclass(kind, (datetime, time)):
+        return Contents(f"{kind.__name__}({value.isoformat()}, ", [value.tzinfo], ")")
+    if issubclass(kind, (date, timedelta, tzinfo, Enum)) and " at 0x" not in repr(value):
+        return Contents(repr(value))
+    if issubclass(kind, PurePath) or hasattr(kind, "storage_options"):
+        options = dict(getattr(value, "storage_options", {}))
+        return Contents(f"{kind.__name__}(", [str(value), options] if options else [str(value)], ")")
+    for module in (kind.__module__, "sys"):
+        if name := _globals_of(module).get(id(value)):  # such as `os.environ`
+            return Contents(f"{module}.{name[0]}")
+    return None
+
+
+def _group(group: Any, kind: type) -> Contents:
+    """Without its tasks. A subclass may hold settings and methods that they use."""
+    is_dbt = any(base.__module__.startswith("cosmos") for base in kind.__mro__)
+    fields = {
+        name: field
+        for name, field in fields_of(group).items()
+        if name not in _PLACE_OF_A_GROUP and not (is_dbt and name.startswith("_"))
+    }
+    own_classes = [base for base in kind.__mro__ if not is_from_library(base)]
+    return _record(f"group {group.node_id}", {**fields, "its classes": own_classes})
+
+
+def _instance(value: Any, kind: type) -> Contents:
+    fields = _behaviour(fields_of(value))
+    if is_from_library(kind):
+        fields = {name: field for name, field in fields.items() if type(field) not in _LOCKS}
+    if _has_native_state(kind):
+        if any(is_user_function(getattr(kind, name)) for name in ("__reduce__", "__reduce_ex__")):
+            raise TypeError("its own reduce may leave state out")
+        fields["its state"] = _reduced(value, kind)
+    return _record(kind.__name__, {**fields, "its class": kind})
+
+
+def _reduced(value: Any, kind: type) -> Any:
+    reduce = copyreg.dispatch_table.get(kind)
+    reduced: Any = reduce(value) if reduce else value.__reduce_ex__(4)
+    if isinstance(reduced, str):
+        if "__wrapped__" not in fields_of(value) and not is_from_library(kind):
+            raise TypeError("it gives only a name")
+        return reduced
+    make, arguments, state, items, pairs = (*reduced, None, None, None)[:5]
+    if type(state) is dict and state.keys() == fields_of(value).keys():
+        state = None
+    return [make, arguments, state, list(items or ()), list(pairs or ())]
+
+
+@lru_cache(maxsize=None)  # noqa: UP033, as Python 3.8 has no `cache`
+def _slots_of(kind: type) -> list[Any]:
+    with_slots = (base for base in kind.__mro__ if "__slots__" in vars(base))
+    return [slot for base in with_slots for slot in vars(base).values() if type(slot) is types.MemberDescriptorType]
+
+
+def _has_native_state(kind: type) -> bool:
+    """Whether an instance is larger than its Python fields, which is how `pickle` tells."""
+    pointers = len(_slots_of(kind)) + (kind.__dictoffset__ > 0) + (kind.__weakrefoffset__ > 0)
+    return bool(kind.__itemsize__) or kind.__basicsize__ > object.__basicsize__ + pointers * _POINTER
+
+
+@lru_cache(maxsize=None)  # noqa: UP033
+def _globals_of(module: str) -> dict[int, tuple[str, Any]]:
+    return {id(value): (name, value) for name, value in getattr(sys.modules.get(module), "__dict__", {}).items()}

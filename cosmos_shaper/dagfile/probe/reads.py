@@ -1,0 +1,132 @@
+"""What one of the user's functions can read by name: globals, modules' attributes, and what it imports as it runs."""
+
+from __future__ import annotations
+
+import builtins
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+from cosmos_shaper.dagfile.probe.bytecode import Import, Names, names_in
+from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
+
+LOOKS_UP_BY_NAME = frozenset(
+    {
+        *("builtins.globals", "builtins.eval", "builtins.exec", "builtins.__import__", "importlib.import_module"),
+        *("pkgutil.resolve_name", "pydoc.locate", "runpy.run_path", "runpy.run_module", "inspect.getmodule"),
+    }
+)
+_LOOK_UP_ATTRIBUTES = frozenset(
+    {
+        *("import_module", "import_string", "exec_module", "load_module", "run_path", "run_module", "resolve_name"),
+        *("__import__", "__globals__", "f_globals", "__subclasses__"),
+    }
+)
+# These count as comments, except to code that asks for them.
+_REFLECTION = {
+    "__doc__": {"__doc__", "getdoc"},
+    "__annotations__": {"__annotations__", "get_type_hints", "get_annotations", "annotation", "return_annotation"},
+}
+_names_in = lru_cache(maxsize=None)(names_in)
+
+
+def cell_values(function: FunctionType) -> dict[str, Any]:
+    values = {}
+    for index, name in enumerate(function.__code__.co_freevars):
+        with suppress(ValueError):  # the variable was never set
+            values[f"closure {name}"] = (function.__closure__ or ())[index].cell_contents
+    return values
+
+
+def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
+    """The values by their dotted names, and the reasons why there may be more."""
+    names = _names_in(function.__code__)
+    words = names.attributes | {use[0] for use in names.global_uses}
+    doubts = [f"looks up code with {word}" for word in sorted(words & _LOOK_UP_ATTRIBUTES)]
+    values: dict[str, Any] = {}
+    for statement in names.imports:
+        try:
+            values.update(_imported(statement, function, names))
+        except (Exception, SystemExit):
+            doubts.append(f"imports {statement.module}, which cannot be imported here")
+    for name, *attributes in names.global_uses:
+        if name in function.__globals__:
+            values.update(_follow(name, function.__globals__[name], attributes))
+        elif name in vars(builtins) and _matters_in_library(vars(builtins)[name]):
+            values[name] = vars(builtins)[name]
+    if any(value is sys.modules for value in values.values()):
+        values = {name: value for name, value in values.items() if value is not sys.modules}
+        doubts.append("looks up code in sys.modules")
+    for attribute, readers in _REFLECTION.items():
+        if names.attributes & readers or words & readers - {attribute}:
+            values[f"every {attribute}"] = _everywhere(attribute, function)
+    return values, doubts
+
+
+def _follow(name: str, value: Any, attributes: Sequence[str]) -> Iterator[tuple[str, Any]]:
+    """Through modules, to the value that is used. A module of the user's that is handed on counts as a whole."""
+    if type(value) is not ModuleType or not is_user_module(value):
+        yield name, value
+    for attribute in attributes:
+        if type(value) is not ModuleType or attribute not in vars(value):
+            break
+        owner, name, value = value, f"{name}.{attribute}", vars(value)[attribute]
+        if type(value) is not ModuleType:
+            if is_user_module(owner) or _matters_in_library(value):
+                yield name, value
+            return
+    if type(value) is ModuleType and is_user_module(value):
+        yield name, value
+
+
+def _matters_in_library(value: Any) -> bool:
+    """Whether the user may have put it there, or it leads on to the user's code."""
+    if value is sys.modules or is_user_function(value) or type(value) in (str, bytes, int, float, bool):
+        return True
+    return type(value) in (FunctionType, type(eval)) and f"{value.__module__}.{value.__name__}" in LOOKS_UP_BY_NAME
+
+
+def _imported(statement: Import, function: FunctionType, names: Names) -> Iterator[tuple[str, Any]]:
+    name = resolve_name(statement.module, function.__globals__.get("__package__"))
+    package = name.partition(".")[0]
+    if _is_users_package(package, function):
+        module = __import__(name, fromlist=statement.names)
+    elif package in ("sys", "builtins"):
+        module = sys.modules[package]
+    else:
+        return
+    uses: list[tuple[str, ...]] = [(wanted,) for wanted in statement.names]
+    uses += [use[1:] for use in names.local_uses if use[0] == statement.bound_to]
+    for attributes in uses if statement.names or statement.bound_to else [()]:
+        yield from _follow(f"import {module.__name__}", module, attributes)
+
+
+def _is_users_package(package: str, function: FunctionType) -> bool:
+    if package in sys.modules:
+        return is_user_module(sys.modules[package])
+    if spec := find_spec(package):
+        places = [spec.origin] if spec.has_location else list(spec.submodule_search_locations or ())
+        return not all(is_library_file(str(place)) for place in places)
+    # It is a library that is not installed here, unless the task may find it among the user's files.
+    folders = Path(function.__code__.co_filename).parents
+    is_near = any((folder / name).exists() for folder in list(folders)[:-1] for name in (package, f"{package}.py"))
+    names = _names_in(function.__code__)
+    return is_near or any(use[:2] == ("sys", "path") for use in names.global_uses | names.local_uses)
+
+
+def _everywhere(attribute: str, reader: FunctionType) -> list[tuple[str, Any]]:
+    """That attribute of each function and class that the user's modules, or the reader's closure, hold."""
+    modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType and is_user_module(module)]
+    namespaces: list[Any] = [*map(vars, modules), reader.__globals__, cell_values(reader)]
+    own_names = {namespace.get("__name__") for namespace in namespaces}
+    held = [value for namespace in namespaces for value in namespace.values()]
+    classes = [value for value in held if issubclass(type(value), type) and value.__module__ in own_names]
+    held += [value for kind in classes for value in vars(kind).values()]
+    definitions = {id(value): value for value in [*classes, *filter(is_user_function, held)]}
+    found = [(value.__qualname__, getattr(value, attribute, None)) for value in definitions.values()]
+    return sorted(found, key=lambda pair: pair[0])

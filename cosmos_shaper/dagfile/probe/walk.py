@@ -1,0 +1,106 @@
+"""One walk over all that a value reaches, to a text that is the same in two processes when the values are."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from cosmos_shaper.dagfile.probe.contents import Contents, contents_of
+
+LITERALS = frozenset({str, bytes, int, float, complex, bool, type(None)})
+# Not a doubt in itself: it matters only where the task's neighbours have changed.
+READS_NEIGHBOURS = "reads its neighbours"
+_NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative")
+_LONGEST_PART = 200
+
+
+class Described(NamedTuple):
+    text: str
+    doubts: frozenset[str]  # why the text does not say everything
+
+
+class _Visit:
+    def __init__(self, value: Any, contents: Contents, position: int) -> None:
+        self.value, self.contents, self.position = value, contents, position
+        self.members = iter(contents.members)
+        self.texts: list[str] = []
+        self.doubts = frozenset(contents.doubts)
+        self.earliest_reached = position
+
+    def add(self, member: Described) -> None:
+        self.texts.append(member.text)
+        if member.doubts:
+            self.doubts |= member.doubts
+
+
+class Walk:
+    """A long text is kept in `parts` and stands as its digest, so a shared value is written once."""
+
+    def __init__(self, stand_ins: Mapping[str, str] | None = None) -> None:
+        """`stand_ins` give a name for each path that differs between two loads and means the same."""
+        self.parts: dict[str, str] = {}
+        self._stand_ins = sorted((stand_ins or {}).items(), key=lambda pair: -len(pair[0]))  # one may hold another
+        self._known: dict[int, tuple[Any, Described]] = {}  # holding the value keeps its id from being used again
+        self._in_cycles: dict[int, _Visit] = {}
+        self._cycle_of: dict[int, int] = {}
+
+    def describe(self, value: Any) -> Described:
+        """Tarjan's search for cycles, without recursion.
+
+        A cycle is written from the value by which it is entered, so no text depends on what was described before.
+        """
+        path = [_Visit(None, Contents("", [value]), -1)]
+        unfinished: list[_Visit] = []
+        positions: dict[int, int] = {}
+        while True:
+            visit = path[-1]
+            for member in visit.members:
+                key = id(member)
+                if type(member) in LITERALS:
+                    visit.texts.append(repr(member))
+                elif key in positions:
+                    visit.earliest_reached = min(visit.earliest_reached, positions[key])
+                    visit.texts.append(f"<cycle {positions[key] - visit.position}>")
+                elif key in self._known and self._cycle_of.get(key, 0) != self._cycle_of.get(id(visit.value)):
+                    visit.add(self._known[key][1])
+                else:
+                    contents = self._in_cycles[key].contents if key in self._in_cycles else contents_of(member)
+                    positions[key] = len(unfinished)
+                    unfinished.append(_Visit(member, contents, len(unfinished)))
+                    path.append(unfinished[-1])
+                    break
+            else:
+                path.pop()
+                if not path:
+                    return self._plain(visit.texts[0], visit.doubts)
+                described = self._shortened(self._plain(visit.contents.text(visit.texts), visit.doubts))
+                path[-1].add(described)
+                path[-1].earliest_reached = min(path[-1].earliest_reached, visit.earliest_reached)
+                if visit.earliest_reached == visit.position:
+                    self._known[id(visit.value)] = (visit.value, described)
+                    self._close(unfinished[visit.position :], positions)
+                    del unfinished[visit.position :]
+
+    def _close(self, visits: list[_Visit], positions: dict[int, int]) -> None:
+        for visit in visits:
+            del positions[id(visit.value)]
+            if len(visits) > 1:
+                self._in_cycles[id(visit.value)] = visit
+                self._cycle_of[id(visit.value)] = id(visits[0].value)
+
+    def _plain(self, text: str, doubts: frozenset[str]) -> Described:
+        for path, name in self._stand_ins:
+            if path in text:
+                text = re.sub(re.escape(path) + r"(?![\w.-])", name, text)
+        if ("stream_" in text or "_relative" in text) and _NEIGHBOURS.search(text):
+            doubts |= {READS_NEIGHBOURS}
+        return Described(text, doubts)
+
+    def _shortened(self, described: Described) -> Described:
+        if len(described.text) <= _LONGEST_PART:
+            return described
+        digest = "#" + sha256(described.text.encode(errors="backslashreplace")).hexdigest()[:24]
+        self.parts[digest] = described.text
+        return Described(digest, described.doubts)

@@ -1,0 +1,135 @@
+"""Reading a DAG's id from the source of its loop. Whether a worker may skip rounds is shown by running."""
+
+import ast
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+
+_MAKERS = frozenset({"DAG", "DbtDag", "dag"})
+_PURE_CALLS = frozenset({"str", "format", "get", "join", "lower", "upper", "replace", "strip", "removesuffix"})
+_Functions = Mapping[str, ast.FunctionDef]
+
+
+class Unproven(Exception):
+    """Says what stands in the way."""
+
+
+def makes_dags(loop: ast.For, module: ast.Module) -> bool:
+    return bool(_makers(loop.body, _functions(module)))
+
+
+def dag_id_of(loop: ast.For, module: ast.Module) -> ast.expr:
+    """The id, in terms of the loop's targets and of names that the loop leaves alone."""
+    functions = _functions(module)
+    targets = _stored([loop.target])
+    found = _dag_id(loop.body, functions)
+    own = _stored(loop.body)
+    if _loaded([found]) & own or not _loaded([found]) & targets or own & targets:
+        raise Unproven("the DAG's id does not follow from the loop's item alone")
+    if not all(map(_is_pure, ast.walk(found))):
+        raise Unproven("the DAG's id comes from a call that may not be repeatable")
+    has_look_up = any(isinstance(node, ast.Subscript | ast.Attribute) for node in ast.walk(found))
+    if has_look_up and _may_skip(loop.body, functions):
+        raise Unproven("an item that it skips may have no id")
+    return found
+
+
+def _functions(module: ast.Module) -> _Functions:
+    return {part.name: part for part in module.body if isinstance(part, ast.FunctionDef)}
+
+
+def _makers(body: Sequence[ast.AST], functions: _Functions, depth: int = 0) -> list[ast.Call]:
+    """The calls that make a DAG, themselves or through a function of this file."""
+    return [
+        node
+        for node in _walk(body)
+        if isinstance(node, ast.Call)
+        and (
+            _called(node) in _MAKERS
+            or (depth < 3 and _called(node) in functions and _makers([functions[_called(node)]], functions, depth + 1))
+        )
+    ]
+
+
+def _dag_id(body: Sequence[ast.stmt], functions: _Functions) -> ast.expr:
+    makers = _makers(body, functions)
+    if not makers:
+        raise Unproven("its DAGs are made in another file")
+    if len(makers) > 1:
+        raise Unproven("a round makes more than one DAG")
+    (call,) = makers
+    position = next(index for index, statement in enumerate(body) if call in ast.walk(statement))
+    repeats = (ast.For, ast.While, ast.comprehension, ast.ListComp, ast.DictComp, ast.SetComp, ast.GeneratorExp)
+    if any(isinstance(node, repeats) and call in ast.walk(node) for node in ast.walk(body[position])):
+        raise Unproven("it makes its DAGs in an inner loop")
+    keywords = {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
+    if _called(call) in _MAKERS:
+        found = call.args[0] if call.args else keywords.get("dag_id")
+        if found is None or isinstance(found, ast.Starred):
+            raise Unproven("no dag_id is written in it")
+    else:
+        found = _through(functions[_called(call)], call, keywords, functions)
+    for earlier in reversed(body[:position]):
+        match earlier:
+            case ast.Assign(targets=[ast.Name(id=name)], value=value) if _count_stores(name, body) == 1:
+                found = substituted(found, {name: value})
+    return found
+
+
+def _through(
+    function: ast.FunctionDef, call: ast.Call, keywords: dict[str, ast.expr], functions: _Functions
+) -> ast.expr:
+    if function.decorator_list or any(isinstance(part, ast.Starred) for part in call.args):
+        raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
+    parameters = [part.arg for part in (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs)]
+    given = dict(zip(parameters, call.args, strict=False)) | keywords
+    found = _dag_id(function.body, {name: part for name, part in functions.items() if part is not function})
+    own = _stored([function])
+    if _loaded([found]) & (_stored(function.body) | (own - given.keys())):
+        raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
+    return substituted(found, given)
+
+
+def _may_skip(body: Sequence[ast.stmt], functions: _Functions) -> bool:
+    guarded = (node for node in _walk(body) if isinstance(node, ast.If | ast.Try | ast.IfExp))
+    return any(isinstance(node, ast.Continue) for node in _walk(body)) or any(
+        _makers([node], functions) for node in guarded
+    )
+
+
+def substituted(expression: ast.expr, values: Mapping[str, ast.expr]) -> ast.expr:
+    class Substituting(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.expr:
+            return values.get(node.id, node)
+
+    result: ast.expr = Substituting().visit(copy.deepcopy(expression))
+    return result
+
+
+def _is_pure(node: ast.AST) -> bool:
+    return _called(node) in _PURE_CALLS if isinstance(node, ast.Call) else not isinstance(node, ast.NamedExpr)
+
+
+def _called(call: ast.Call) -> str:
+    return str(getattr(call.func, "id", None) or getattr(call.func, "attr", ""))
+
+
+def _walk(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:
+    return (part for node in nodes for part in ast.walk(node))
+
+
+def _names(nodes: Sequence[ast.AST]) -> list[ast.Name]:
+    return [node for node in _walk(nodes) if isinstance(node, ast.Name)]
+
+
+def _loaded(nodes: Sequence[ast.AST]) -> set[str]:
+    return {part.id for part in _names(nodes) if isinstance(part.ctx, ast.Load)}
+
+
+def _stored(nodes: Sequence[ast.AST]) -> set[str]:
+    defined = {part.name for part in _walk(nodes) if isinstance(part, ast.FunctionDef)}
+    parameters = {part.arg for part in _walk(nodes) if isinstance(part, ast.arg)}
+    return {part.id for part in _names(nodes) if isinstance(part.ctx, ast.Store)} | defined | parameters
+
+
+def _count_stores(name: str, body: Sequence[ast.stmt]) -> int:
+    return sum(part.id == name and isinstance(part.ctx, ast.Store) for part in _names(body))

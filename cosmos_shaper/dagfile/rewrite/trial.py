@@ -1,0 +1,97 @@
+"""Running edits in the file's place, to find those that change a DAG in a full parse or on its worker."""
+
+from collections.abc import Callable, Sequence
+
+from cosmos_shaper.dagfile.child import Child, Question
+from cosmos_shaper.dagfile.loaded import Loaded
+from cosmos_shaper.dagfile.rewrite.edits import Edit
+from cosmos_shaper.dagfile.verify.comparison import Comparison, NotCompared
+from cosmos_shaper.errors import InputError
+
+
+def dags_of(edit: Edit, loaded: Loaded) -> list[str]:
+    """The DAGs that a loop made."""
+    made = (dag for dag in loaded.full.dags if dag.origin and edit.kind == "loop")
+    return [dag.dag_id for dag in made if edit.line <= dag.origin[0] <= edit.number]
+
+
+class Trial:
+    def __init__(
+        self,
+        child: Child,
+        name: str,
+        source: bytes,
+        loaded: Loaded,
+        source_with: Callable[[Sequence[Edit]], bytes],
+        *,
+        standalone: bool,
+    ) -> None:
+        self.not_compared: list[NotCompared] = []  # with the edits that passed
+        self._child, self._name, self._source = child, name, source
+        self._loaded, self._source_with, self._standalone = loaded, source_with, standalone
+
+    def harmful(self, edits: Sequence[Edit]) -> dict[Edit, str]:
+        """The edits to leave out, with the reasons. The rest have run together, on every DAG's worker."""
+        self._child.show_progress("Trying the new source")
+        original = Question(self._source, compare=True)
+        self._before, again, together = self._ask([original, original._replace(dag_ids=[]), self._question(edits)])
+        self._again = again.full
+        if error := self._before.full.error or again.full.error:
+            raise InputError(f"{self._name} ran once, and the next time it {error}")
+        problem = self._problem(edits, together)
+        if problem is None:
+            return {}
+        if len(edits) == 1:
+            return {edits[0]: problem}
+        self._child.show_progress("Trying each edit alone")
+        alone = self._ask([self._question([edit], dags_of(edit, self._loaded)) for edit in edits])
+        problems = {edit: self._problem([edit], after) for edit, after in zip(edits, alone, strict=True)}
+        refused = {edit: problem for edit, problem in problems.items() if problem}
+        self.not_compared = []
+        rest = [edit for edit in edits if edit not in refused]
+        if rest and (not refused or self._run(rest)):
+            refused |= self._one_after_another(rest)
+        return refused
+
+    def _one_after_another(self, edits: Sequence[Edit]) -> dict[Edit, str]:
+        """For an edit that harms only beside another, or only the worker of a DAG that it does not make."""
+        kept: list[Edit] = []
+        refused = {}
+        for edit in edits:
+            if problem := self._run([*kept, edit]):
+                refused[edit] = problem
+            else:
+                kept.append(edit)
+        return refused
+
+    def _run(self, edits: Sequence[Edit]) -> str | None:
+        return self._problem(edits, self._ask([self._question(edits)])[0])
+
+    def _question(self, edits: Sequence[Edit], dag_ids: list[str] | None = None) -> Question:
+        return Question(self._source_with(edits), compare=True, dag_ids=dag_ids)
+
+    def _ask(self, questions: Sequence[Question]) -> list[Loaded]:
+        return self._child.ask(self._name, questions)[0]
+
+    def _problem(self, edits: Sequence[Edit], after: Loaded) -> str | None:
+        if after.full.error:
+            return f"with that edit the file {after.full.error.splitlines()[0].rstrip('.')}"
+        comparison = Comparison(self._before, after, self._again)
+        if comparison.differences:
+            first = comparison.differences[0]
+            return f"that edit would change {first.dag_id}. {first.message.splitlines()[0].rstrip('.')}"
+        affected = self._affected_by(edits) & {worker.dag_id for worker in after.workers}
+        for place in comparison.not_compared:
+            if place.dag_id in affected:
+                return f"not all could be compared. In {place.message.rstrip('.')}"
+        self.not_compared = comparison.not_compared
+        return None
+
+    def _affected_by(self, edits: Sequence[Edit]) -> set[str]:
+        """The DAGs whose workers skip rounds that came before them, so that any of their values may have changed."""
+        loops = [edit for edit in edits if edit.kind == "loop"]
+        affected = {dag_id for loop in loops for dag_id in dags_of(loop, self._loaded)}
+        if self._standalone:  # its guard also skips a loop on the workers of DAGs from outside it
+            dags = self._loaded.full.dags
+            affected |= {dag.dag_id for loop in loops for dag in dags if dag.origin and dag.origin[0] > loop.line}
+        return affected

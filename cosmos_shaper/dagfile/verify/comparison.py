@@ -1,0 +1,164 @@
+"""All that differs between two loads, in a full parse and on workers, and all that could not be compared."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Task, Worker
+from cosmos_shaper.dagfile.topology import Cycle, Topology
+from cosmos_shaper.dagfile.verify.arguments import UNSET, Texts
+from cosmos_shaper.dagfile.verify.differences import (
+    Difference,
+    buffers_between,
+    changed_ids,
+    changed_neighbours,
+    changed_order,
+    inexact_buffers,
+)
+from cosmos_shaper.dagfile.verify.lineage_order import broken_lineage
+from cosmos_shaper.model.graph import DbtGraph
+
+UNSTABLE = "changes at every parse"
+
+
+class NotCompared(NamedTuple):
+    dag_id: str
+    task_id: str | None
+    argument: str
+    reason: str
+
+    @property
+    def message(self) -> str:
+        owner = f"{self.task_id} in {self.dag_id}" if self.task_id else f"the DAG {self.dag_id}"
+        return f"{owner}: {self.argument} {self.reason}."
+
+
+class Comparison:
+    def __init__(
+        self, before: Loaded, after: Loaded, again: Parse | None = None, lineage: DbtGraph | None = None
+    ) -> None:
+        """`again` is a second parse of the first file. With a `lineage`, dbt's tasks may be in another order."""
+        self.differences: list[Difference] = []
+        self._not_compared: dict[NotCompared, None] = {}
+        self._olds, self._agains = dags_by_id(before.full), dags_by_id(again or Parse())
+        parses = [before.full, after.full, again or Parse(), *(one.parse for one in before.workers + after.workers)]
+        self._texts = Texts({digest: text for parse in parses for digest, text in parse.parts.items()})
+        news = dags_by_id(after.full)
+        self.differences += _changed_dags(self._olds, news)
+        for dag_id, old in self._olds.items():
+            if dag_id in news:
+                self.differences += self._compare(old, news[dag_id], lineage)
+        self.differences += self._on_workers(before, after)
+        for parse in (before.full, after.full):
+            for dag_id, count in Counter(dag.dag_id for dag in parse.dags).items():
+                if count > 1:
+                    self._not_compared[NotCompared(dag_id, None, "dag_id", "is that of several DAGs")] = None
+
+    @property
+    def not_compared(self) -> list[NotCompared]:
+        return list(self._not_compared)
+
+    @property
+    def has_changed_arguments(self) -> bool:
+        return any(difference.argument for difference in self.differences)
+
+    def _compare(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> Iterator[Difference]:
+        yield from changed_ids(old, new)
+        yield from self._changed_tasks(old, new)
+        Topology(old)  # a cycle here is bad input, not a difference
+        try:
+            yield from broken_lineage(old, new, lineage) if lineage else changed_order(old, new)
+            yield from changed_neighbours(old, new)
+            for dag, buffers in zip((old, new), buffers_between(old, new), strict=True):
+                yield from inexact_buffers(dag, buffers)
+        except Cycle as cycle:
+            yield Difference("order", new.dag_id, None, str(cycle))
+        if new.serialize_error:
+            yield Difference("serialization", new.dag_id, None, f"The DAG {new.dag_id} {new.serialize_error}")
+
+    def _on_workers(self, before: Loaded, after: Loaded) -> Iterator[Difference]:
+        """A worker must get what it got from the first file; or, if that skips nothing, the full DAG's tasks."""
+        news = dags_by_id(after.full)
+        old_views = {worker.dag_id: _built(worker) for worker in reversed(before.workers) if worker.is_whole}
+        for worker in after.workers:
+            found, old_view = _built(worker), old_views.get(worker.dag_id)
+            if found is None:
+                problem = f"the file {worker.parse.error}" if worker.parse.error else "the task is missing."
+                yield Difference("worker", worker.dag_id, worker.task_id, f"{_where(worker)}, {problem}")
+            else:
+                expected = old_view if old_view and worker.task_id in old_view.tasks else news[worker.dag_id]
+                yield from self._on_worker(worker, expected, found)
+        tried = {worker.dag_id for worker in after.workers if worker.is_whole}
+        for worker in before.workers:
+            if (old_view := _built(worker)) and worker.dag_id not in tried and worker.dag_id in news:
+                yield from self._on_worker(worker, old_view, news[worker.dag_id])
+
+    def _on_worker(self, worker: Worker, expected: Dag, found: Dag) -> Iterator[Difference]:
+        differences = list(self._changed_tasks(expected, found))
+        if worker.is_whole and expected.tasks.keys() <= found.tasks.keys():
+            try:
+                differences += changed_order(expected, found)
+            except Cycle as cycle:
+                differences.append(Difference("order", worker.dag_id, None, str(cycle)))
+        known = set(self.differences)
+        for difference in differences:
+            if difference not in known:
+                yield difference._replace(kind="worker", message=f"{_where(worker)}: {difference.message}")
+
+    def _changed_tasks(self, before: Dag, after: Dag) -> Iterator[Difference]:
+        dag_id = before.dag_id
+        for name, change in self._changed_arguments(dag_id, None, before, after):
+            yield Difference("argument", dag_id, None, f"The DAG's {name} {change}.", name)
+        for task_id in sorted(before.tasks.keys() & after.tasks.keys()):
+            old, new = before.tasks[task_id], after.tasks[task_id]
+            if old.operator != new.operator:
+                yield Difference("class", dag_id, task_id, f"{task_id} was a {old.operator}, and is a {new.operator}.")
+                continue
+            for name, change in self._changed_arguments(dag_id, task_id, old, new):
+                kind = "trigger-rule" if name == "trigger_rule" else "argument"
+                yield Difference(kind, dag_id, task_id, f"{task_id}: {name} {change}.", name)
+
+    def _changed_arguments(
+        self, dag_id: str, task_id: str | None, old: Dag | Task, new: Dag | Task
+    ) -> Iterator[tuple[str, str]]:
+        for name, reason in {**old.doubts, **new.doubts}.items():
+            self._not_compared[NotCompared(dag_id, task_id, name, reason)] = None
+        if old.arguments == new.arguments:
+            return
+        first, second = (_arguments_in(dags.get(dag_id), task_id) for dags in (self._olds, self._agains))
+        for name in sorted(old.arguments.keys() | new.arguments.keys()):
+            was, now = old.arguments.get(name, UNSET), new.arguments.get(name, UNSET)
+            if was == now:
+                continue
+            if not (first and second) or self._texts.differ_where_stable(
+                was, now, first.get(name, UNSET), second.get(name, UNSET)
+            ):
+                yield name, self._texts.change(was, now)
+            else:
+                self._not_compared[NotCompared(dag_id, task_id, name, UNSTABLE)] = None
+
+
+def dags_by_id(parse: Parse) -> dict[str, Dag]:
+    return {dag.dag_id: dag for dag in parse.dags}
+
+
+def _arguments_in(dag: Dag | None, task_id: str | None) -> dict[str, str]:
+    owner = dag if dag is None or task_id is None else dag.tasks.get(task_id)
+    return owner.arguments if owner else {}
+
+
+def _built(worker: Worker) -> Dag | None:
+    """Its DAG, if that has its task."""
+    dag = dags_by_id(worker.parse).get(worker.dag_id)
+    return dag if dag and worker.task_id in dag.tasks else None
+
+
+def _where(worker: Worker) -> str:
+    return f"On the worker of {worker.task_id}"
+
+
+def _changed_dags(olds: dict[str, Dag], news: dict[str, Dag]) -> Iterator[Difference]:
+    for dag_id in sorted(olds.keys() - news.keys()):
+        yield Difference("dag-id", dag_id, None, f"The DAG {dag_id} is missing.")
+    for dag_id in sorted(news.keys() - olds.keys()):
+        yield Difference("dag-id", dag_id, None, f"The DAG {dag_id} is new.")

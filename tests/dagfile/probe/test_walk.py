@@ -1,0 +1,194 @@
+"""Each form is run as a DAG file with `WORD` as "old", again with other layout, and then as "new"."""
+
+import random
+import sys
+from importlib import invalidate_caches
+from textwrap import dedent
+from types import ModuleType
+
+import pytest
+
+from cosmos_shaper.dagfile.probe.dags import describe_tasks
+from cosmos_shaper.dagfile.probe.values import dag_arguments
+from cosmos_shaper.dagfile.probe.walk import Walk
+
+HEAD = """\
+import abc, array, collections, contextlib, dataclasses, datetime, decimal, enum, functools, importlib, io, itertools
+import json, logging, operator, os, pathlib, re, sys, threading, types, typing, weakref
+import attrs, helpers, pendulum
+from cosmos_shaper.runtime.compat import BaseOperator, IS_AIRFLOW_2, TaskGroup
+from tests.support.dags import PythonOperator, new_dag
+decorators = importlib.import_module("airflow.decorators" if IS_AIRFLOW_2 else "airflow.sdk")
+dag = new_dag().__enter__()
+"""
+TAIL = """
+if not dag.tasks:
+    PythonOperator(task_id="t", python_callable=globals().get("run", lambda: X))
+"""
+HELPERS = "CONST = 'WORD'\nSAME = 1\ndef get(): return CONST\n"
+VALUES = """
+'WORD'.encode()
+re.compile('WORD')
+re.compile('WORD').match
+{'WORD': 1}.get
+{'WORD': 1}.keys()
+dict.fromkeys(sorted('ab', reverse=NEW))
+(tuple if NEW else list)('ab')
+1.0 if NEW else 1
+{('WORD', 1), 2}
+collections.deque([1], maxlen=1 + NEW)
+collections.defaultdict(lambda: 'WORD')
+collections.OrderedDict(a='WORD')
+collections.namedtuple('Row', 'a', defaults=['WORD'])
+types.MappingProxyType({'a': 'WORD'})
+types.SimpleNamespace(a='WORD')
+decimal.Decimal(NEW)
+array.array('i', [NEW])
+io.StringIO('WORD')
+itertools.count(int(NEW))
+operator.itemgetter('WORD')
+functools.partial(print, 'WORD')
+ValueError('WORD')
+pathlib.Path('WORD')
+pendulum.datetime(2025, 1, 1, tz='Europe/Paris' if NEW else 'Europe/Rome')
+datetime.timedelta(NEW)
+enum.Enum('Mode', {'A': 'WORD'}).A
+type('Name', (str,), {})('WORD')
+dataclasses.make_dataclass('Row', [('a', str, 'WORD')])
+attrs.make_class('Row', ['a'], slots=True)('WORD')
+functools.reduce(lambda inner, _: [inner, inner], range(5000), 'WORD')
+eval("lambda: 'WORD'")
+lambda: [[helpers.CONST for _ in 'a'] for _ in 'b']
+lambda name: getattr(helpers, name)
+helpers.get
+json.dumps if NEW else json.loads
+functools.lru_cache(lambda: 'WORD')
+contextlib.contextmanager(lambda: 'WORD')
+lambda WORD: None
+"""
+CHANGED = [
+    *(f"X = {value}" for value in VALUES.strip().splitlines()),
+    "def run():\n from helpers import CONST\n return CONST",
+    "def run():\n import later\n return (lambda: later.CONST)()",
+    "def run():\n import later as other\n return other.get()",
+    "def run():\n try: f()\n except (KeyError if NEW else OSError): pass",
+    "def f(): return g()\ndef g(): return f() + 'WORD'\nX = f",
+    "def f(): 'WORD'\ndef run(): return f.__doc__",
+    "def f(a: 'WORD'): pass\ndef run(): return f.__annotations__",
+    "def run(): pass\nrun.table = 'WORD'",
+    "X = functools.singledispatch(lambda a: 1)\nX.register(int, lambda a: 'WORD')",
+    "class A:\n __slots__ = ['__a']\n def __init__(self): self.__a = 'WORD'\nX = A()",
+    "class A:\n def __getstate__(self): return {}\nX = A()\nX.a = 'WORD'",
+    "class A(dict): pass\nX = A(a='WORD')",
+    "class A:\n @functools.cached_property\n def a(self): return 'WORD'\nclass X(A): pass",
+    "class A(abc.ABCMeta):\n def __call__(cls): return 'WORD'\nclass X(metaclass=A):\n def f(self): super().f()",
+    "class X(typing.NamedTuple):\n a: typing.Optional[str] = 'WORD'",
+    "class X:\n @classmethod\n def a(cls): return 'WORD'",
+    "class A: a = 'WORD'\nX = weakref.ref(A)",
+    "log = logging.getLogger(__name__)\nfrom os import environ\ndef run(): log.info(environ['WORD'], file=sys.stdout)",
+    "class A(BaseOperator):\n def execute(self, context): return 'WORD'\nA(task_id='t')",
+    "class A(PythonOperator): a = 'WORD'\nA.partial(task_id='t', python_callable=print).expand(op_args=[[1]])",
+    "t = PythonOperator(task_id='t', python_callable=print)\nt.validate, t._validate = 'WORD', 1",
+    "t = PythonOperator(task_id='t', python_callable=print)\nt.exclude = sorted('ab', reverse=NEW)",
+    "PythonOperator(task_id='t', python_callable=print, on_failure_callback=lambda _: 'WORD', params={'a': 1})",
+    "PythonOperator(task_id='t', python_callable=print, params={'a': 'WORD'})",
+    "class G(TaskGroup): pass\ngroup = G(group_id='g')\ngroup.table = 'WORD'\nX = group",
+    "class G(TaskGroup):\n def table(self): return 'WORD'\nX = G(group_id='g')",
+    "dag.user_defined_macros = {'a': lambda: 'WORD'}\nX = 1",
+    "@decorators.task\ndef t(a): return 'WORD'\nt.expand(a=[1])",
+    "@decorators.task\ndef t(a): pass\nt(t.override(task_id='u')(1)['WORD'])",
+    "@decorators.task_group\ndef g(a): PythonOperator(task_id='t', python_callable=print)\ng.expand(a=['WORD'])",
+    "dag.fileloc = __file__\npathlib.Path(__file__).with_name('a.sql').write_text('WORD')\n"
+    "class A(BaseOperator): template_fields, template_ext = ['sql'], ['.sql']\nA(task_id='t').sql = 'a.sql'",
+]
+UNREAD = [
+    "X, Y = 1, 'WORD'",
+    "def run(): return helpers.SAME",
+    "def run():\n import later\n return later.SAME",
+    "def run(a: 'WORD' = 1):\n 'WORD'\n return 1",
+    "class X: 'WORD'",
+    "def run():\n import not_installed_here",
+    "name = 'WORD'\ndef run(row): return row.name",
+    "dag.default_args = dict.fromkeys(sorted('ab', reverse=NEW))\nX = 1",
+]
+UNKNOWN = [
+    "X = threading.Lock()",
+    "X = [{'a': (letter for letter in 'ab')}]",
+    "def run(name): return globals()[name]",
+    "def run(name): return eval(name)",
+    "def run(name): return sys.modules[name]",
+    "def run(name):\n import sys\n return sys.modules[name]",
+    "def run(name): return importlib.import_module(name)",
+    "from importlib import import_module as load\ndef run(name): return load(name)",
+    "def run():\n import broken",
+]
+
+
+@pytest.fixture
+def described(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (tmp_path / "broken.py").write_text("1 / 0")
+
+    def describe(form, word, above=""):
+        for name in ("helpers", "later"):
+            (tmp_path / f"{name}.py").write_text(above + HELPERS.replace("WORD", word))
+        invalidate_caches()
+        module = sys.modules["a_dag_file"] = ModuleType("a_dag_file")
+        module.__file__ = str(tmp_path / "dag.py")
+        source = above + HEAD + dedent(form).replace("WORD", word).replace("NEW", str(word == "new")) + TAIL
+        try:
+            exec(compile(source, module.__file__, "exec"), vars(module))
+            walk = Walk()
+            return {"": dag_arguments(module.dag, walk), **describe_tasks(module.dag.tasks, walk)}
+        finally:
+            module.dag.__exit__(None, None, None)
+            for name in ("a_dag_file", "helpers", "later"):
+                sys.modules.pop(name, None)
+
+    return describe
+
+
+def doubts(found):
+    return [reason for owner in found.values() for reason in owner["doubts"].values()]
+
+
+@pytest.mark.parametrize("form", CHANGED)
+def test_a_change_that_a_task_can_reach(described, form):
+    old = described(form, "old")
+    assert doubts(old) == []
+    assert described(form, "old", above="# a comment\n\n") == old
+    assert described(form, "new") != old
+
+
+@pytest.mark.parametrize("form", UNREAD)
+def test_a_change_that_no_task_reads(described, form):
+    old = described(form, "old")
+    assert (described(form, "new"), doubts(old)) == (old, [])
+
+
+@pytest.mark.parametrize("form", UNKNOWN)
+def test_what_cannot_be_compared_is_named(described, form):
+    assert list(described(form, "old")["t"]["doubts"]) == ["python_callable"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_text_shows_every_reachable_change_and_nothing_that_was_described_before(seed):
+    chance = random.Random(seed)
+    children = [chance.sample(range(12), chance.randint(0, 3)) for _ in range(12)]
+
+    def graph(changed=None):
+        nodes = [[number == changed] for number in range(12)]
+        for node, numbers in zip(nodes, children, strict=True):
+            node += [nodes[number] for number in numbers]
+        return nodes
+
+    reached = [0]
+    for number in reached:
+        reached += [child for child in children[number] if child not in reached]
+    alone = Walk().describe(graph()[0])
+    walk, nodes = Walk(), graph()
+    for node in chance.sample(nodes, 12):
+        walk.describe(node)
+    assert walk.describe(nodes[0]) == alone
+    assert {number for number in range(12) if Walk().describe(graph(number)[0]) != alone} == set(reached)
