@@ -63,9 +63,10 @@ class Chainable:
             link(others, self, forward=False, label=edge_modifier)
 
     # If our class extends that of the group on the left, Python calls these first. The plain path has no other way in.
+    # A bare TaskGroup has no ways of its own to respect, and Airflow would hash the whole DAG for each of its leaves.
     def __rrshift__(self, other: object) -> Chainable:
         if is_group(other):
-            if can_catch_every_join():
+            if other.__class__ is not TaskGroup and can_catch_every_join():
                 return NotImplemented
             link(other, self)
         else:
@@ -74,7 +75,7 @@ class Chainable:
 
     def __rlshift__(self, other: object) -> Chainable:
         if is_group(other):
-            if can_catch_every_join():
+            if other.__class__ is not TaskGroup and can_catch_every_join():
                 return NotImplemented
             link(self, other, forward=False)
         else:
