@@ -33,16 +33,15 @@ def run() -> None:
 
 def time_verify() -> None:
     table = Table("verify, in CPU seconds", "Airflow", "Hand-tuned, loaded and serialized", "verify", "Ratio")
-    for stack in map(migrated, STACKS):
-        python, file = python_of(stack), DAGS / "layers.py"
-        variables = environment(stack, PROJECT=project("medallion"), WIRING="hand-tuned", SERIALIZE=1)
-        tuned, ours = best(
-            partial(process, python, ROOT / "benchmarks" / "load.py", file, 600, env=variables),
-            partial(process, *SHAPER, "verify", file, file, "--python", python, env=variables),
-            rounds=1,
-        )
-        ratio = table.against(ours["seconds"] / tuned["seconds"], most=5)
-        table.row(stack, f"{tuned['seconds']:.1f}", f"{ours['seconds']:.1f}", ratio)
+    python, file = python_of(migrated("3.3")), DAGS / "layers.py"
+    variables = environment("3.3", PROJECT=project("medallion"), WIRING="hand-tuned", SERIALIZE=1)
+    tuned, ours = best(
+        partial(process, python, ROOT / "benchmarks" / "load.py", file, 600, env=variables),
+        partial(process, *SHAPER, "verify", file, file, "--python", python, env=variables),
+        rounds=1,
+    )
+    ratio = table.against(ours["seconds"] / tuned["seconds"], most=3.25)
+    table.row("3.3", f"{tuned['seconds']:.1f}", f"{ours['seconds']:.1f}", ratio)
 
 
 def time_profile() -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import gc
 import os
 import resource
 import sys
@@ -49,6 +50,8 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         return {"error": _explain(error)}
     found: dict[str, Any] = {"seconds": {cause: seconds for cause, seconds in watch.seconds.items() if cause != OWN}}
     compares = request["compare"]
+    if compares:
+        gc.disable()  # the walk keeps all that it makes, and this process ends soon
     walk = Walk(request["stand_ins"]) if compares else None
     changed = {
         name: os.getenv(name) for name in {*environment, *os.environ} if os.getenv(name) != environment.get(name)
@@ -60,6 +63,9 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         return found
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     found["dags"] = [_describe(dag, dag.tasks, walk, changed) for dag in dags]
+    if compares:
+        gc.freeze()
+        gc.enable()
     if request["serialize"] and dags:
         show_progress("Serializing")
     for index, dag in enumerate(dags):

@@ -51,6 +51,8 @@ class Walk:
 
         A cycle is written from the value by which it is entered, so no text depends on what was described before.
         """
+        if type(value) in LITERALS or (type(value) in (list, dict, tuple) and not value):  # most arguments are
+            return self._plain(repr(value), frozenset())
         path = [_Visit(None, Contents("", [value]), -1)]
         unfinished: list[_Visit] = []
         positions: dict[int, int] = {}
