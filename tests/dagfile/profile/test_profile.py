@@ -180,7 +180,7 @@ def test_the_probe_is_valid_python_3_8():
     package = ROOT / "cosmos_shaper"
     for path in [
         *package.glob("dagfile/probe/*.py"),
-        *(package / "runtime" / name for name in ("compat.py", "wiring/ends.py")),
+        *(package / "runtime" / name for name in ("compat.py", "wiring/groups.py", "wiring/buffer_safety.py")),
     ]:
         source = Path(path).read_text()
         ast.parse(source, feature_version=(3, 8))
