@@ -7,3 +7,4 @@ MAX_NODES = 500_000
 MAX_LAYERS = 2_000
 MAX_SELECTOR_NESTING = 50
 MAX_SOURCE_NESTING = 200
+MAX_SELECTION_BYTES = 100_000  # of one batch; Linux allows a command's argument 128 KiB

@@ -8,6 +8,7 @@ from cosmos_shaper.findings.causes import Cause
 from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.model.finding import Finding
 from cosmos_shaper.model.settings import Deployment
+from cosmos_shaper.model.shape import Unit
 from cosmos_shaper.phrases import counted
 from cosmos_shaper.predict.measure import GroupSize, Size
 
@@ -62,6 +63,7 @@ class Result(NamedTuple):
     moved: int = 0  # nodes, to the late group
     causes: Sequence[Cause] = ()
     profile: Profile | None = None
+    batches: Sequence[Unit] = ()
     notes: Sequence[str] = ()  # what it did not check
 
     @property

@@ -32,6 +32,7 @@ def analysis_result(command: str, analysis: Analysis, judged: Judged) -> Result:
         dags={"Before": plain, "After": shaped},
         moved=moved,
         causes=main_causes(plain.shape, project.lineage) if moved else (),
+        batches=[unit for unit in shaped.shape.units.values() if unit.kind == "batch"],
         notes=list(_notes(project)),
     )
 
@@ -83,6 +84,11 @@ def _moved_nodes(shape: Shape) -> int:
 def _verdict(analysis: Analysis, judged: Judged) -> str:
     plain, shaped = analysis.plain, analysis.shaped
     before, after = plain.measures.size, shaped.measures.size
+    if batches := [unit for unit in shaped.shape.units.values() if unit.kind == "batch"]:
+        nodes = counted(sum(len(batch.nodes) for batch in batches), "node")
+        return (
+            f"Plain >> makes {sized(before)}. With {nodes} in {counted(len(batches), 'batch')}, it has {sized(after)}."
+        )
     if not _has_same_order(plain.shape, shaped.shape):
         return (
             f"Plain >> makes {before.edges:,} edges. Shaped, each model runs after its parents, with {after.edges:,}."

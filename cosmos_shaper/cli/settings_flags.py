@@ -52,6 +52,7 @@ SHAPE = {
         "--test-indirect-selection", "NAME", "eager (default), cautious, buildable or empty."
     ),
     **{entry.key: _for_pass(entry) for entry in PASSES},
+    "alone": _text("--alone", "SELECTOR", "These keep their own tasks, beside batches.", list[str]),
 }
 BUDGETS = {
     "max_edges": _text("--max-edges", "N", "Budget: edges in the DAG."),

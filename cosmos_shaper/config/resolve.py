@@ -52,6 +52,9 @@ def resolve_settings(
             layers=tuple(configured[fields["name"]] for fields in layer_tables), layers_from=file
         )
     settings = settings._replace(layers=tuple(map(_with_named_selector, settings.layers)))
+    if any(layer.batch_size for layer in settings.layers):
+        settings = settings._replace(passes={"batch_size": 1, **settings.passes})
+    problems += (f"alone: {problem}" for problem in selection_problems(settings.alone))
     problems += layer_problems(settings.layers, complete=not layer_files)
     problems += (f"exclude: {problem}" for problem in selection_problems(settings.exclude))
     for rendering in [layer.rendering for layer in settings.layers] or [settings.rendering]:
@@ -74,6 +77,7 @@ def _updated_settings(settings: Settings, values: Mapping[str, Any]) -> Settings
         rendering=_updated(settings.rendering, values),
         deployment=_updated(settings.deployment, values),
         passes=switched_on(values),
+        alone=values.get("alone", ()),
         given=frozenset(values),
     )
 
@@ -100,9 +104,8 @@ def _from_flag(
     if not selector:
         problems.append(f"--layer {text!r} is not NAME=SELECTOR, as in --layer bronze=path:models/bronze.")
         return None
-    return LayerSpec(
-        name, tuple(selector.split()), rendering=configured[name].rendering if name in configured else rendering
-    )
+    options = configured.get(name) or LayerSpec(name, rendering=rendering)
+    return LayerSpec(name, tuple(selector.split()), rendering=options.rendering, batch_size=options.batch_size)
 
 
 def _with_named_selector(layer: LayerSpec) -> LayerSpec:

@@ -27,13 +27,22 @@ def _value_type(entry: Pass) -> Any:
 
 
 RENDERING: Schema = Rendering.__annotations__
-LAYER: Schema = {"name": str, "select": _Words, "exclude": _Words, "selector": str, "after": _Words, **RENDERING}
+LAYER: Schema = {
+    "name": str,
+    "select": _Words,
+    "exclude": _Words,
+    "selector": str,
+    "after": _Words,
+    "batch_size": Annotated[int, msgspec.Meta(ge=1)],
+    **RENDERING,
+}
 TOP: Schema = {
     "airflow": str,
     "cosmos": str,
     "exclude": _Words,
     "layers": list[_Table] | dict[str, _Table],
     **{entry.key: _value_type(entry) for entry in PASSES},
+    "alone": _Words,
     "budgets": _Table,
     "severity": _Table,
     "waivers": list[_Table],

@@ -43,6 +43,11 @@ class Rendering(NamedTuple):
         return self.execution_mode.startswith("watcher")
 
     @property
+    def runs_on_the_worker(self) -> bool:
+        """Otherwise dbt runs in a container, whose files Airflow never sees."""
+        return self.execution_mode in ("local", "virtualenv")
+
+    @property
     def selects_whole_layer(self) -> str:
         """The task, if there is one, whose dbt command has the layer's own selection."""
         return "producer" if self.watches else "AFTER_ALL test" if self.test_behavior == "after_all" else ""
@@ -59,6 +64,7 @@ class LayerSpec(NamedTuple):
     selector: str | None = None
     after: tuple[str, ...] | None = None  # None: after the layer listed before it
     rendering: Rendering = Rendering()
+    batch_size: int | None = None  # None: the project's
 
 
 class Group(NamedTuple):
@@ -102,6 +108,7 @@ class Settings(NamedTuple):
     rendering: Rendering = Rendering()
     deployment: Deployment = Deployment()
     passes: Mapping[str, Any] = {}  # the value of each one that is switched on, by its key
+    alone: tuple[str, ...] = ()  # selectors of the nodes that join no batch
     budgets: Budgets = Budgets()
     severities: tuple[tuple[str, Severity], ...] = ()
     waivers: tuple[Waiver, ...] = ()

@@ -10,6 +10,7 @@ from cosmos_shaper.model.settings import Group
 
 UnitKind = Literal[
     "node",  # what Cosmos renders for one dbt node: a task, or a task and its test
+    "batch",  # one `dbt build` of several nodes
     "after_all_test",
     "producer",  # WATCHER's, with the task that marks it done
     "buffer",
@@ -44,6 +45,11 @@ class Unit(NamedTuple):
     dag: str = ""  # empty for the DAG that the plan is loaded into
     trigger_rule: str = "all_success"  # of its first task
     waits_for_downstream: bool = False  # its last task looks at its direct children
+    tests: tuple[str, ...] = ()  # those that a batch runs
+    skipped_tests: tuple[str, ...] = ()  # those that Cosmos's task would run, but another unit does
+    select: tuple[str, ...] = ()  # a batch's criteria for dbt
+    exclude: tuple[str, ...] = ()  # criteria that are added to its last task's command
+    meta: str = ""  # what a batch's nodes share of their `meta`, as JSON
 
     @property
     def group(self) -> str:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from cosmos_shaper.model.project import Project
 from cosmos_shaper.model.shape import Shape
+from cosmos_shaper.passes.batches import make_batches
 from cosmos_shaper.passes.fix_order import fix_order
 from cosmos_shaper.passes.split_groups import split_groups
 from cosmos_shaper.passes.wire_by_lineage import wire_by_lineage
@@ -34,6 +35,7 @@ PASSES = (
         choices=("barrier", "lineage"),
         implies=("fix_order",),
     ),
+    Pass("batch_size", make_batches, "Run up to N models, with their tests, in one `dbt build`.", least=1),
     # A model and its test stay together.
     Pass("max_group_size", split_groups, "Split a layer of more tasks than this into parts.", least=2),
 )

@@ -5,7 +5,8 @@ LAYER  NAME  node   "ID"  {dbt's record}              a node of that name, or on
        NAME  input  "ID"  DIGEST                      a node of dbt's output that no layer holds as it is
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,11 +17,13 @@ from cosmos_shaper.plan.read import Entry, Plan
 
 if TYPE_CHECKING:
     from cosmos_shaper.model.graph import DbtGraph
-    from cosmos_shaper.model.shape import Shape
+    from cosmos_shaper.model.shape import Shape, Unit
+    from cosmos_shaper.plan.units import Stated
 
 
 class _Lines(NamedTuple):
     units: list[tuple[bytes, bytes, bytes]]  # layer, id and JSON
+    items: list[tuple[bytes, bytes, bytes]]
     nodes: dict[bytes, dict[bytes, bytes]]  # by layer and id
     inputs: dict[bytes, bytes]
 
@@ -32,19 +35,19 @@ class Format2(Plan):
             raise file.damaged("it is cut short")
 
     def around(self, layer: str, name: str) -> list[Entry]:
-        bucket = buckets.bucket_of(name_field(name))
-        key = b"%s\t%s\t%s\t" % (bucket, layer.encode(), name_field(name))
-        lines = self._sorted_out(line for line in buckets.read_bucket(self.file, bucket) if line.startswith(key))
-        return _entries(lines.nodes[layer.encode()])
+        return _entries(self._named(layer, name).nodes[layer.encode()])
+
+    def units_named(self, layer: str, name: str) -> "list[Unit]":
+        from cosmos_shaper.plan.units import unit_from
+
+        with self._reading_units():
+            return [unit_from(*stated) for stated in _stated(self._named(layer, name))]
 
     def shape(self) -> "Shape":
         from cosmos_shaper.plan.units import shape_from
 
-        listed = b",".join(b'["%s",%s,%s]' % line for line in self._lines.units)  # for one call of the decoder
-        try:
-            return shape_from(self.header, decoded(b"[%s]" % listed, list))
-        except (AttributeError, KeyError, TypeError, ValueError):
-            raise self.file.damaged("a unit cannot be read") from None
+        with self._reading_units():
+            return shape_from(self.header, _stated(self._lines))
 
     def is_made_from(self, graph: "DbtGraph", layer: str = "") -> bool:
         from cosmos_shaper.plan import records
@@ -63,8 +66,20 @@ class Format2(Plan):
     def _lines(self) -> _Lines:
         return self._sorted_out(buckets.read_all(self.file))
 
+    def _named(self, layer: str, name: str) -> _Lines:
+        bucket = buckets.bucket_of(name_field(name))
+        key = b"%s\t%s\t%s\t" % (bucket, layer.encode(), name_field(name))
+        return self._sorted_out(line for line in buckets.read_bucket(self.file, bucket) if line.startswith(key))
+
+    @contextmanager
+    def _reading_units(self) -> Iterator[None]:
+        try:
+            yield
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise self.file.damaged("a unit cannot be read") from None
+
     def _sorted_out(self, lines: Iterable[bytes]) -> _Lines:
-        found = _Lines([], {layer.name.encode(): {} for layer in self.header.layers}, {})
+        found = _Lines([], [], {layer.name.encode(): {} for layer in self.header.layers}, {})
         try:
             for line in lines:
                 _, layer, _, kind, id_json, value = line.split(b"\t")
@@ -72,6 +87,8 @@ class Format2(Plan):
                     found.nodes[layer][id_json] = value
                 elif kind == b"unit":
                     found.units.append((layer, id_json, value))
+                elif kind == b"item":
+                    found.items.append((layer, id_json, value))
                 elif kind == b"input":
                     found.inputs[id_json] = value
                 else:
@@ -79,6 +96,16 @@ class Format2(Plan):
         except (KeyError, ValueError):
             raise self.file.damaged("a line is not one of a plan's") from None
         return found
+
+
+def _stated(lines: _Lines) -> "list[Stated]":
+    from cosmos_shaper.plan.units import with_items
+
+    units, items = (
+        decoded(b"[%s]" % b",".join([b'["%s",%s,%s]' % line for line in listed]), list)  # in one call of the decoder
+        for listed in (lines.units, lines.items)
+    )
+    return with_items(units, items)
 
 
 def _entries(records: Mapping[bytes, bytes]) -> list[Entry]:

@@ -8,7 +8,8 @@ from cosmos_shaper.model.settings import Deployment, Group, LayerSpec, Rendering
 VERSION = 2
 MAGIC = b'{"cosmos_shaper_plan":'
 # What a plan may name under "requires", beyond its format. A reader refuses a plan that needs more.
-FEATURES: frozenset[str] = frozenset()
+BATCHES = "batches"
+FEATURES = frozenset({BATCHES})
 
 
 class Header(NamedTuple):
@@ -85,6 +86,7 @@ def _layer_from(fields: Mapping[str, Any]) -> LayerSpec:
         fields["selector"],
         tuple(fields["after"]),
         Rendering(**fields["rendering"]),
+        fields.get("batch_size"),
     )
 
 

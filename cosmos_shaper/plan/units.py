@@ -1,6 +1,6 @@
 """A shape's units and edges as the JSON of a plan's lines, and back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from typing import Any, get_args
 
@@ -8,7 +8,9 @@ from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit, UnitKind
 from cosmos_shaper.plan.header import Header
 
 Fields = dict[str, Any]
+Stated = tuple[str, str, Fields]  # a unit's layer, id and fields
 
+_LISTS = ("nodes", "tests", "skipped_tests", "select", "exclude")  # each in order
 _DEFAULTS = Unit._field_defaults
 _optional_fields, _USUAL = attrgetter(*_DEFAULTS), tuple(_DEFAULTS.values())
 
@@ -31,8 +33,39 @@ def fields_of(shape: Shape) -> dict[str, Fields]:
     return stated
 
 
-def shape_from(header: Header, stated: Iterable[tuple[str, str, Fields]]) -> Shape:
-    """From each unit's layer, id and fields. Whatever no writer would give raises one of Python's own errors."""
+def one_item_a_line(fields: Fields) -> Iterator[Fields]:
+    """Take a batch's lists out of its fields. As lines of their own, two branches can each add to them."""
+    for name in _LISTS:
+        yield from ({name: [value]} for value in fields.pop(name, ()))
+    for name in ("upstream", "downstream"):
+        yield from ({name: {other: kind}} for other, kind in fields.pop(name, {}).items())
+
+
+def with_items(stated: list[Stated], items: list[Stated]) -> list[Stated]:
+    by_id = {unit_id: fields for _, unit_id, fields in stated}
+    for _, unit_id, item in items:
+        for name, value in item.items():
+            if name in _LISTS:
+                by_id[unit_id].setdefault(name, []).extend(value)
+            else:
+                by_id[unit_id].setdefault(name, {}).update(value)
+    return stated
+
+
+def unit_from(layer: str, unit_id: str, fields: Fields) -> Unit:
+    nodes, tasks, path = tuple(fields.pop("nodes")), tuple(fields.pop("tasks")), tuple(fields.pop("groups"))
+    if len(fields) == 1:  # as for most units
+        return Unit(unit_id, fields["kind"], layer, nodes, tasks, path)
+    others: Fields = {
+        name: tuple(sorted(value)) if name in _LISTS else value
+        for name, value in fields.items()
+        if name not in ("upstream", "downstream")
+    }
+    return Unit(id=unit_id, layer=layer, nodes=tuple(sorted(nodes)), tasks=tasks, groups=path, **others)
+
+
+def shape_from(header: Header, stated: Iterable[Stated]) -> Shape:
+    """Whatever no writer would give raises one of Python's own errors."""
     groups = header.groups
     units = []
     edges: dict[Edge, EdgeKind] = dict.fromkeys(header.barriers, "barrier")
@@ -41,8 +74,7 @@ def shape_from(header: Header, stated: Iterable[tuple[str, str, Fields]]) -> Sha
             edges.update({(other, unit_id): kind for other, kind in fields.pop("upstream").items()})
         if "downstream" in fields:
             edges.update({(unit_id, other): kind for other, kind in fields.pop("downstream").items()})
-        nodes, tasks, path = tuple(fields.pop("nodes")), tuple(fields.pop("tasks")), tuple(fields.pop("groups"))
-        units.append(Unit(unit_id, fields.pop("kind"), layer, nodes, tasks, path, **fields))
+        units.append(unit_from(layer, unit_id, fields))
     place = {name: number for number, name in enumerate([*groups, ""])}
     units.sort(key=lambda unit: (place[unit.layer], not unit.nodes, unit.id))
     shape = Shape({unit.id: unit for unit in units}, edges, groups)

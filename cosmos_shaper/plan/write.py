@@ -12,8 +12,8 @@ from cosmos_shaper.model.project import Layer, Project
 from cosmos_shaper.model.shape import Shape
 from cosmos_shaper.plan import buckets, records
 from cosmos_shaper.plan.file import CONFLICT_MARK, name_field, sealed
-from cosmos_shaper.plan.header import MAGIC, Header
-from cosmos_shaper.plan.units import fields_of
+from cosmos_shaper.plan.header import BATCHES, MAGIC, Header
+from cosmos_shaper.plan.units import fields_of, one_item_a_line
 from cosmos_shaper.predict.naming import node_name
 from cosmos_shaper.predict.tasks import is_detached
 
@@ -21,7 +21,7 @@ from cosmos_shaper.predict.tasks import is_detached
 def header_for(shape: Shape, project: Project) -> Header:
     graph, settings = project.graph, project.settings
     return Header(
-        requires=(),
+        requires=(BATCHES,) if any(unit.kind == "batch" for unit in shape.units.values()) else (),
         deployment=settings.deployment,
         input_kind="manifest" if graph.is_manifest else "files" if graph.files else "ls",
         project=graph.project,
@@ -29,7 +29,7 @@ def header_for(shape: Shape, project: Project) -> Header:
         added_groups={name: group for name, group in shape.groups.items() if name not in project.layers},
         barriers=tuple((first, second) for second, before in shape.barriers.items() for first in before),
         flags=settings.flags,
-        passes=settings.passes,
+        passes={**settings.passes, "alone": list(settings.alone)} if settings.alone else settings.passes,
         selectors=records.selectors_digest(graph),
     )
 
@@ -45,6 +45,10 @@ def encode_plan(shape: Shape, project: Project) -> bytes:
     for key, fields in fields_of(shape).items():
         unit = shape.units[key]
         name = names[unit.nodes[0]] if unit.nodes else unit.tasks[0]
+        if unit.kind == "batch":
+            name = unit.tasks[0].removeprefix(f"{unit.layer}.")
+            for item in one_item_a_line(fields):
+                lines.append(b"%sitem\t%s\t%s" % (start(unit.layer, name), orjson.dumps(key), orjson.dumps(item)))
         stated = orjson.dumps(fields, option=orjson.OPT_SORT_KEYS)
         lines.append(b"%sunit\t%s\t%s" % (start(unit.layer, name), orjson.dumps(key), stated))
     outside = dict(project.graph.nodes)

@@ -23,6 +23,15 @@ def with_operator_kwargs(unit: Unit, node: Node, tests: Sequence[Node], options:
         if target.cosmos >= (1, 15):
             for test in tests:
                 last.update(operator_kwargs(test, target))
+    return _with(unit, first, last, node, target)
+
+
+def with_kwargs_of(batch: Unit, node: Node, target: Deployment) -> Unit:
+    return _with(batch, operator_kwargs(node, target), operator_kwargs(node, target), node, target)
+
+
+def _with(unit: Unit, first: Mapping[str, Any], last: Mapping[str, Any], node: Node, target: Deployment) -> Unit:
+    """With the arguments of its first and last task."""
     _trigger_rule(last, node, target)  # Airflow checks this one too
     return unit._replace(
         trigger_rule=_trigger_rule(first, node, target), waits_for_downstream=bool(last.get("wait_for_downstream"))

@@ -9,7 +9,6 @@ UNPREDICTABLE = {
     "group_nodes_by_folder": f"group_nodes_by_folder gives task ids that cannot be predicted. {_USE_DROP_IN}",
     "airflow_async": f"execution_mode airflow_async adds tasks that cannot be predicted. {_USE_DROP_IN}",
 }
-_ON_THE_WORKER = ("local", "virtualenv")
 _MODES_SINCE = {
     "aws_ecs": (1, 9),
     **dict.fromkeys(("gcp_gke", "watcher", "watcher_kubernetes", "watcher_gcp_gke"), (1, 15)),
@@ -32,7 +31,7 @@ def rendering_problems(rendering: Rendering, deployment: Deployment) -> list[str
         problems.append(f"Cosmos rejects test_behavior build with execution_mode {rendering.execution_mode}.")
     if builds and rendering.seed_rendering_behavior == "when_seed_changes":
         problems.append("Cosmos rejects test_behavior build with seed_rendering_behavior when_seed_changes.")
-    if rendering.seed_rendering_behavior == "when_seed_changes" and rendering.execution_mode not in _ON_THE_WORKER:
+    if rendering.seed_rendering_behavior == "when_seed_changes" and not rendering.runs_on_the_worker:
         problems.append(
             f"Cosmos rejects seed_rendering_behavior when_seed_changes with execution_mode {rendering.execution_mode}."
         )

@@ -19,6 +19,10 @@ def render_json(result: Result) -> str:
         **{key: plain(getattr(result, key)) for key in ("layers_from", "groups", "boundaries", "before", "after")},
         "findings": [_finding(finding) for finding in result.findings],
         "waived": [{**_finding(finding), "reason": reason} for finding, reason in result.waived],
+        "batches": [
+            {"task_id": batch.tasks[0], "layer": batch.layer, "nodes": batch.nodes, "tests": batch.tests}
+            for batch in result.batches
+        ],
         "notes": result.notes,
     }
     if result.comparison.shapes or result.comparison.critical_path:

@@ -1,0 +1,87 @@
+"""What each batch tells dbt, so that `dbt build --indirect-selection cautious` runs its nodes and tests and no other."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from cosmos_shaper.errors import UsageError
+from cosmos_shaper.limits import MAX_SELECTION_BYTES
+from cosmos_shaper.model.project import Project
+from cosmos_shaper.model.shape import Shape, Unit
+from cosmos_shaper.selectors.criteria import Criteria
+from cosmos_shaper.selectors.select import Selector
+from cosmos_shaper.selectors.syntax import parse_selection
+
+_NEVER_BUILT = ("analysis", "operation")
+
+
+def with_selections(shape: Shape, project: Project) -> Shape:
+    writer = _SelectionWriter(project)
+    return shape.with_units(
+        writer.for_batch(unit) if unit.kind == "batch" else writer.for_cosmos_task(unit)
+        for unit in shape.units.values()
+        if unit.kind == "batch" or unit.skipped_tests
+    )
+
+
+class _SelectionWriter:
+    def __init__(self, project: Project) -> None:
+        self._project, self._graph = project, project.graph
+        self._criteria = Criteria(project.graph)
+
+    def for_cosmos_task(self, unit: Unit) -> Unit:
+        return unit._replace(exclude=tuple(sorted(self._criteria.one_by_one(unit.skipped_tests))))
+
+    def for_batch(self, batch: Unit) -> Unit:
+        # A prefix also picks what the input does not show. Only a manifest shows everything, and only on the worker
+        # can the task see afterwards whether dbt's project was still the planned one.
+        if self._graph.is_manifest and self._project.layers[batch.layer].spec.rendering.runs_on_the_worker:
+            ways = [self._criteria.by_prefix(batch.nodes, batch.tests, avoids_tests=avoids) for avoids in (False, True)]
+        else:
+            ways = [self._criteria.one_by_one(batch.nodes)]
+        batch = min((self._completed(batch, way) for way in ways), key=lambda way: len(way.select + way.exclude))
+        if max(len(" ".join(criteria).encode()) for criteria in (batch.select, batch.exclude)) > MAX_SELECTION_BYTES:
+            raise UsageError(
+                f"The batch {batch.tasks[0]} needs a selection of more than {MAX_SELECTION_BYTES:,} bytes, which is "
+                "too long for a command. Use a smaller batch size."
+            )
+        return batch
+
+    def _completed(self, batch: Unit, select: Mapping[str, set[str]]) -> Unit:
+        """With the tests that these criteria miss, and without whatever else they bring."""
+        graph, wanted = self._graph, {*batch.nodes, *batch.tests}
+        picked = set[str]().union(*select.values())
+        children = {child for node in batch.nodes for child in graph.children.get(node, ())}
+        picked |= {
+            child
+            for child in children
+            if graph.nodes[child].kind in ("test", "unit_test") and wanted.issuperset(graph.nodes[child].parents)
+        }
+        unwanted = {key for key in picked - wanted if graph.nodes[key].kind not in _NEVER_BUILT}
+        exclude = []
+        for criterion, covered in (*self._wide_exclusions.items(), *self._layer_exclusions[batch.layer].items()):
+            if unwanted & covered and wanted.isdisjoint(covered):
+                exclude.append(criterion)
+                unwanted -= covered
+        return batch._replace(
+            select=tuple(sorted([*select, *self._criteria.one_by_one(wanted - picked)])),
+            exclude=tuple(sorted([*exclude, *self._criteria.one_by_one(unwanted)])),
+        )
+
+    @cached_property
+    def _wide_exclusions(self) -> dict[str, set[str]]:
+        """An exclusion takes with it every test on what it matches."""
+        found: dict[str, set[str]] = {}
+        for node in self._graph.nodes.values():
+            if node.kind not in ("model", "seed", "snapshot", "source"):
+                found.setdefault(f"resource_type:{node.kind}", set()).add(node.id)
+            if node.kind == "test" and any(parent.startswith("source.") for parent in node.parents):
+                found.setdefault("source:*", set()).add(node.id)
+        return dict(sorted(found.items()))
+
+    @cached_property
+    def _layer_exclusions(self) -> dict[str, dict[str, set[str]]]:
+        selector = Selector(self._graph)
+        return {
+            name: {term: selector.select(parse_selection([term])) for term in layer.spec.exclude}
+            for name, layer in self._project.layers.items()
+        }
