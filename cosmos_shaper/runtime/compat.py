@@ -3,6 +3,7 @@
 from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
 
 import sys
+from importlib import import_module
 from typing import Any
 
 import airflow
@@ -38,6 +39,7 @@ __all__ = [
     "TaskGroup",
     "XComArg",
     "empty_operator",
+    "task_exceptions",
 ]
 
 
@@ -49,3 +51,9 @@ def empty_operator(**arguments: Any) -> Any:
     from airflow.providers.standard.operators.empty import EmptyOperator
 
     return EmptyOperator(**arguments)
+
+
+def task_exceptions() -> Any:
+    """The module of the exceptions that decide a task's state. Airflow 3.2 moved them."""
+    moved = sys.modules.get("airflow.sdk.exceptions")
+    return moved if hasattr(moved, "AirflowFailException") else import_module("airflow.exceptions")

@@ -11,7 +11,8 @@ Folders = tuple[str, ...]  # a package, and the folders in it
 
 def shared_folders(keys: Sequence[Key]) -> Folders:
     """The folder that holds nearly all of a layer, as models/silver does beside a few seeds."""
-    paths, root = [_folders(key) for key in keys], ()
+    paths = [_folders(key) for key in keys]
+    root: Folders = ()
     while below := Counter(path[: len(root) + 1] for path in paths if path[: len(root)] == root and path != root):
         folder, count = max(below.items(), key=lambda item: item[1])
         if count <= 0.9 * len(paths):

@@ -1,4 +1,4 @@
-"""What each batch tells dbt, so that `dbt build --indirect-selection cautious` runs its nodes and tests and no other."""
+"""What each batch tells dbt, so that `dbt build --indirect-selection cautious` runs just its nodes and tests."""
 
 from collections.abc import Mapping
 from functools import cached_property

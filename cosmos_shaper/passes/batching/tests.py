@@ -27,13 +27,13 @@ def with_tests_placed(shape: Shape, old: Shape, successor: Mapping[str, Unit], p
             continue
         candidates = [unit for unit in _candidates(test, runners, parents, project) if test not in excluded[unit.layer]]
         host = max(candidates, key=lambda unit: place[unit.id], default=None)
+        if host is None:  # every command excludes it
+            continue
         for unit in runners:
             if unit != host and unit.nodes == (test,):
                 needless.add(unit.id)
             elif unit != host and unit.kind != "batch":
                 skips.setdefault(unit.id, set()).add(test)
-        if host is None:
-            continue
         if host.kind == "batch":
             runs[host.id].add(test)
         before = (unit for unit in parents if place[unit.id] < place[host.id])
