@@ -54,7 +54,7 @@ class Lineage:
         groups = {node: unit.groups[0] for node, unit in shape.unit_of.items()}
         behind: dict[tuple[str, LayerNode], Collection[LayerNode]] = {}
         for child, parents in self.parents.items():
-            if not child.layer:
+            if child not in groups:  # it never had a task, or it is a test that a batch has taken over
                 continue
             group = groups[child]
             done = earlier.get(group, ())

@@ -156,3 +156,4 @@ class Converter(Protocol):
     dbt_graph: DbtGraph
     tasks_map: dict[str, Node]
     _deferred: object
+    _has_batches: bool

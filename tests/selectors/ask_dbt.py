@@ -4,6 +4,7 @@ import json
 import sys
 
 from dbt.cli.main import dbtRunner
+from dbt.flags import get_flags
 from dbt.task.list import ListTask
 from dbt_common.events.contextvars import task_contextvars
 
@@ -23,6 +24,7 @@ def answer(flags):
     for name in ("select", "exclude"):
         object.__setattr__(task.args, name, tuple(options.get(f"--{name}", "").split()))
     object.__setattr__(task.args, "selector", options.get("--selector"))
+    object.__setattr__(get_flags(), "INDIRECT_SELECTION", options.get("--indirect-selection", "eager"))
     with task_contextvars(project_root=task.config.project_root):
         return sorted(task.get_node_selector().get_selected(task.get_selection_spec()))
 

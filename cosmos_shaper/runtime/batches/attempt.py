@@ -48,7 +48,7 @@ class Attempt:
             return
         self.new_results = read_results(results, self._try_number)
         try:
-            self._project = read_graph(read_bytes(manifest), str(manifest))
+            self._project = read_graph(read_bytes(str(manifest)), str(manifest))
             if isinstance(self._planned, InputError):
                 raise self._planned
             self.drift = self._planned.drift(self._project, {result.unique_id for result in self.results})

@@ -51,10 +51,6 @@ class BatchedPlan(Plan):
     def is_made_from(self, graph: DbtGraph, layer: str = "") -> bool | None:
         return self._plan.is_made_from(graph, layer)
 
-    def release(self) -> None:
-        super().release()
-        self._plan.release()
-
     def _read_entries(self) -> dict[str, list[Entry]]:
         units = self.shape().units.values()
         return {

@@ -2,22 +2,14 @@
 
 from __future__ import annotations
 
-import copy
 import inspect
-import logging
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from cosmos import constants
 from cosmos.airflow import graph as cosmos_graph
 from cosmos.core.graph.entities import Task as TaskMetadata
-
-from cosmos_shaper.errors import UsageError
-from cosmos_shaper.model.settings import LayerSpec
-from cosmos_shaper.runtime.batches.batched_plan import RESOURCE_TYPE
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Group, Task
@@ -27,36 +19,6 @@ _OUR_OPERATORS = {
     "virtualenv": "cosmos_shaper.runtime.batches.virtualenv.DbtBatchVirtualenvOperator",
 }
 _OTHER_SELECTIONS = ("models", "selector")
-
-
-def with_batch_converter(arguments: Mapping[str, Any], layer: LayerSpec) -> dict[str, Any]:
-    given, planned = arguments["execution_config"].test_indirect_selection.value, layer.rendering.test_indirect_selection
-    if given != planned:
-        raise UsageError(
-            f"DbtLayers, layer {layer.name!r}: ExecutionConfig.test_indirect_selection is {given!r}, but the plan's "
-            f"batches hold the tests of {planned!r}. Run `cosmos-shaper shape` with --test-indirect-selection {given}."
-        )
-    config = copy.copy(arguments["render_config"])
-    config.node_converters = {constants.DbtResourceType(RESOURCE_TYPE): batch_task}
-    if layer.rendering.source_pruning:
-        config.source_pruning = False  # the plan has done it
-    return {**arguments, "render_config": config}
-
-
-@contextmanager
-def without_converter_warnings() -> Iterator[None]:
-    """Cosmos would tell the user, once for each batch, about a converter that is not theirs."""
-
-    def is_news(record: logging.LogRecord) -> bool:
-        return "node_converters" not in (text := str(record.msg)) or not (
-            "experimental" in text or f"<{RESOURCE_TYPE}." in text
-        )
-
-    cosmos_graph.logger.addFilter(is_news)
-    try:
-        yield
-    finally:
-        cosmos_graph.logger.removeFilter(is_news)
 
 
 def batch_task(

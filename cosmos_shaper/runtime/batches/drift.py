@@ -35,8 +35,12 @@ class PlannedBatch:
         built = sorted(key for key in reported if key in project.nodes and project.nodes[key].kind in BUILDABLE)
         added = [key for key in built if key not in self._nodes]
         new_parents = [pair for pair in self._new_parents(built, project) if pair[1] not in reported]
-        late = unordered(self._shape, {(unit, self._id) for _, parent in new_parents for unit in units_of.get(parent, ())})
-        faults = [f"{key} was built here, but belongs to {self._task(units_of[key][0])}" for key in added if key in units_of]
+        late = unordered(
+            self._shape, {(unit, self._id) for _, parent in new_parents for unit in units_of.get(parent, ())}
+        )
+        faults = [
+            f"{key} was built here, but belongs to {self._task(units_of[key][0])}" for key in added if key in units_of
+        ]
         remarks = _listed("dbt built what the plan lacks", [key for key in added if key not in units_of])
         for key, parent in new_parents:
             if parent not in units_of:

@@ -15,6 +15,7 @@ import cosmos
 from cosmos_shaper.errors import UsageError, did_you_mean
 from cosmos_shaper.model.settings import Deployment, version_in
 from cosmos_shaper.plan.formats import open_plan
+from cosmos_shaper.plan.header import BATCHES
 from cosmos_shaper.plan.read import Plan
 from cosmos_shaper.runtime.compat import DAGNode, DependencyMixin, TaskGroup
 from cosmos_shaper.runtime.parse_state import state_of
@@ -54,7 +55,12 @@ class DbtLayers(Chainable, DependencyMixin):
         given = {layer.name: with_override(arguments, overrides.get(layer.name, {})) for layer in header.layers}
         by_layer = {layer.name: layer_arguments(given[layer.name], layer, header) for layer in header.layers}
         with collector_paused():
-            self._layers = {name: LayerGroup(opened, name, **fitted) for name, fitted in by_layer.items()}
+            if BATCHES in header.requires:
+                from cosmos_shaper.runtime.batches.layers import layers_with_batches
+
+                self._layers = layers_with_batches(opened, by_layer)
+            else:
+                self._layers = {name: LayerGroup(opened, name, **fitted) for name, fitted in by_layer.items()}
             self._groups: dict[str, Group] = dict(self._layers)
             layers = list(self._groups.values())
             self.task_group = layers[0].task_group  # a Label asks each of its ends for this
@@ -86,6 +92,10 @@ class DbtLayers(Chainable, DependencyMixin):
         from cosmos_shaper.runtime.plan.carry_out import carry_out, first_and_last, unordered_nodes
 
         shape, tasks_maps = plan.shape(), {name: layer.tasks_map for name, layer in self._layers.items()}
+        if BATCHES in plan.header.requires:
+            from cosmos_shaper.runtime.batches.settling import settle_batches
+
+            settle_batches(shape, tasks_maps)
         if unplanned := unordered_nodes(shape, tasks_maps):
             raise UsageError(
                 f"The plan {plan.path} was made for {plan.header.deployment}. {_running()} gives {unplanned[0]} a task "

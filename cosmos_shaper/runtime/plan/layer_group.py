@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from cosmos.airflow.task_group import DbtTaskGroup
 
+from cosmos_shaper.plan.header import BATCHES
 from cosmos_shaper.plan.read import Plan
 from cosmos_shaper.runtime.render.rendered import Rendered, can_supply_graph
 from cosmos_shaper.runtime.wiring.chaining import Chainable
@@ -19,6 +20,7 @@ class LayerGroup(Chainable, Rendered, DbtTaskGroup):
     _layer_file: LayerFile | None = None  # while it renders on the plain path
 
     def __init__(self, plan: Plan, name: str, *, slice_workers: bool = False, **arguments: Any) -> None:
+        self._has_batches = BATCHES in plan.header.requires
         if can_supply_graph():
             from cosmos_shaper.runtime.plan.planned_graph import PlannedGraph
 

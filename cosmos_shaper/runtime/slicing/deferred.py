@@ -131,7 +131,7 @@ class Deferred:
         ) -> Node | None:
             if is_making:
                 return create(task, *positional, **arguments)
-            if name and not watches and task.id != test_task(name):
+            if name and not watches and task.id not in (name, test_task(name)):  # a batch, or a detached test
                 return None
             return once(task.id, partial(create, task, *positional, **arguments))
 

@@ -35,7 +35,8 @@ _RUNNING: dict[str, tuple[Dag, Callable[[str], None]]] = {}
 def reason_to_build_all(conversion: Conversion, task_id: str) -> str | None:
     if not setting("slice_workers"):
         return "[cosmos_shaper] slice_workers is off"
-    if name_in(task_id) is None:
+    has_batches = conversion.owner._has_batches
+    if name_in(task_id) is None and not has_batches:
         return "the task is not one dbt node's"
     if not _has_every_patch(conversion):
         return "this Cosmos or Airflow lacks what a slice relies on"
@@ -61,7 +62,7 @@ def reason_to_build_all(conversion: Conversion, task_id: str) -> str | None:
     ):
         return "a task in a container has an on_warning_callback"
     for option in _NEED_ALL_NODES:
-        if getattr(config, option, None):
+        if getattr(config, option, None) and not (has_batches and option == "node_converters"):
             return f"RenderConfig has {option}"
     return None
 

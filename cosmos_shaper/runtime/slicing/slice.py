@@ -240,7 +240,8 @@ class Slice:
     def _find_node(self, deferred: Deferred, key: str, _must_be_found: bool) -> None:
         if not self._is_from_the_file():
             return
-        if key.count(".") < 2:  # a task that serves the whole group
+        # It may be a task that serves the whole group, or a node whose batch only the whole plan names.
+        if key.count(".") < 2 or deferred.conversion.owner._has_batches:
             self.complete(f"the DAG file asks for {key}")
         else:
             self._build(deferred, node_name(key))
@@ -249,7 +250,10 @@ class Slice:
 
     def _build_task(self, task_id: str, deferred: Deferred) -> None:
         if task_id.startswith(deferred.prefix):
-            self._build(deferred, name_in(task_id.removeprefix(deferred.prefix)))
+            own_id = task_id.removeprefix(deferred.prefix)
+            self._build(deferred, name_in(own_id))
+            if deferred.conversion.owner._has_batches and "." not in own_id:
+                self._build(deferred, own_id)
 
     def _build(self, deferred: Deferred, name: str | None) -> None:
         if not name or not self._is_open or (deferred, name) in self._requests:
