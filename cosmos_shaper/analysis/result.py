@@ -1,9 +1,10 @@
 """What a command found, before any format is chosen."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from cosmos_shaper.analysis.profile import Profile
+from cosmos_shaper.estimate.run_cost import RunCost
 from cosmos_shaper.findings.causes import Cause
 from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.model.finding import Finding
@@ -46,6 +47,16 @@ class Comparison(NamedTuple):
     critical_path: Sequence[PathStep] = ()  # of the last shape
 
 
+class RunEstimate(NamedTuple):
+    runs: Sequence[RunCost]
+    dbt_start_seconds: float
+    dbt_start_from: Literal["fitted", "measured"]
+    slots: int | None
+    dbt_threads: int
+    untimed_nodes: int | None  # None: there are no run results
+    is_estimate: bool = True
+
+
 class Result(NamedTuple):
     command: str
     source: str  # the file that was judged
@@ -63,6 +74,7 @@ class Result(NamedTuple):
     moved: int = 0  # nodes, to the late group
     causes: Sequence[Cause] = ()
     profile: Profile | None = None
+    run_cost: RunEstimate | None = None
     batches: Sequence[Unit] = ()
     notes: Sequence[str] = ()  # what it did not check
 

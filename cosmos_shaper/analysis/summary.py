@@ -14,6 +14,8 @@ from cosmos_shaper.phrases import counted
 from cosmos_shaper.predict.cosmos_selection import read_otherwise
 from cosmos_shaper.predict.measure import Measures
 
+_NEEDS = ("oversized-group", "costly-starts", "slow-scheduler")  # warnings that a pass answers
+
 
 def analysis_result(command: str, analysis: Analysis, judged: Judged) -> Result:
     project, plain, shaped = analysis.project, analysis.plain, analysis.shaped
@@ -96,7 +98,7 @@ def _verdict(analysis: Analysis, judged: Judged) -> str:
     if before != after:
         buffers = counted(after.tasks - before.tasks, "buffer")
         return f"Plain >> makes {before.edges:,} edges. With {buffers}, the same order takes {after.edges:,}."
-    needs_something = any(found.severity == "error" or found.code == "oversized-group" for found in judged.findings)
+    needs_something = any(found.severity == "error" or found.code in _NEEDS for found in judged.findings)
     if needs_something or shaped.measures.tasks_by_path != plain.measures.tasks_by_path:
         return f"No buffer is needed: plain Cosmos makes {sized(before)}."
     return f"This project needs nothing: plain Cosmos makes {sized(before)}."

@@ -34,7 +34,7 @@ def check(
     from cosmos_shaper.cli.output import check_output, emit
     from cosmos_shaper.errors import UsageError
     from cosmos_shaper.findings import baseline
-    from cosmos_shaper.findings.pipeline import run_checks
+    from cosmos_shaper.findings.pipeline import run_checks, run_configured_advice
     from cosmos_shaper.findings.stale import stale_plan
     from cosmos_shaper.findings.verdicts import judge, key_of
     from cosmos_shaper.passes.registry import PASSES
@@ -52,7 +52,8 @@ def check(
     if opened:
         settings = settings._replace(planned_layers=opened.header.layers)
     analysis = analyze(read_inputs(inputs), settings)
-    findings = run_checks(analysis.shaped if opened else analysis.plain)
+    checked = analysis.shaped if opened else analysis.plain
+    findings = [*run_checks(checked), *run_configured_advice(checked)]
     if opened and plan:
         command = shape_command(settings.flags, inputs, plan, config)
         findings = [*stale_plan(opened, analysis.shaped.shape, analysis.project, command), *findings]

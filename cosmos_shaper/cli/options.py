@@ -24,6 +24,9 @@ TextOrJson = Annotated[str, Option("--format", metavar="NAME", help="text or jso
 ProjectDir = Annotated[
     str | None, _text("--project-dir", "DIR", "The dbt project's folder in the repository, for annotations.")
 ]
+RunResults = Annotated[
+    list[str] | None, _text("--run-results", "PATH", "dbt's run_results.json, or a folder of them; repeat it for more.")
+]
 DagFile = Annotated[str, Argument(metavar="DAG_FILE", help="It is run, as Airflow would run it.", show_default=False)]
 Python = Annotated[str | None, _text("--python", "PATH", "The Python of your Airflow. Default: this one.")]
 Timeout = Annotated[str, Option("--timeout", metavar="SECONDS", help="Give up on a file after this long.")]

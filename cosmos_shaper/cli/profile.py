@@ -3,10 +3,10 @@
 from typing import Any
 
 from cosmos_shaper.cli import options as flag
-from cosmos_shaper.cli.settings_flags import BUDGETS, DEPLOYMENT, settings_from, taking
+from cosmos_shaper.cli.settings_flags import BUDGETS, DEPLOYMENT, RUN, settings_from, taking
 
 
-@taking(DEPLOYMENT | BUDGETS)
+@taking(DEPLOYMENT | RUN | BUDGETS)
 def profile(
     dag_file: flag.DagFile,
     python: flag.Python = None,
@@ -15,9 +15,10 @@ def profile(
     output: flag.Output = None,
     project_dir: flag.ProjectDir = None,
     config: flag.Config = None,
+    run_results: flag.RunResults = None,
     **flags: Any,
 ) -> None:
-    """Run a DAG file, and show where its time goes, by cause and by line.
+    """Run a DAG file, and show where its time goes, by cause and by line, and what a run costs.
 
     The file runs in a child process, with your environment and a throwaway metadata database.
 
@@ -31,8 +32,11 @@ def profile(
     from cosmos_shaper.dagfile.child import Question
     from cosmos_shaper.dagfile.profile.result import profile_result
     from cosmos_shaper.findings.baseline import accepted
+    from cosmos_shaper.read.run_results import read_run_results, run_results_files
 
-    check_output(format, output, [dag_file, config])
+    files = run_results_files(run_results or ())
+    check_output(format, output, [dag_file, config, *files])
+    results = read_run_results(files) if files else None
     baseline = accepted(settings.baseline)
     loaded = child_for(python, timeout).load_dags(dag_file, Question(serialize=True, workers=1, warm=True))
-    emit(profile_result(loaded, dag_file, settings, baseline), format, output, project_dir)
+    emit(profile_result(loaded, dag_file, settings, baseline, results), format, output, project_dir)

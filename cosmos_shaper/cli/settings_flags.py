@@ -54,6 +54,11 @@ SHAPE = {
     **{entry.key: _for_pass(entry) for entry in PASSES},
     "alone": _text("--alone", "SELECTOR", "These keep their own tasks, beside batches.", list[str]),
 }
+RUN = {
+    "slots": _text("--slots", "N", "Estimate a run with N tasks at a time."),
+    "dbt_start_seconds": _text("--dbt-start-seconds", "SECONDS", "Your measure of dbt's start. Default: fitted."),
+    "dbt_threads": _text("--dbt-threads", "N", "The threads of your dbt profile. Default: 4."),
+}
 BUDGETS = {
     "max_edges": _text("--max-edges", "N", "Budget: edges in the DAG."),
     "max_tasks": _text("--max-tasks", "N", "Budget: tasks in the DAG."),
@@ -97,5 +102,6 @@ def settings_from(
         elif value:
             given[key] = list(value) if isinstance(value, tuple) else value
     values = {key: value for key, value in given.items() if key != "layer"}
+    values |= {key: flags.get(key) for key in RUN}  # these shape nothing, so no plan remembers them
     settings = resolve_settings(config, values, budgets or {}, given.get("layer", ()), layer_files=len(inputs) != 1)
     return settings._replace(flags=given)

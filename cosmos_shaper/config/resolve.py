@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from cosmos_shaper.config.file import load_config
 from cosmos_shaper.errors import raise_all
 from cosmos_shaper.layers.assign import layer_problems
-from cosmos_shaper.model.settings import Deployment, LayerSpec, Rendering, Settings
+from cosmos_shaper.model.settings import Deployment, LayerSpec, Rendering, RunSettings, Settings
 from cosmos_shaper.passes.registry import switched_on
 from cosmos_shaper.predict.support import rendering_problems
 from cosmos_shaper.selectors.syntax import selection_problems
@@ -14,7 +14,7 @@ from cosmos_shaper.selectors.syntax import selection_problems
 if TYPE_CHECKING:
     from cosmos_shaper.config.values import Checker
 
-_Record = TypeVar("_Record", Deployment, Rendering, LayerSpec)
+_Record = TypeVar("_Record", Deployment, Rendering, RunSettings, LayerSpec)
 
 
 def resolve_settings(
@@ -78,6 +78,7 @@ def _updated_settings(settings: Settings, values: Mapping[str, Any]) -> Settings
         deployment=_updated(settings.deployment, values),
         passes=switched_on(values),
         alone=values.get("alone", ()),
+        run=_updated(settings.run, values),
         given=frozenset(values),
     )
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from cosmos_shaper.dagfile.loaded import Dag, Parse
 from cosmos_shaper.dagfile.topology import Topology
+from cosmos_shaper.estimate.task_work import Starts
 from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.model.graph import DbtGraph, Node
 from cosmos_shaper.model.lineage import Lineage
@@ -35,7 +36,18 @@ def checked_dag_of(dag: Dag, graph: DbtGraph, settings: Settings) -> CheckedDag:
     project = Project(graph, layers, "the DAG file's own groups", Lineage(graph, shape), settings)
     # Its barriers only sum up edges that it has anyway, so the size is counted from those.
     measures = measure(shape)._replace(size=Size(len(dag.tasks), topology.edges))
-    return CheckedDag(shape, project, measures, measures)
+    return CheckedDag(shape, project, measures, measures, known_starts=dict(_known_starts(dag, shape)))
+
+
+def _known_starts(dag: Dag, shape: Shape) -> Iterator[tuple[str, Starts]]:
+    """The no-op tasks, whose nodes' config the probe does not bring; and Cosmos's operators outside its groups."""
+    for unit in shape.units.values():
+        for task_id in unit.tasks:
+            task = dag.tasks[task_id]
+            if task.is_empty:
+                yield task_id, "worker" if task.takes_worker else "nothing"
+            elif unit.kind == "other" and task.operator.startswith("cosmos.") and "watcher" not in task.operator:
+                yield task_id, "dbt"
 
 
 def shape_of(dag: Dag, graph: DbtGraph, topology: Topology) -> Shape:

@@ -94,6 +94,14 @@ class Budgets(NamedTuple):
     import_timeout: float | None = None
 
 
+class RunSettings(NamedTuple):
+    """What the estimate of a run is told about the deployment."""
+
+    slots: int | None = None
+    dbt_start_seconds: float | None = None  # None: fitted from the project's size
+    dbt_threads: int = 4
+
+
 class Waiver(NamedTuple):
     code: str
     reason: str
@@ -109,6 +117,7 @@ class Settings(NamedTuple):
     deployment: Deployment = Deployment()
     passes: Mapping[str, Any] = {}  # the value of each one that is switched on, by its key
     alone: tuple[str, ...] = ()  # selectors of the nodes that join no batch
+    run: RunSettings = RunSettings()
     budgets: Budgets = Budgets()
     severities: tuple[tuple[str, Severity], ...] = ()
     waivers: tuple[Waiver, ...] = ()

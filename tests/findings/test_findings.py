@@ -42,7 +42,7 @@ def test_edge_explosion_grows_into_an_error(found):
 
 
 def test_oversized_group(found):
-    assert found(wide(1001, 1, 1)[:1001], "--layer=bronze=tag:bronze") == [("oversized-group",)]
+    assert found(wide(1001, 1, 1)[:1001], "--layer=bronze=tag:bronze") == [("oversized-group",), ("costly-starts",)]
     assert "--max-group-size" in found.all[0]["message"]
 
 

@@ -10,18 +10,22 @@ from cosmos_shaper.dagfile.as_shape import checked_dag_of, graph_of
 from cosmos_shaper.dagfile.loaded import Loaded
 from cosmos_shaper.dagfile.profile.advice import advice
 from cosmos_shaper.dagfile.profile.costs import profile_of
+from cosmos_shaper.dagfile.profile.run_cost import estimate_runs
 from cosmos_shaper.estimate.run_time import Run
 from cosmos_shaper.findings.checked_dag import CheckedDag
-from cosmos_shaper.findings.pipeline import PREDICTIONS, run_checks
+from cosmos_shaper.findings.pipeline import PREDICTIONS, run_advice, run_checks
 from cosmos_shaper.findings.verdicts import Key, judge
 from cosmos_shaper.model.finding import Finding
 from cosmos_shaper.model.settings import Deployment, Settings, version_in
 from cosmos_shaper.phrases import duration
 from cosmos_shaper.predict.barriers import with_buffers
 from cosmos_shaper.predict.measure import Size, measure
+from cosmos_shaper.read.run_results import RunResults
 
 
-def profile_result(loaded: Loaded, file: str, settings: Settings, baseline: Collection[Key]) -> Result:
+def profile_result(
+    loaded: Loaded, file: str, settings: Settings, baseline: Collection[Key], results: RunResults | None = None
+) -> Result:
     measured = Deployment(version_in(loaded.airflow), version_in(loaded.cosmos or "0.0"))
     graph = graph_of(loaded.full, file)
     as_measured = settings._replace(deployment=measured, passes={})
@@ -51,13 +55,16 @@ def profile_result(loaded: Loaded, file: str, settings: Settings, baseline: Coll
         dags={"The groups' order": largest} if largest.shape.groups else {},
         comparison=Comparison(critical_path=path_steps(Run(largest.shape))),
         profile=profile,
+        run_cost=estimate_runs(dags, results, profile.worker.parse_seconds - loaded.cosmos_seconds),
     )
 
 
 def _findings(dags: Collection[CheckedDag]) -> list[Finding]:
     """A node that another DAG of the file runs is not missing."""
     held = {node for dag in dags for layer in dag.project.layers.values() for node in layer.nodes}
-    findings = dict.fromkeys(finding for dag in dags for finding in run_checks(dag, without=PREDICTIONS))
+    findings = dict.fromkeys(
+        finding for dag in dags for finding in (*run_checks(dag, without=PREDICTIONS), *run_advice(dag))
+    )
     return [finding for finding in findings if finding.code != "node-in-no-layer" or finding.nodes[0] not in held]
 
 

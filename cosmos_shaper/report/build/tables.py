@@ -6,13 +6,15 @@ from cosmos_shaper.analysis.result import Comparison, Result
 from cosmos_shaper.model.finding import Finding, short
 from cosmos_shaper.phrases import counted, duration
 from cosmos_shaper.report.build.profile_tables import profile_tables
+from cosmos_shaper.report.build.run_table import run_table
 from cosmos_shaper.report.build.table import Table
 
 
 def tables_of(result: Result) -> list[Table]:
     groups = Table("Groups", ("Group", "Nodes", "Tasks", "Edges", "Roots", "Leaves"), result.groups)
+    runs = [run_table(result.run_cost)] if result.run_cost else []
     if result.profile:
-        tables = [*profile_tables(result.profile), groups]
+        tables = [*profile_tables(result.profile), *runs, groups]
     else:
         boundaries = [
             (
@@ -27,6 +29,7 @@ def tables_of(result: Result) -> list[Table]:
             groups,
             Table("Boundaries", ("Boundary", "Edges by >>", "Shaped", "dbt edges"), boundaries),
             _shapes(result.comparison),
+            *runs,
             causes_table(result),
         ]
     return [table for table in tables if table.rows]

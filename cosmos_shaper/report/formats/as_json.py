@@ -27,6 +27,8 @@ def render_json(result: Result) -> str:
     }
     if result.comparison.shapes or result.comparison.critical_path:
         document["comparison"] = plain(result.comparison)
+    if result.run_cost:
+        document["run_cost"] = plain(result.run_cost)
     if result.moved:
         document["late"] = {"nodes": result.moved, "causes": plain(result.causes)}
     if result.profile:

@@ -47,6 +47,32 @@ def test_the_costly_line_and_the_findings_of_analyze(shaper, dag_file):
     }
 
 
+def test_the_cost_of_a_run(shaper, dag_file, tmp_path):
+    path = dag_file("""
+    from cosmos import DbtRunLocalOperator
+    from cosmos_shaper.runtime.compat import empty_operator
+
+    with DAG("d", start_date=START, schedule=None):
+        profile = ProfileConfig("shop", "dev", profiles_yml_filepath=__file__)
+        own = DbtRunLocalOperator(task_id="own", project_dir=str(PROJECT), profile_config=profile)
+        layer("bronze") >> empty_operator(task_id="done") >> own >> PythonOperator(task_id="tell", python_callable=print)
+
+    with DAG("other", start_date=START, schedule=None):
+        layer("gold")
+    """)
+    (tmp_path / "times.json").write_text('{"results": [{"unique_id": "model.shop.g0", "execution_time": 1000}]}')
+    run = shaper("profile", path, "--format=json", "--slots=50", "--dbt-start-seconds=60", "--run-results=times.json")
+    cost = run.json["run_cost"]
+    assert [(each["name"], each["worker_tasks"], each["dbt_starts"]) for each in cost["runs"]] == [
+        ("d", 62, 61),
+        ("other", 4, 4),
+    ]
+    assert (cost["dbt_start_from"], cost["untimed_nodes"]) == ("measured", 40 + 2)
+    assert cost["runs"][0]["cpu_hours"] * 3600 > 61 * 67.5
+    assert cost["runs"][0]["wall_seconds"] < 1000 < cost["runs"][1]["wall_seconds"]
+    assert "The DAG d starts 62 tasks and dbt 61 times" in run.findings("costly-starts")[0]["message"]
+
+
 def test_an_explosion_is_recorded_and_counted_exactly(shaper, dag_file):
     path = dag_file("""
     from airflow.utils.task_group import TaskGroup
