@@ -33,16 +33,17 @@ test-3.0-short: $(call ready,airflow30)
 test-%: $(call ready,% dbt)
 	.venvs/$*/bin/pytest -q $(or $(ARGS),tests/runtime tests/dagfile tests/cli tests/config tests/report)
 
-# A real scheduler runs the sample project with real dbt. Airflow 2 needs PostgreSQL for that.
-e2e: $(call ready,airflow33 airflow211 dbt)
-	.ci/debian postgresql
+# A real scheduler runs real dbt. PostgreSQL is Airflow 2's database, and the warehouse of the batches.
+e2e: $(call ready,airflow33 airflow211 airflow33-celery dbt dbt-postgres)
+	.ci/debian postgresql redis-server
 	.venvs/airflow33/bin/pytest -q tests/e2e
 	.venvs/airflow211/bin/pytest -q tests/e2e
+	E2E_CELERY=1 .venvs/airflow33-celery/bin/pytest -q tests/e2e/test_batches.py
 
 # The one run that shows what a careless slice would do on Airflow 2.
 e2e-short: $(call ready,airflow211 dbt)
 	.ci/debian postgresql
-	E2E_DAGS=plan_broken .venvs/airflow211/bin/pytest -q tests/e2e
+	E2E_DAGS=plan_broken .venvs/airflow211/bin/pytest -q tests/e2e/test_live.py
 
 lint: $(call ready,dev)
 	.venvs/dev/bin/ruff check .
@@ -50,7 +51,8 @@ lint: $(call ready,dev)
 	.venvs/dev/bin/mypy
 	.venvs/dev/bin/lint-imports
 
-bench: $(call ready,$(STACKS))
+bench: $(call ready,$(STACKS) $(if $(filter run%,$(ARGS)),airflow33-celery dbt-postgres))
+	@$(if $(filter run%,$(ARGS)),.ci/debian postgresql)
 	@.venvs/airflow33/bin/python -m benchmarks $(ARGS)
 
 samples: $(call ready,dev dbt)
@@ -66,5 +68,5 @@ $(UV): requirements/uv.txt
 
 .venvs/%/.ready: requirements/%.txt pyproject.toml | $(UV)
 	$(UV) venv --quiet --allow-existing --python 3.11 $(@D)
-	$(UV) pip install --quiet --compile-bytecode --python $(@D) --requirement $< $(if $(filter dbt,$*),,--editable .)
+	$(UV) pip install --quiet --compile-bytecode --python $(@D) --requirement $< $(if $(filter dbt%,$*),,--editable .)
 	@touch $@

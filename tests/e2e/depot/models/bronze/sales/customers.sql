@@ -1,0 +1,1 @@
+select 1 as id, null::text as email
