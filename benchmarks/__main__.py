@@ -7,9 +7,10 @@ from importlib import import_module
 from benchmarks.harness import ROOT, SHARED, Table
 
 ALL = ("parse", "workers", "drop_in", "patches", "planner", "passes", "profiling", "growth", "scheduler", "estimate")
+ON_REQUEST = ("fit", "run", "run_large", "run_options")
 
-if unknown := set(sys.argv[1:]) - {*ALL, "fit"}:
-    sys.exit(f"No benchmark {', '.join(sorted(unknown))}. Choose from {', '.join(ALL)} and fit.")
+if unknown := set(sys.argv[1:]) - {*ALL, *ON_REQUEST}:
+    sys.exit(f"No benchmark {', '.join(sorted(unknown))}. Choose from {', '.join(ALL + ON_REQUEST)}.")
 if not SHARED.exists():
     print("The real graphs are not beside this repository, so only generated ones are measured.")
 compileall.compile_dir(ROOT / "cosmos_shaper", quiet=1)  # as installing it would
