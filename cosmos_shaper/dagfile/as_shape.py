@@ -1,9 +1,12 @@
 """A loaded DAG in the planner's terms, so that the same checks judge its real groups and its real order."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
-from cosmos_shaper.dagfile.loaded import Dag, Parse
+import orjson
+
+from cosmos_shaper.dagfile.loaded import Dag, Parse, RenderedGroup
 from cosmos_shaper.dagfile.topology import Topology
 from cosmos_shaper.estimate.task_work import Starts
 from cosmos_shaper.findings.checked_dag import CheckedDag
@@ -12,6 +15,7 @@ from cosmos_shaper.model.lineage import Lineage
 from cosmos_shaper.model.project import Layer, Project
 from cosmos_shaper.model.settings import Group, LayerSpec, Rendering, Settings
 from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit, UnitKind, unit_id
+from cosmos_shaper.plan.formats import open_plan
 from cosmos_shaper.predict.barriers import with_barriers
 from cosmos_shaper.predict.measure import Size, measure
 
@@ -20,9 +24,18 @@ def graph_of(parse: Parse, source: str) -> DbtGraph:
     nodes = (
         Node(key, kind, tuple(parents), path, "", {})
         for key, (kind, parents, path) in parse.nodes.items()
-        if key.count(".") >= 2
+        if key.count(".") >= 2 and kind != "batch"
     )
-    return DbtGraph(nodes, source=source)
+    return DbtGraph([*_planned_nodes(parse), *nodes], source=source)
+
+
+def _planned_nodes(parse: Parse) -> Iterator[Node]:
+    """Those of each plan with batches."""
+    for path in {batch.plan for dag in parse.dags for group in dag.groups for batch in group.batches}:
+        for entry in chain.from_iterable(open_plan(path).entries.values()):
+            record = orjson.loads(entry.record_json)
+            parents = tuple(record["depends_on"]["nodes"])
+            yield Node(entry.id, record["resource_type"], parents, record["original_file_path"], "", {})
 
 
 def checked_dag_of(dag: Dag, graph: DbtGraph, settings: Settings) -> CheckedDag:
@@ -32,7 +45,8 @@ def checked_dag_of(dag: Dag, graph: DbtGraph, settings: Settings) -> CheckedDag:
     for group in dag.groups:
         options: Mapping[str, Any] = group.options
         spec = LayerSpec(group.name, after=shape.groups[group.name].after, rendering=Rendering(**options))
-        layers[group.name] = Layer(spec, {key: graph.nodes[key] for key in sorted(group.nodes) if key in graph.nodes})
+        held = [*group.nodes, *(key for batch in group.batches for key in (*batch.nodes, *batch.tests))]
+        layers[group.name] = Layer(spec, {key: graph.nodes[key] for key in sorted(held) if key in graph.nodes})
     project = Project(graph, layers, "the DAG file's own groups", Lineage(graph, shape), settings)
     # Its barriers only sum up edges that it has anyway, so the size is counted from those.
     measures = measure(shape)._replace(size=Size(len(dag.tasks), topology.edges))
@@ -70,12 +84,24 @@ def shape_of(dag: Dag, graph: DbtGraph, topology: Topology) -> Shape:
 
 
 def _rendered_units(dag: Dag, graph: DbtGraph) -> Iterator[Unit]:
+    batched_tests = {test for group in dag.groups for batch in group.batches for test in batch.tests}
     for group in dag.groups:
+        batched = {node for batch in group.batches for node in batch.nodes}
+        yield from _batch_units(group, dag, graph)
         for key, tasks in sorted(group.tasks.items()):
-            if tasks and all(task in dag.tasks for task in tasks):
+            if key not in batched and tasks and all(task in dag.tasks for task in tasks):
                 nodes = (key,) if key in graph.nodes else ()
                 kind: UnitKind = "node" if nodes else "after_all_test" if tasks[0].endswith("_test") else "producer"
-                yield Unit(unit_id(group.name, key), kind, group.name, nodes, tuple(tasks), (group.name,), dag.dag_id)
+                unit = Unit(unit_id(group.name, key), kind, group.name, nodes, tuple(tasks), (group.name,), dag.dag_id)
+                yield unit._replace(skipped_tests=tuple(sorted(graph.tests_on(nodes) & batched_tests)))
+
+
+def _batch_units(group: RenderedGroup, dag: Dag, graph: DbtGraph) -> Iterator[Unit]:
+    for batch in group.batches:
+        (task,) = group.tasks[batch.nodes[0]]
+        if task in dag.tasks:
+            unit = Unit(unit_id(group.name, task), "batch", group.name, tuple(batch.nodes), (task,), (group.name,))
+            yield unit._replace(dag=dag.dag_id, tests=tuple(test for test in batch.tests if test in graph.nodes))
 
 
 def _own_unit(dag: Dag, name: str, tasks: tuple[str, ...]) -> Unit:

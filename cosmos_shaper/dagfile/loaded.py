@@ -24,11 +24,18 @@ class Task(Struct):
     ends: float | None = None
 
 
+class Batch(Struct):
+    plan: str  # its file, which has the records of these nodes; Cosmos never sees them
+    nodes: list[str]
+    tests: list[str]
+
+
 class RenderedGroup(Struct):
     name: str
     options: dict[str, str | bool]
     nodes: list[str]
     tasks: dict[str, list[str]]  # by node, or by another key for a task that serves the whole group
+    batches: list[Batch]
     load_mode: str
     load_seconds: float
     is_ours: bool

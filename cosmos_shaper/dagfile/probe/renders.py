@@ -87,6 +87,7 @@ class Renders:
             },
             "nodes": list(graph.filtered_nodes),
             "tasks": made,
+            "batches": [node.config["batch"] for key, node in graph.filtered_nodes.items() if key.startswith("batch.")],
             "load_mode": graph.load_method.name,
             "load_seconds": self._loading[id(owner)],
             "is_ours": hasattr(owner, "_rendering"),

@@ -11,7 +11,7 @@ import airflow
 import pytest
 
 from tests.support.dags import AIRFLOW
-from tests.support.projects import ROOT, SAMPLES, wide, write_project
+from tests.support.projects import LAYER_FLAGS, ROOT, SAMPLES, wide, write_project
 
 DBT = ROOT / ".venvs" / "dbt" / "bin" / "dbt"
 CHAIN = """
@@ -55,7 +55,8 @@ def test_the_cost_of_a_run(shaper, dag_file, tmp_path):
     with DAG("d", start_date=START, schedule=None):
         profile = ProfileConfig("shop", "dev", profiles_yml_filepath=__file__)
         own = DbtRunLocalOperator(task_id="own", project_dir=str(PROJECT), profile_config=profile)
-        layer("bronze") >> empty_operator(task_id="done") >> own >> PythonOperator(task_id="tell", python_callable=print)
+        tell = PythonOperator(task_id="tell", python_callable=print)
+        layer("bronze") >> empty_operator(task_id="done") >> own >> tell
 
     with DAG("other", start_date=START, schedule=None):
         layer("gold")
@@ -71,6 +72,27 @@ def test_the_cost_of_a_run(shaper, dag_file, tmp_path):
     assert cost["runs"][0]["cpu_hours"] * 3600 > 61 * 67.5
     assert cost["runs"][0]["wall_seconds"] < 1000 < cost["runs"][1]["wall_seconds"]
     assert "The DAG d starts 62 tasks and dbt 61 times" in run.findings("costly-starts")[0]["message"]
+
+
+def test_a_plan_with_batches_is_judged_as_analyze_judges_it(shaper, dag_file):
+    path = dag_file("""
+    from cosmos_shaper import DbtLayers
+
+    with DAG("d", start_date=START, schedule=None):
+        profile = ProfileConfig("shop", "dev", profiles_yml_filepath=__file__)
+        DbtLayers(PROJECT / "a.plan", project_config=ProjectConfig(PROJECT), profile_config=profile)
+    """)
+    arguments = ["shop/manifest.json", *LAYER_FLAGS, "--batch-size=15", "--alone=b0"]
+    assert shaper("shape", *arguments, "--out=shop/a.plan").code == 0
+    predicted, loaded = (
+        shaper("analyze", *arguments, "--format=json").json,
+        shaper("profile", path, "--format=json").json,
+    )
+    after, (run,) = predicted["run_cost"]["runs"][-1], loaded["run_cost"]["runs"]
+    assert run["dbt_starts"] == after["dbt_starts"] == len(predicted["batches"]) + 2
+    assert loaded["run_cost"]["dbt_start_seconds"] == predicted["run_cost"]["dbt_start_seconds"]
+    assert [group["nodes"] for group in loaded["groups"]] == [40, 30, 3]
+    assert loaded["findings"] == predicted["findings"] != []
 
 
 def test_an_explosion_is_recorded_and_counted_exactly(shaper, dag_file):
