@@ -129,7 +129,13 @@ def test_a_batch_gets_the_file_s_and_its_nodes_settings(plan_of, tmp_path):
 
 @pytest.mark.parametrize("options", [{}, DETACH], ids=str)
 def test_a_test_that_a_later_batch_runs_leaves_the_task_that_had_it(plan_of, tmp_path, options):
-    nodes = [node("bronze/a"), node("silver/b"), node("gold/c"), check("silver/both", "a", "b"), check("bronze/one", "a")]
+    nodes = [
+        node("bronze/a"),
+        node("silver/b"),
+        node("gold/c"),
+        check("silver/both", "a", "b"),
+        check("bronze/one", "a"),
+    ]
     folder = write_project(tmp_path, nodes)
     dag, _ = load(
         plan_of(folder / "manifest.json", *LAYER_FLAGS, *flags_for(options), "--batch-size=5", "--alone=a"), folder

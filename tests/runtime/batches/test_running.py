@@ -95,11 +95,13 @@ def run(folder):
     write(home, {"dags/shop.py": DAG_FILE})
     environment = {
         **os.environ,
-        **{"AIRFLOW_HOME": str(home), "SHOP": str(folder), "DBT": str(DBT), "PYTHONPATH": str(ROOT)},
-        **{"AIRFLOW__LOGGING__LOGGING_LEVEL": "INFO", "AIRFLOW__COSMOS__CACHE_DIR": str(home / "cache")},
+        "AIRFLOW_HOME": str(home), "SHOP": str(folder), "DBT": str(DBT), "PYTHONPATH": str(ROOT),
+        "AIRFLOW__LOGGING__LOGGING_LEVEL": "INFO", "AIRFLOW__COSMOS__CACHE_DIR": str(home / "cache"),
     }
     command = [sys.executable, home / "dags/shop.py"]
-    output = subprocess.run(command, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
+    output = subprocess.run(
+        command, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ).stdout
     assert "variables left: 0" in output, output[-5000:]
     notes = [json.loads(line) for line in (folder / "notes.jsonl").read_text().splitlines()]
     return output, lambda kind: [note for note in notes if note["kind"] == kind]
