@@ -95,8 +95,12 @@ def run(folder):
     write(home, {"dags/shop.py": DAG_FILE})
     environment = {
         **os.environ,
-        "AIRFLOW_HOME": str(home), "SHOP": str(folder), "DBT": str(DBT), "PYTHONPATH": str(ROOT),
-        "AIRFLOW__LOGGING__LOGGING_LEVEL": "INFO", "AIRFLOW__COSMOS__CACHE_DIR": str(home / "cache"),
+        "AIRFLOW_HOME": str(home),
+        "SHOP": str(folder),
+        "DBT": str(DBT),
+        "PYTHONPATH": str(ROOT),
+        "AIRFLOW__LOGGING__LOGGING_LEVEL": "INFO",
+        "AIRFLOW__COSMOS__CACHE_DIR": str(home / "cache"),
     }
     command = [sys.executable, home / "dags/shop.py"]
     output = subprocess.run(
