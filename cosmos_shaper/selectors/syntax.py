@@ -37,6 +37,13 @@ def parse_selection(select: Iterable[str], exclude: Iterable[str] = ()) -> Selec
     return Combination("difference", (_parse_terms(select), _parse_terms(exclude)))
 
 
+def with_indirect_selection(selection: Selection, mode: str) -> Selection:
+    """As `--indirect-selection` makes dbt read a selection from the command line."""
+    if isinstance(selection, Criterion):
+        return selection._replace(indirect_selection=mode)
+    return selection._replace(parts=tuple(with_indirect_selection(part, mode) for part in selection.parts))
+
+
 def _parse_terms(statements: Iterable[str]) -> Selection:
     """Spaces make a union and commas an intersection."""
     terms = (term for statement in statements for term in statement.split())

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from cosmos_shaper.errors import UsageError
 from cosmos_shaper.limits import MAX_SELECTION_BYTES
@@ -9,9 +10,16 @@ from cosmos_shaper.model.project import Project
 from cosmos_shaper.model.shape import Shape, Unit
 from cosmos_shaper.selectors.criteria import Criteria
 from cosmos_shaper.selectors.select import Selector
-from cosmos_shaper.selectors.syntax import parse_selection
+from cosmos_shaper.selectors.syntax import parse_selection, with_indirect_selection
 
 _NEVER_BUILT = ("analysis", "operation")
+
+
+class _Excluded(NamedTuple):
+    """Some versions of dbt read an exclusion cautiously too. Others drop every test on what it matches."""
+
+    surely: set[str]
+    perhaps: set[str]
 
 
 def with_selections(shape: Shape, project: Project) -> Shape:
@@ -58,30 +66,39 @@ class _SelectionWriter:
         }
         unwanted = {key for key in picked - wanted if graph.nodes[key].kind not in _NEVER_BUILT}
         exclude = []
-        for criterion, covered in (*self._wide_exclusions.items(), *self._layer_exclusions[batch.layer].items()):
-            if unwanted & covered and wanted.isdisjoint(covered):
+        for criterion, excluded in (*self._wide_exclusions.items(), *self._layer_exclusions[batch.layer].items()):
+            if unwanted & excluded.surely and wanted.isdisjoint(excluded.perhaps):
                 exclude.append(criterion)
-                unwanted -= covered
+                unwanted -= excluded.surely
         return batch._replace(
             select=tuple(sorted([*select, *self._criteria.one_by_one(wanted - picked)])),
             exclude=tuple(sorted([*exclude, *self._criteria.one_by_one(unwanted)])),
         )
 
     @cached_property
-    def _wide_exclusions(self) -> dict[str, set[str]]:
-        """An exclusion takes with it every test on what it matches."""
-        found: dict[str, set[str]] = {}
+    def _wide_exclusions(self) -> dict[str, _Excluded]:
+        of_kind: dict[str, set[str]] = {}
+        on_sources = _Excluded(set(), set())
         for node in self._graph.nodes.values():
             if node.kind not in ("model", "seed", "snapshot", "source"):
-                found.setdefault(f"resource_type:{node.kind}", set()).add(node.id)
-            if node.kind == "test" and any(parent.startswith("source.") for parent in node.parents):
-                found.setdefault("source:*", set()).add(node.id)
-        return dict(sorted(found.items()))
+                of_kind.setdefault(node.kind, set()).add(node.id)
+            are_sources = [parent.startswith("source.") for parent in node.parents] if node.kind == "test" else []
+            if any(are_sources):
+                on_sources.perhaps.add(node.id)
+                if all(are_sources):
+                    on_sources.surely.add(node.id)
+        by_kind = {f"resource_type:{kind}": _Excluded(nodes, nodes) for kind, nodes in sorted(of_kind.items())}
+        return {**by_kind, "source:*": on_sources}
 
     @cached_property
-    def _layer_exclusions(self) -> dict[str, dict[str, set[str]]]:
+    def _layer_exclusions(self) -> dict[str, dict[str, _Excluded]]:
         selector = Selector(self._graph)
+
+        def excluded_by(term: str) -> _Excluded:
+            eager = parse_selection([term])
+            return _Excluded(selector.select(with_indirect_selection(eager, "cautious")), selector.select(eager))
+
         return {
-            name: {term: selector.select(parse_selection([term])) for term in layer.spec.exclude}
+            name: {term: excluded_by(term) for term in layer.spec.exclude}
             for name, layer in self._project.layers.items()
         }

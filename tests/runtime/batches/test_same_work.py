@@ -71,7 +71,8 @@ def test_each_node_and_test_runs_once_and_in_order(plan_of, ask, tmp_path, seed)
     project, folder = generated.Project(seed), tmp_path / "shop"
     del project.files["selectors.yml"]
     # Cosmos cannot name a task after these, or select them.
-    project.files = {name.replace("my dims", "dims"): content for name, content in project.files.items()}
+    text = json.dumps(project.files).replace("my dims", "dims").replace("sales.vat", "sales_vat")
+    project.files = json.loads(text)
     project.write(folder)
     (folder / "models").mkdir(exist_ok=True)
     listed = [json.loads(line) for line in ask(folder=str(folder), keys=OUTPUT_KEYS)]
@@ -99,7 +100,8 @@ def test_each_node_and_test_runs_once_and_in_order(plan_of, ask, tmp_path, seed)
             assert in_batches & set(records[key]["depends_on"]["nodes"])
         was_after, is_after = dags.ancestors(old), dags.ancestors(new)
         for key, task_ids in after.items():
-            assert all(key in batches[task_id] for task_id in task_ids if task_id in batches), (options, flags)
+            for task_id in batches.keys() & task_ids:
+                assert key in batches[task_id], (task_id, options, flags)
             parents = [parent for parent in records[key]["depends_on"].get("nodes", ()) if parent in after]
             if key in in_batches or (options.get("test_behavior") != "after_all" and in_batches & set(parents)):
                 assert len(task_ids) == 1, (key, options, flags)
