@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from cosmos_shaper.analysis.planner import Analysis
+from cosmos_shaper.analysis.planner import Analysis, completed
 from cosmos_shaper.analysis.result import Comparison, PathStep, RunEstimate, ShapeCost
 from cosmos_shaper.estimate.load_time import estimate_seconds
 from cosmos_shaper.estimate.run_cost import RunCost, dbt_start_seconds, run_cost
 from cosmos_shaper.estimate.run_time import Run, Timings
 from cosmos_shaper.model.project import Project
 from cosmos_shaper.model.shape import Shape
-from cosmos_shaper.predict.barriers import with_buffers
 from cosmos_shaper.predict.measure import Measures, measure
 
 
@@ -55,4 +54,4 @@ def _shapes(analysis: Analysis) -> Iterator[tuple[str, Shape, Measures]]:
     yield "buffers", analysis.plain.shape, analysis.plain.with_buffers
     for number, (flag, shape) in enumerate(analysis.stages.items(), 1):
         is_last = number == len(analysis.stages)
-        yield flag, shape, analysis.shaped.measures if is_last else measure(with_buffers(shape))
+        yield flag, shape, analysis.shaped.measures if is_last else measure(completed(shape, analysis.project))

@@ -57,6 +57,21 @@ class RunEstimate(NamedTuple):
     is_estimate: bool = True
 
 
+class DagSummary(NamedTuple):
+    """One of several linked DAGs."""
+
+    id: str
+    schedule: str | None
+    nodes: Sequence[str]
+    tasks: int
+    edges: int
+    waits_for: Sequence[str]
+    reads_without_waiting: Sequence[str]  # those of its `no_wait` that it does read
+    sensors: Sequence[str]
+    estimated_parse_seconds: float
+    run_cost: RunCost
+
+
 class Result(NamedTuple):
     command: str
     source: str  # the file that was judged
@@ -76,6 +91,7 @@ class Result(NamedTuple):
     profile: Profile | None = None
     run_cost: RunEstimate | None = None
     batches: Sequence[Unit] = ()
+    linked_dags: Sequence[DagSummary] = ()
     notes: Sequence[str] = ()  # what it did not check
 
     @property

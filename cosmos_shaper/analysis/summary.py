@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from cosmos_shaper.analysis.linked import dag_summaries
 from cosmos_shaper.analysis.planner import Analysis
 from cosmos_shaper.analysis.result import Boundary, Result, sized
+from cosmos_shaper.estimate.run_time import Timings
 from cosmos_shaper.findings.causes import main_causes
 from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.findings.verdicts import Judged
 from cosmos_shaper.model.project import Project
-from cosmos_shaper.model.shape import Shape
+from cosmos_shaper.model.shape import Shape, own_name
 from cosmos_shaper.phrases import counted
 from cosmos_shaper.predict.cosmos_selection import read_otherwise
 from cosmos_shaper.predict.measure import Measures
@@ -17,7 +19,7 @@ from cosmos_shaper.predict.measure import Measures
 _NEEDS = ("oversized-group", "costly-starts", "slow-scheduler")  # warnings that a pass answers
 
 
-def analysis_result(command: str, analysis: Analysis, judged: Judged) -> Result:
+def analysis_result(command: str, analysis: Analysis, judged: Judged, timings: Timings | None = None) -> Result:
     project, plain, shaped = analysis.project, analysis.plain, analysis.shaped
     moved = _moved_nodes(shaped.shape)
     return Result(
@@ -35,6 +37,7 @@ def analysis_result(command: str, analysis: Analysis, judged: Judged) -> Result:
         moved=moved,
         causes=main_causes(plain.shape, project.lineage) if moved else (),
         batches=[unit for unit in shaped.shape.units.values() if unit.kind == "batch"],
+        linked_dags=list(dag_summaries(shaped, timings)),
         notes=list(_notes(project)),
     )
 
@@ -57,14 +60,20 @@ def boundaries_of(plain: CheckedDag, shaped: Measures) -> list[Boundary]:
         if child.node not in project.graph.tests
         for parent in parents
     )
-    kept = {(barrier.upstream, barrier.downstream): barrier for barrier in shaped.barriers}
+    kept: Counter[tuple[str, str]] = Counter()  # summed over linked DAGs
+    crossing: Counter[tuple[str, str]] = Counter()
+    buffers: dict[tuple[str, str], str | None] = {}
+    for barrier in shaped.barriers:
+        pair = own_name(barrier.upstream), own_name(barrier.downstream)
+        kept[pair] += barrier.edges
+        buffers[pair] = buffers.get(pair) or barrier.buffer
+    for (first, second), number in shaped.crossing_edges.items():
+        crossing[own_name(first), own_name(second)] += number
     boundaries = []
     for upstream, downstream, direct_edges, _ in plain.measures.barriers:
         pair = (upstream, downstream)
-        edges, buffer = shaped.crossing_edges.get(pair, 0), None
-        if pair in kept:
-            edges, buffer = kept[pair].edges, kept[pair].buffer
-        boundaries.append(Boundary(upstream, downstream, direct_edges, edges, refs[pair], buffer))
+        edges = kept.get(pair, crossing[pair])
+        boundaries.append(Boundary(upstream, downstream, direct_edges, edges, refs[pair], buffers.get(pair)))
     return boundaries
 
 
@@ -80,12 +89,14 @@ def _notes(project: Project) -> Iterator[str]:
 
 
 def _moved_nodes(shape: Shape) -> int:
-    return sum(len(unit.nodes) for unit in shape.units.values() if unit.group != unit.layer)
+    return sum(len(unit.nodes) for unit in shape.units.values() if unit.has_left_its_layer)
 
 
 def _verdict(analysis: Analysis, judged: Judged) -> str:
     plain, shaped = analysis.plain, analysis.shaped
     before, after = plain.measures.size, shaped.measures.size
+    if dags := analysis.project.dags:
+        return f"Plain >> makes {sized(before)}. As {counted(len(dags), 'linked DAG')}, it has {sized(after)} in all."
     if batches := [unit for unit in shaped.shape.units.values() if unit.kind == "batch"]:
         nodes = counted(sum(len(batch.nodes) for batch in batches), "node")
         return (

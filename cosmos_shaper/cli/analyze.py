@@ -39,7 +39,7 @@ def analyze(
     timings = timings_of(analysis.plain.shape, analysis.project, *read_run_results(files)) if files else None
     checked = analysis.shaped if analysis.stages else analysis.plain  # with a pass, the question is what remains
     judged = judge([*run_checks(checked), *run_advice(checked)], settings, accepted(settings.baseline))
-    result = analysis_result("analyze", analysis, judged)._replace(
+    result = analysis_result("analyze", analysis, judged, timings)._replace(
         comparison=compare_shapes(analysis, timings, settings.run.slots), run_cost=compare_runs(analysis, timings)
     )
     emit(result, format, output, project_dir)

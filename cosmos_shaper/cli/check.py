@@ -52,7 +52,8 @@ def check(
     if opened:
         settings = settings._replace(planned_layers=opened.header.layers)
     analysis = analyze(read_inputs(inputs), settings)
-    checked = analysis.shaped if opened else analysis.plain
+    is_shaped = bool(opened or settings.dags)  # linked DAGs come only from a plan
+    checked = analysis.shaped if is_shaped else analysis.plain
     findings = [*run_checks(checked), *run_configured_advice(checked)]
     if opened and plan:
         command = shape_command(settings.flags, inputs, plan, config)
@@ -64,7 +65,7 @@ def check(
     result = analysis_result(
         "check", analysis, judge(findings, settings, baseline.accepted(settings.baseline), report_unused=True)
     )
-    result = result._replace(verdict=gate_verdict(result, has_plan=bool(plan)), comparison=compare_shapes(analysis))
+    result = result._replace(verdict=gate_verdict(result, has_plan=is_shaped), comparison=compare_shapes(analysis))
     emit(result, format, output, project_dir)
     if output and output != "-":
         print(result.verdict, file=sys.stderr)

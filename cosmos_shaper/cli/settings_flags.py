@@ -51,7 +51,7 @@ SHAPE = {
     "test_indirect_selection": _text(
         "--test-indirect-selection", "NAME", "eager (default), cautious, buildable or empty."
     ),
-    **{entry.key: _for_pass(entry) for entry in PASSES},
+    **{entry.key: _for_pass(entry) for entry in PASSES if not entry.is_table},
     "alone": _text("--alone", "SELECTOR", "These keep their own tasks, beside batches.", list[str]),
 }
 RUN = {

@@ -39,6 +39,10 @@ def resolve_settings(
         layer_tables = _layer_tables(top.get("layers", []), checker, file)
         settings = _updated_settings(settings, {**top, **given})
         settings = with_gate(settings, top, given_budgets, checker, file)
+        if top.get("dags"):
+            from cosmos_shaper.config.dags import dag_specs
+
+            settings = settings._replace(dags=dag_specs(top["dags"], checker, file))
         problems = checker.problems
     configured = {
         fields["name"]: _updated(LayerSpec("", rendering=_updated(settings.rendering, {**fields, **given})), fields)

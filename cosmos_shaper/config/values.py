@@ -36,6 +36,7 @@ LAYER: Schema = {
     "batch_size": Annotated[int, msgspec.Meta(ge=1)],
     **RENDERING,
 }
+DAG: Schema = {"id": str, "schedule": str, "select": _Words, "exclude": _Words, "no_wait": _Words, "timezone": str}
 TOP: Schema = {
     "airflow": str,
     "cosmos": str,
@@ -43,6 +44,7 @@ TOP: Schema = {
     "layers": list[_Table] | dict[str, _Table],
     **{entry.key: _value_type(entry) for entry in PASSES},
     "alone": _Words,
+    "dags": list[_Table] | dict[str, _Table],
     "slots": Annotated[int, msgspec.Meta(ge=1, le=10**9)],
     "dbt_start_seconds": Annotated[float, msgspec.Meta(ge=0, le=1e9)],
     "dbt_threads": Annotated[int, msgspec.Meta(ge=1, le=10**9)],

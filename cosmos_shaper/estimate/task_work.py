@@ -22,7 +22,7 @@ def starts_of(unit: Unit, project: Project, known: KnownStarts) -> Sequence[Star
 
 
 def _predicted_starts(unit: Unit, project: Project) -> list[Starts]:
-    if unit.kind in ("buffer", "other"):
+    if unit.kind in ("buffer", "sensor", "other"):
         return ["nothing" if unit.kind == "buffer" else "worker" for _ in unit.tasks]
     if unit.kind != "node":  # a producer's second task only marks it done
         return ["nothing" if number else "dbt" for number in range(len(unit.tasks))]

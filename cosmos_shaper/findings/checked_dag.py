@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cosmos_shaper.estimate.task_work import Starts
 from cosmos_shaper.model.project import Project
 from cosmos_shaper.model.shape import Shape
-from cosmos_shaper.predict.measure import Measures
+from cosmos_shaper.predict.measure import Measures, measure
 
 
 class CheckedDag(NamedTuple):
@@ -19,3 +19,23 @@ class CheckedDag(NamedTuple):
 
     def file_of(self, node: str) -> str | None:
         return self.project.graph.nodes[node].path or None
+
+    @property
+    def subject(self) -> str:
+        dags = {unit.dag for unit in self.shape.units.values()} - {""}
+        return f"The DAG {dags.pop()}" if len(dags) == 1 else "One run of each DAG" if dags else "The DAG"
+
+    def parts(self) -> "dict[str, CheckedDag]":
+        """Each of its linked DAGs by itself."""
+        parts = {}
+        for name in self.project.dags:
+            shape = self.shape.part(name)
+            nodes = {node for _, node in shape.unit_of}
+            nodes |= self.project.graph.tests_on(nodes)
+            layers = {
+                key: layer._replace(nodes={node: layer.nodes[node] for node in sorted(nodes & layer.nodes.keys())})
+                for key, layer in self.project.layers.items()
+            }
+            measures = measure(shape)
+            parts[name] = CheckedDag(shape, self.project._replace(layers=layers), measures, measures, from_plan=True)
+        return parts

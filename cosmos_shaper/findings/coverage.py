@@ -89,7 +89,7 @@ def empty_layers(dag: CheckedDag) -> Iterator[Finding]:
         if name in filled:
             continue
         following = [other for other, before in shape.barriers.items() if name in before]
-        around = [(first, second) for first in shape.barriers[name] for second in following]
+        around = [(first, second) for first in shape.barriers.get(name, ()) for second in following]
         problem = f"The layer {name} has no node that gets a task"
         if on_airflow_2 and name not in shape.filled_groups and any(edge not in shape.edges for edge in around):
             problem += ", and Airflow 2 does not connect the layers around it"

@@ -8,13 +8,14 @@ from cosmos_shaper.model.group_order import earlier_groups
 from cosmos_shaper.model.lineage import Dependency
 from cosmos_shaper.model.shape import Edge, LayerNode, Unit
 from cosmos_shaper.predict.precedence import unordered
+from cosmos_shaper.predict.reads import reads
 from cosmos_shaper.predict.test_runs import runs_of_tests
 
 
 def broken_dependencies(dag: CheckedDag) -> Iterator[Finding]:
     shape, project = dag.shape, dag.project
     earlier, tests = earlier_groups(shape.barriers), project.graph.tests
-    dependencies = project.lineage.dependencies(shape, earlier)
+    dependencies = _inside_dags(dag) if project.dags else project.lineage.dependencies(shape, earlier)
     edges = {dependency: dependency.edge_in(shape) for dependency in dependencies if dependency.child.node not in tests}
     loose = unordered(shape, edges.values())
     place = {name: number for number, name in enumerate(project.layers)}
@@ -28,7 +29,8 @@ def broken_dependencies(dag: CheckedDag) -> Iterator[Finding]:
         needs = f"{short(child.node)} ({child.layer}) needs {short(parent.node)} ({parent.layer}){via}"
         groups, file = (child.layer, parent.layer), dag.file_of(child.node)
         if parent.layer != child.layer:
-            effect = "runs first and reads" if child.layer in earlier[parent.layer] else "does not wait, and may read"
+            runs_first = shape.unit_of[child].group in earlier[shape.unit_of[parent].group]
+            effect = "runs first and reads" if runs_first else "does not wait, and may read"
             problem = f"{needs}, but {effect} the previous run's data."
             fix = "Move one of them to another layer, or shape with --fix-order."
             yield Finding("backward-edge", "error", problem, fix, nodes, groups, file)
@@ -36,6 +38,12 @@ def broken_dependencies(dag: CheckedDag) -> Iterator[Finding]:
             problem = f"{needs}, which has no task here, so Cosmos drops the edge."
             fix = "Add the node between them to the layer, or shape with --fix-order."
             yield Finding("dropped-edge", "warning", problem, fix, nodes, groups, file)
+
+
+def _inside_dags(dag: CheckedDag) -> Iterator[Dependency]:
+    """Between two DAGs there is a sensor, or the config has waived it."""
+    unit_of = dag.shape.unit_of
+    return (found for found in reads(dag.shape, dag.project) if unit_of[found.parent].dag == unit_of[found.child].dag)
 
 
 def early_tests(dag: CheckedDag) -> Iterator[Finding]:
@@ -48,7 +56,9 @@ def early_tests(dag: CheckedDag) -> Iterator[Finding]:
         copies = sorted((lineage.copy_for(parent, unit.layer) for parent in parents), key=lambda c: (place[c.layer], c))
         if dag.project.layers[unit.layer].spec.rendering.watches and unit.kind != "after_all_test":
             copies = [copy for copy in copies if copy.layer != unit.layer]  # the producer's `dbt build` orders those
-        needs[test, unit.id] = {copy: (shape.unit_of[copy].id, unit.id) for copy in copies}
+        needs[test, unit.id] = {
+            copy: (shape.unit_of[copy].id, unit.id) for copy in copies if shape.unit_of[copy].dag == unit.dag
+        }
     loose = unordered(shape, [edge for edges in needs.values() for edge in edges.values()])
     for test, unit in sorted(runs, key=lambda run: (run[0], place[run[1].layer], run[1].id)):
         if late := [copy.node for copy, edge in needs[test, unit.id].items() if edge in loose]:

@@ -45,7 +45,7 @@ def costly_starts(dag: CheckedDag) -> Iterator[Finding]:
     yield Finding(
         "costly-starts",
         "warning",
-        f"{_subject(dag.shape)} starts {counted(counts['worker'] + counts['dbt'], 'task')} and dbt "
+        f"{dag.subject} starts {counted(counts['worker'] + counts['dbt'], 'task')} and dbt "
         f"{counted(counts['dbt'], 'time')} in a run, at an estimated {duration(now)} of CPU. "
         f"One start of dbt is {duration(dbt_start_seconds(project))} of that ({origin}).",
         f"`shape --batch-size {size}`{', in an execution mode other than WATCHER,' if watches else ''} makes about "
@@ -89,12 +89,12 @@ def slow_scheduler(dag: CheckedDag) -> Iterator[Finding]:
     if tasks < SLOW_TASKS and not has_many_pairs:
         return
     waiting = f", and {pairs:,} pairs of them in which one waits for the other" if pairs and has_many_pairs else ""
-    fixes = ["`shape --batch-size N` makes far fewer tasks."]
+    fixes = ["`shape --batch-size N` makes far fewer tasks.", "[[dags]] in the config cuts it into smaller DAGs."]
     if has_many_pairs:
         if any(dag.shape.barriers.values()):
             fixes.append("`shape --wiring lineage` makes each wait for fewer.")
         fixes.append('weight_rule="absolute" in default_args speeds up creating a run, but changes priorities.')
-    problem = f"{_subject(dag.shape)} has {tasks:,} tasks{waiting}. At that size a scheduler's pass takes seconds."
+    problem = f"{dag.subject} has {tasks:,} tasks{waiting}. At that size a scheduler's pass takes seconds."
     yield Finding("slow-scheduler", "warning", problem, " ".join(fixes))
 
 
@@ -112,8 +112,3 @@ def waiting_pairs(shape: Shape) -> int:
         reached[step] = below | ((1 << tasks) - 1) << used_bits
         used_bits += tasks
     return pairs
-
-
-def _subject(shape: Shape) -> str:
-    dag_id = next(iter(shape.units.values())).dag
-    return f"The DAG {dag_id}" if dag_id else "The DAG"

@@ -72,10 +72,10 @@ def over_budget(dag: CheckedDag) -> Iterator[Finding]:
         fix = "Try --wiring lineage, split the DAG, or raise the budget."
         if shaped < size.edges:
             fix = f"Buffers make it {shaped:,}: run `cosmos-shaper shape`."
-        problem = f"The DAG has {size.edges:,} edges; the budget is {budgets.max_edges:,}."
+        problem = f"{dag.subject} has {size.edges:,} edges; the budget is {budgets.max_edges:,}."
         yield Finding("too-many-edges", "error", problem, fix)
     if budgets.max_tasks is not None and size.tasks > budgets.max_tasks:
-        problem = f"The DAG has {size.tasks:,} tasks; the budget is {budgets.max_tasks:,}."
+        problem = f"{dag.subject} has {size.tasks:,} tasks; the budget is {budgets.max_tasks:,}."
         fix = "Use test_behavior build, which needs no test tasks; split the DAG; or raise the budget."
         yield Finding("too-many-tasks", "error", problem, fix)
 

@@ -57,7 +57,7 @@ def _has_other_input(plan: Plan, graph: DbtGraph) -> bool:
 
 
 def _changed_settings(old: Header, new: Header) -> list[str]:
-    names = {"layers": "layer settings", "passes": "passes", "project": "project name"}
+    names = {"layers": "layer settings", "passes": "passes", "dags": "DAGs", "project": "project name"}
     changed = [words for field, words in names.items() if getattr(old, field) != getattr(new, field)]
     if old.deployment.releases != new.deployment.releases:
         changed.append(f"versions ({old.deployment})")

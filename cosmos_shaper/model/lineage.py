@@ -1,6 +1,7 @@
 """What each node with a task truly needs, by dbt's graph, whatever the layers say."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from copy import copy as shallow_copy
 from typing import NamedTuple
 
 from cosmos_shaper.model.graph import DbtGraph
@@ -21,21 +22,34 @@ class Lineage:
     """A node without a task stays one step, with an empty layer, so a hub costs its edges and not their product."""
 
     def __init__(self, graph: DbtGraph, shape: Shape) -> None:
-        self._earlier_layers = earlier_groups(shape.group_order)
+        self._graph, self._earlier_layers = graph, earlier_groups(shape.group_order)
         self.copies: dict[str, list[LayerNode]] = {}  # of each node with a task, in the order of the layers
         for copy in shape.unit_of:
             self.copies.setdefault(copy.node, []).append(copy)
-        self.parents: dict[LayerNode, list[LayerNode]] = {}  # of each step that has any; ancestors come first
-        steps = dict(self.copies)
+        self.parents = self._find_parents()  # of each step that has any; ancestors come first
+
+    def without(self, nodes: Collection[str]) -> "Lineage":
+        """As if these had no task."""
+        if not nodes:
+            return self
+        lineage = shallow_copy(self)
+        lineage.copies = {node: copies for node, copies in self.copies.items() if node not in nodes}
+        lineage.parents = lineage._find_parents()
+        return lineage
+
+    def _find_parents(self) -> dict[LayerNode, list[LayerNode]]:
+        graph, steps = self._graph, dict(self.copies)
+        found: dict[LayerNode, list[LayerNode]] = {}
         for node in graph.order:
             parents = [parent for parent in dict.fromkeys(graph.nodes[node].parents) if parent in steps]
             if not parents:
                 continue
             for child in self.copies.get(node, ()):
-                self.parents[child] = [self._nearest(steps[parent], child.layer) for parent in parents]
+                found[child] = [self._nearest(steps[parent], child.layer) for parent in parents]
             if node not in self.copies and node in graph.children:
                 steps[node] = [LayerNode("", node)]
-                self.parents[LayerNode("", node)] = [copy for parent in parents for copy in steps[parent]]
+                found[LayerNode("", node)] = [copy for parent in parents for copy in steps[parent]]
+        return found
 
     def copy_for(self, node: str, layer: str) -> LayerNode:
         """Of a node in two layers, a reader needs the copy beside it, or else one before it."""

@@ -67,6 +67,17 @@ class LayerSpec(NamedTuple):
     batch_size: int | None = None  # None: the project's
 
 
+class DagSpec(NamedTuple):
+    """One of several DAGs that share a project."""
+
+    id: str
+    schedule: str | None = None
+    select: tuple[str, ...] = ()  # none: all that no other DAG takes
+    exclude: tuple[str, ...] = ()
+    no_wait: tuple[str, ...] = ()  # the DAGs whose last data it reads without waiting
+    timezone: str | None = None  # None: that of each DAG that waits for it
+
+
 class Group(NamedTuple):
     """A top-level task group: a layer's, or one that a pass adds."""
 
@@ -117,6 +128,7 @@ class Settings(NamedTuple):
     deployment: Deployment = Deployment()
     passes: Mapping[str, Any] = {}  # the value of each one that is switched on, by its key
     alone: tuple[str, ...] = ()  # selectors of the nodes that join no batch
+    dags: tuple[DagSpec, ...] = ()
     run: RunSettings = RunSettings()
     budgets: Budgets = Budgets()
     severities: tuple[tuple[str, Severity], ...] = ()

@@ -1,4 +1,4 @@
-"""A whole DAG: its units, its groups and its edges. It does not record how it came to be."""
+"""A whole DAG, or several linked ones: its units, its groups and its edges. It does not record how it came to be."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +14,7 @@ UnitKind = Literal[
     "after_all_test",
     "producer",  # WATCHER's, with the task that marks it done
     "buffer",
+    "sensor",  # waits for tasks of another DAG
     "other",  # a DAG file's own
 ]
 EdgeKind = Literal[
@@ -21,6 +22,7 @@ EdgeKind = Literal[
     "lineage",  # between two units, added from dbt's graph
     "barrier",  # between two top-level groups: every root of the second waits for every leaf of the first
     "buffer",  # from a group to a buffer, or back; together they carry a barrier for the tasks that allow it
+    "across_dags",  # from a unit to the sensor that waits for it; Airflow has no such edge
     "dag_file",  # a DAG file's own
 ]
 Edge = tuple[str, str]  # ids of units or of top-level groups, upstream first
@@ -42,19 +44,34 @@ class Unit(NamedTuple):
     nodes: tuple[str, ...]
     tasks: tuple[str, ...]  # their ids in Airflow
     groups: tuple[str, ...]  # outermost first; a name is unique in the DAG, and does not enter a task's id
-    dag: str = ""  # empty for the DAG that the plan is loaded into
+    dag: str = ""  # empty for the one DAG of a plan that names none
     trigger_rule: str = "all_success"  # of its first task
     waits_for_downstream: bool = False  # its last task looks at its direct children
-    tests: tuple[str, ...] = ()  # those that a batch runs
+    tests: tuple[str, ...] = ()  # those that it runs, if it has criteria of its own
     skipped_tests: tuple[str, ...] = ()  # those that Cosmos's task would run, but another unit does
-    select: tuple[str, ...] = ()  # a batch's criteria for dbt
+    select: tuple[str, ...] = ()  # its own criteria for dbt
     exclude: tuple[str, ...] = ()  # criteria that are added to its last task's command
     meta: str = ""  # what a batch's nodes share of their `meta`, as JSON
+    external_dag: str = ""  # the one that a sensor waits for
+    external_tasks: tuple[str, ...] = ()
 
     @property
     def group(self) -> str:
         """Its top-level group, if it has one."""
         return self.groups[0] if self.groups else ""
+
+    @property
+    def has_left_its_layer(self) -> bool:
+        return own_name(self.group) != self.layer
+
+
+def in_dag(dag: str, name: str) -> str:
+    """Linked DAGs repeat the names of groups and tasks. In their one shape, this tells them apart."""
+    return f"{dag}:{name}" if dag else name
+
+
+def own_name(group: str) -> str:
+    return group.rpartition(":")[2]
 
 
 def unit_id(layer: str, name: str) -> str:
@@ -104,3 +121,22 @@ class Shape:
     def group_order(self) -> After:
         """As the layers were listed, whether barriers keep it or other edges do."""
         return {name: group.after for name, group in self.groups.items()}
+
+    def part(self, dag: str) -> "Shape":
+        """One of its linked DAGs, with the groups under their own names."""
+        names = {group: own_name(group) for group in self.groups if group.startswith(in_dag(dag, ""))}
+        units = {
+            key: unit._replace(groups=(names[unit.groups[0]], *unit.groups[1:])) if unit.groups else unit
+            for key, unit in self.units.items()
+            if unit.dag == dag
+        }
+        edges = {
+            (names.get(first, first), names.get(second, second)): kind
+            for (first, second), kind in self.edges.items()
+            if (first in units or first in names) and (second in units or second in names)
+        }
+        groups = {
+            name: self.groups[group]._replace(after=tuple(names[other] for other in self.groups[group].after))
+            for group, name in names.items()
+        }
+        return Shape(units, edges, groups)

@@ -12,6 +12,7 @@ from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit
 from cosmos_shaper.passes.batching.members import batch_size_of, regrouped
 from cosmos_shaper.passes.batching.selection import with_selections
 from cosmos_shaper.passes.batching.tests import with_tests_placed
+from cosmos_shaper.predict.after_all import with_edges_to_after_all
 
 
 def make_batches(shape: Shape, project: Project) -> Shape:
@@ -21,7 +22,7 @@ def make_batches(shape: Shape, project: Project) -> Shape:
         return shape
     batched = replace(shape, units={unit.id: unit for unit in units}, edges=_edges(shape, successor))
     batched = with_tests_placed(batched, shape, successor, project)
-    return with_selections(_with_edges_to_after_all(batched), project)
+    return with_selections(with_edges_to_after_all(batched), project)
 
 
 def _problems(project: Project) -> list[str]:
@@ -40,14 +41,6 @@ def _edges(shape: Shape, successor: dict[str, Unit]) -> dict[Edge, EdgeKind]:
             edges[upstream, downstream] = kind
             continue
         first, second = successor[upstream], successor[downstream]
-        if first.id != second.id and second.kind != "after_all_test":
+        if first.id != second.id and (second.kind != "after_all_test" or first.dag != second.dag):
             edges[first.id, second.id] = "lineage" if "batch" in (first.kind, second.kind) else kind
     return edges
-
-
-def _with_edges_to_after_all(shape: Shape) -> Shape:
-    """Cosmos joins the test to each unit that it gave no child itself."""
-    tests = {unit.layer: unit.id for unit in shape.units.values() if unit.kind == "after_all_test"}
-    with_child = {upstream for (upstream, _), kind in shape.edges.items() if kind == "cosmos"}
-    leaves = [unit for unit in shape.units.values() if unit.nodes and unit.layer in tests and unit.id not in with_child]
-    return shape.with_edges([(leaf.id, tests[leaf.layer]) for leaf in leaves], "cosmos")

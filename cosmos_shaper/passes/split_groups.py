@@ -9,7 +9,7 @@ from itertools import accumulate
 from zlib import crc32
 
 from cosmos_shaper.model.project import Project
-from cosmos_shaper.model.shape import Shape, Unit
+from cosmos_shaper.model.shape import Shape, Unit, own_name
 from cosmos_shaper.passes.cutting.acyclic import made_acyclic
 from cosmos_shaper.predict.naming import node_name, unused_id
 from cosmos_shaper.predict.precedence import parents_first
@@ -25,16 +25,17 @@ def split_groups(shape: Shape, project: Project) -> Shape:
     parents: dict[str, list[str]] = {}
     for upstream, downstream in shape.unit_edges:
         parents.setdefault(downstream, []).append(upstream)
-    taken = {*shape.groups, *(name for path in members for name in path)}
-    taken.update(unit.tasks[0].split(".")[1] for unit in shape.units.values())  # a part's id lies beside theirs
+    names = {own_name(name) for path in (shape.groups, *members) for name in path}
+    names.update(unit.tasks[0].split(".")[1] for unit in shape.units.values())  # a part's id lies beside theirs
+    taken = {dag: set(names) for dag in project.dags or [""]}
     moved = []
     for path, units in members.items():
         if _task_count(units) <= limit:
             continue
         for bucket, held in _buckets([unit for unit in units if unit.nodes], parents, project, limit):
             for number, piece in enumerate(_pieces(_by_depth(held, parents), limit)):
-                words = [path[-1], bucket.rstrip("/"), f"from_{_name(piece[0])}" if number else ""]
-                part = unused_id("_".join(filter(None, words)), taken)
+                words = [own_name(path[-1]), bucket.rstrip("/"), f"from_{_name(piece[0])}" if number else ""]
+                part = unused_id("_".join(filter(None, words)), taken[piece[0].dag])
                 moved += [unit._replace(groups=(*path, part)) for unit in piece]
     return shape.with_units(moved)
 

@@ -1,7 +1,7 @@
 """Reading format 2, which docs/plan-format.md describes. Each line of a bucket has these fields, split by tabs:
 
 LAYER  NAME  unit   "ID"  {the unit, and its edges}
-LAYER  NAME  item   "ID"  {one item of a batch's lists}
+LAYER  NAME  item   "ID"  {one item of a unit's long lists}
 LAYER  NAME  node   "ID"  {dbt's record}              a node of that name, or one that Cosmos must see beside it
        NAME  input  "ID"  DIGEST                      a node of dbt's output that no layer holds as it is
 """

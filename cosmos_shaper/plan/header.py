@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, get_args
 
-from cosmos_shaper.model.settings import Deployment, Group, LayerSpec, Rendering
+from cosmos_shaper.model.settings import DagSpec, Deployment, Group, LayerSpec, Rendering
 
 VERSION = 2
 MAGIC = b'{"cosmos_shaper_plan":'
 # What a plan may name under "requires", beyond its format. A reader refuses a plan that needs more.
 BATCHES = "batches"
-FEATURES = frozenset({BATCHES})
+LINKED_DAGS = "dags"
+FEATURES = frozenset({BATCHES, LINKED_DAGS})
 
 
 class Header(NamedTuple):
@@ -18,15 +19,18 @@ class Header(NamedTuple):
     input_kind: str  # "manifest", "ls", or "files" for one ls file a layer
     project: str | None
     layers: tuple[LayerSpec, ...]  # each with its `after`, and after those layers
-    added_groups: Mapping[str, Group]  # the top-level groups that follow the layers'
+    added_groups: Mapping[str, Group]  # the top-level groups that follow the layers'; with linked DAGs, all
     barriers: tuple[tuple[str, str], ...]
     # These three serve only to tell whether the plan is current, and how to renew it.
     flags: Mapping[str, Any]
     passes: Mapping[str, Any]
     selectors: str  # a digest of the manifest's
+    dags: tuple[DagSpec, ...] = ()
 
     @property
     def groups(self) -> dict[str, Group]:
+        if self.dags:
+            return dict(self.added_groups)
         return {**{layer.name: Group(layer.after or ()) for layer in self.layers}, **self.added_groups}
 
     def to_json(self) -> dict[str, Any]:
@@ -36,6 +40,7 @@ class Header(NamedTuple):
             "deployment": self.deployment._asdict(),
             "layers": [{**layer._asdict(), "rendering": layer.rendering._asdict()} for layer in self.layers],
             "added_groups": {name: group._asdict() for name, group in self.added_groups.items()},
+            "dags": [dag._asdict() for dag in self.dags],
         }
 
     @classmethod
@@ -51,6 +56,7 @@ class Header(NamedTuple):
             dict(fields["flags"]),
             dict(fields["passes"]),
             fields["selectors"],
+            tuple(map(_dag_from, fields.get("dags", ()))),
         )
         if not (header._has_sound_values() and header._has_sound_groups()):
             raise ValueError("a field has a value that no writer gives it")
@@ -60,6 +66,8 @@ class Header(NamedTuple):
         texts = [self.project or "", self.selectors, *self.requires]
         for layer in self.layers:
             texts += [layer.name, *layer.select, *layer.exclude, layer.selector or ""]
+        for dag in self.dags:
+            texts += [dag.id, dag.schedule or "", *dag.select, *dag.exclude, *dag.no_wait, dag.timezone or ""]
         return (
             self.input_kind in ("manifest", "ls", "files")
             and _all_are(str, texts)
@@ -74,7 +82,7 @@ class Header(NamedTuple):
             if not place.keys() >= set(group.after):
                 return False
             place[name] = len(place)
-        are_distinct = len(place) == len(self.layers) + len(self.added_groups)
+        are_distinct = bool(self.dags) or len(place) == len(self.layers) + len(self.added_groups)
         return bool(self.layers) and are_distinct and all(place[first] < place[then] for first, then in self.barriers)
 
 
@@ -88,6 +96,11 @@ def _layer_from(fields: Mapping[str, Any]) -> LayerSpec:
         Rendering(**fields["rendering"]),
         fields.get("batch_size"),
     )
+
+
+def _dag_from(fields: Mapping[str, Any]) -> DagSpec:
+    select, exclude, no_wait = (tuple(fields[key]) for key in ("select", "exclude", "no_wait"))
+    return DagSpec(fields["id"], fields["schedule"], select, exclude, no_wait, fields["timezone"])
 
 
 def _all_are(kind: type, values: Iterable[object]) -> bool:

@@ -4,15 +4,20 @@ from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from typing import Any, get_args
 
-from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit, UnitKind
+from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit, UnitKind, in_dag
 from cosmos_shaper.plan.header import Header
 
 Fields = dict[str, Any]
 Stated = tuple[str, str, Fields]  # a unit's layer, id and fields
 
-_LISTS = ("nodes", "tests", "skipped_tests", "select", "exclude")  # each in order
+_LISTS = ("nodes", "tests", "skipped_tests", "select", "exclude", "external_tasks")  # each in order
 _DEFAULTS = Unit._field_defaults
 _optional_fields, _USUAL = attrgetter(*_DEFAULTS), tuple(_DEFAULTS.values())
+
+
+def sensors_name(dag: str) -> str:
+    """The name under which a plan files a DAG's sensors, in no layer."""
+    return in_dag(dag, "sensors")
 
 
 def fields_of(shape: Shape) -> dict[str, Fields]:
@@ -25,8 +30,8 @@ def fields_of(shape: Shape) -> dict[str, Fields]:
     for (upstream, downstream), kind in shape.edges.items():
         if kind == "barrier":
             continue
-        # An AFTER_ALL test's own line would change with every new model, and so conflict in every merge.
-        if downstream in stated and shape.units[downstream].kind != "after_all_test":
+        # An AFTER_ALL test's or a sensor's own line would change with every new model, and so conflict in every merge.
+        if downstream in stated and shape.units[downstream].kind not in ("after_all_test", "sensor"):
             stated[downstream].setdefault("upstream", {})[upstream] = kind
         else:
             stated[upstream].setdefault("downstream", {})[downstream] = kind
@@ -34,7 +39,7 @@ def fields_of(shape: Shape) -> dict[str, Fields]:
 
 
 def one_item_a_line(fields: Fields) -> Iterator[Fields]:
-    """Take a batch's lists out of its fields. As lines of their own, two branches can each add to them."""
+    """Take a unit's lists out of its fields. As lines of their own, two branches can each add to them."""
     for name in _LISTS:
         yield from ({name: [value]} for value in fields.pop(name, ()))
     for name in ("upstream", "downstream"):
@@ -53,7 +58,7 @@ def with_items(stated: list[Stated], items: list[Stated]) -> list[Stated]:
 
 
 def unit_from(layer: str, unit_id: str, fields: Fields) -> Unit:
-    nodes, tasks, path = tuple(fields.pop("nodes")), tuple(fields.pop("tasks")), tuple(fields.pop("groups"))
+    nodes, tasks, path = tuple(fields.pop("nodes", ())), tuple(fields.pop("tasks")), tuple(fields.pop("groups"))
     if len(fields) == 1:  # as for most units
         return Unit(unit_id, fields["kind"], layer, nodes, tasks, path)
     others: Fields = {
@@ -75,7 +80,7 @@ def shape_from(header: Header, stated: Iterable[Stated]) -> Shape:
         if "downstream" in fields:
             edges.update({(unit_id, other): kind for other, kind in fields.pop("downstream").items()})
         units.append(unit_from(layer, unit_id, fields))
-    place = {name: number for number, name in enumerate([*groups, ""])}
+    place = {name: number for number, name in enumerate([*(layer.name for layer in header.layers), ""])}
     units.sort(key=lambda unit: (place[unit.layer], not unit.nodes, unit.id))
     shape = Shape({unit.id: unit for unit in units}, edges, groups)
     is_sound = (

@@ -12,16 +12,17 @@ from cosmos_shaper.model.project import Layer, Project
 from cosmos_shaper.model.shape import Shape
 from cosmos_shaper.plan import buckets, records
 from cosmos_shaper.plan.file import CONFLICT_MARK, name_field, sealed
-from cosmos_shaper.plan.header import BATCHES, MAGIC, Header
-from cosmos_shaper.plan.units import fields_of, one_item_a_line
+from cosmos_shaper.plan.header import BATCHES, LINKED_DAGS, MAGIC, Header
+from cosmos_shaper.plan.units import fields_of, one_item_a_line, sensors_name
 from cosmos_shaper.predict.naming import node_name
 from cosmos_shaper.predict.tasks import is_detached
 
 
 def header_for(shape: Shape, project: Project) -> Header:
     graph, settings = project.graph, project.settings
+    features = {BATCHES: any(unit.kind == "batch" for unit in shape.units.values()), LINKED_DAGS: project.dags}
     return Header(
-        requires=(BATCHES,) if any(unit.kind == "batch" for unit in shape.units.values()) else (),
+        requires=tuple(feature for feature, is_used in features.items() if is_used),
         deployment=settings.deployment,
         input_kind="manifest" if graph.is_manifest else "files" if graph.files else "ls",
         project=graph.project,
@@ -31,6 +32,7 @@ def header_for(shape: Shape, project: Project) -> Header:
         flags=settings.flags,
         passes={**settings.passes, "alone": list(settings.alone)} if settings.alone else settings.passes,
         selectors=records.selectors_digest(graph),
+        dags=settings.dags,
     )
 
 
@@ -47,6 +49,9 @@ def encode_plan(shape: Shape, project: Project) -> bytes:
         name = names[unit.nodes[0]] if unit.nodes else unit.tasks[0]
         if unit.kind == "batch":
             name = unit.tasks[0].removeprefix(f"{unit.layer}.")
+        elif unit.kind == "sensor":
+            name = sensors_name(unit.dag)
+        if unit.select or unit.external_tasks:
             for item in one_item_a_line(fields):
                 lines.append(b"%sitem\t%s\t%s" % (start(unit.layer, name), orjson.dumps(key), orjson.dumps(item)))
         stated = orjson.dumps(fields, option=orjson.OPT_SORT_KEYS)

@@ -6,7 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 from cosmos_shaper.model.group_order import without_empty_groups
-from cosmos_shaper.model.shape import Edge, Shape, Unit, unit_id
+from cosmos_shaper.model.shape import Edge, Shape, Unit, in_dag, own_name, unit_id
 from cosmos_shaper.predict.buffers import EXACT_RULES, buffer_id, buffer_pays, side_name
 
 
@@ -65,9 +65,10 @@ def with_buffers(shape: Shape) -> Shape:
         roots = Counter(root.trigger_rule for root in groups[name].roots)
         rules = sorted(rule for rule in roots if rule in EXACT_RULES and buffer_pays(leaves, roots[rule]))
         for rule in rules:
-            names = _names(buffer_id(side_name(upstream), name), rule, rules)
-            task = next(task for task in names if task not in buffers and task not in shape.groups)
-            buffer = buffers[task] = Unit(unit_id("", task), "buffer", "", (), (task,), (), trigger_rule=rule)
+            dag = groups[name].roots[0].dag
+            names = _names(buffer_id(own_name(side_name(upstream)), own_name(name)), rule, rules)
+            key = next(key for task in names if (key := in_dag(dag, task)) not in buffers and key not in shape.groups)
+            buffer = buffers[key] = Unit(unit_id("", key), "buffer", "", (), (own_name(key),), (), dag, rule)
             edges += [*((other, buffer.id) for other in upstream), (buffer.id, name)]
     return shape.with_units(buffers.values()).with_edges(edges, "buffer") if buffers else shape
 

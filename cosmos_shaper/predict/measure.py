@@ -51,7 +51,8 @@ def measure(shape: Shape) -> Measures:
         by_path.setdefault(unit.groups, []).append(unit)
     tasks_by_path = {path: sum([len(unit.tasks) for unit in units]) for path, units in by_path.items()}
     group_of = {unit.id: path[0] if path else "" for path, units in by_path.items() for unit in units}
-    edges = Counter([(group_of[upstream], group_of[downstream]) for upstream, downstream in shape.unit_edges])
+    inside_dags = (edge for edge in shape.unit_edges if shape.edges[edge] != "across_dags")
+    edges = Counter([(group_of[upstream], group_of[downstream]) for upstream, downstream in inside_dags])
     tasks: Counter[str] = Counter()
     nodes: Counter[str] = Counter()
     for path, units in by_path.items():

@@ -7,6 +7,7 @@ MAX_GROUP_ID = 200
 _LONGEST_OWN_ID = 120
 PRODUCER = "dbt_producer_watcher"
 PRODUCER_DONE = "dbt_producer_watcher_done"
+SENSOR_PREFIX = "wait_for_"
 
 _VERBS = {"model": "run", "seed": "seed", "snapshot": "snapshot", "source": "source"}
 _NODE_TASK = re.compile(r"(.+?)(?:[._](?:run|seed|snapshot|source|test)|_(?:model|seed|snapshot)_build)")

@@ -17,8 +17,9 @@ def runs_of_tests(shape: Shape, project: Project, *, least_parents: int = 1) -> 
             if test in graph.tests and len(graph.nodes[test].parents) >= least_parents:
                 yield test, unit
     after_all = {unit.layer: unit for unit in shape.units.values() if unit.kind == "after_all_test"}
+    with_own_tests = {unit.layer for unit in shape.units.values() if unit.kind == "after_all_test" and unit.select}
     for name, layer in project.layers.items():
-        if layer.spec.rendering.test_behavior == "none":
+        if layer.spec.rendering.test_behavior == "none" or name in with_own_tests:
             continue
         for node in layer.nodes.values():
             if node.kind == "test" and len(node.parents) >= least_parents:

@@ -7,7 +7,7 @@ import orjson
 from cosmos_shaper.model.graph import BUILDABLE, Node
 from cosmos_shaper.model.project import Project
 from cosmos_shaper.model.settings import LayerSpec
-from cosmos_shaper.model.shape import Shape, Unit, unit_id
+from cosmos_shaper.model.shape import Shape, Unit, in_dag, unit_id
 from cosmos_shaper.passes.batching.names import batch_name, shared_folders
 from cosmos_shaper.passes.cutting.runs import Key, cut_into_runs, in_waves
 from cosmos_shaper.predict.naming import node_name, unused_id
@@ -16,8 +16,9 @@ from cosmos_shaper.predict.precedence import parents_first
 from cosmos_shaper.selectors.select import Selector
 from cosmos_shaper.selectors.syntax import parse_selection
 
-_Sort = tuple[int, str]  # a layer's place and `meta.cosmos`; only units of one sort share a batch
-_ALONE: _Sort = (-1, "")
+# Whether it waits for another DAG, its layer's place, and its `meta.cosmos`. Only units of one sort share a batch.
+_Sort = tuple[bool, int, str]
+_ALONE: _Sort = (False, -1, "")
 
 
 def batch_size_of(layer: LayerSpec, project: Project) -> int:
@@ -36,17 +37,17 @@ def regrouped(shape: Shape, project: Project) -> tuple[list[Unit], dict[str, Uni
         )
         for name in project.layers
     }
-    taken: dict[str, set[str]] = {name: set() for name in project.layers}
+    taken: dict[tuple[str, str], set[str]] = {(unit.dag, unit.layer): set() for unit in shape.units.values()}
     for key, unit in shape.units.items():
         if sorts[key] == _ALONE:
-            taken[unit.layer].add(unit.tasks[0].split(".")[1])
+            taken[unit.dag, unit.layer].add(unit.tasks[0].split(".")[1])
     units: list[Unit] = []
     successor: dict[str, Unit] = {}
     for members, is_batch in _in_order(shape, project, keys, sorts):
         unit = members[0]
         if is_batch:
-            words = batch_name([keys[member.id] for member in members], roots[unit.layer], unit.group != unit.layer)
-            unit = _batch(members, unused_id(words, taken[unit.layer]), project)
+            words = batch_name([keys[member.id] for member in members], roots[unit.layer], unit.has_left_its_layer)
+            unit = _batch(members, unused_id(words, taken[unit.dag, unit.layer]), project)
         units.append(unit)
         successor |= dict.fromkeys((member.id for member in members), unit)
     return units, successor
@@ -84,10 +85,26 @@ def _sorts(shape: Shape, project: Project) -> dict[str, _Sort]:
     alone = Selector(project.graph).select(parse_selection(project.settings.alone)) if project.settings.alone else ()
     place = {name: number for number, name in enumerate(project.layers)}
     sorts = dict.fromkeys(shape.units, _ALONE)
+    waiting = _waiting_for_other_dags(shape) if project.dags else set()
     for unit in shape.units.values():
         if unit.nodes and _can_join(project.graph.nodes[unit.nodes[0]], unit.layer, project, alone):
-            sorts[unit.id] = (place[unit.layer], _as_json(_meta(project.graph.nodes[unit.nodes[0]]).get("cosmos")))
+            settings = _as_json(_meta(project.graph.nodes[unit.nodes[0]]).get("cosmos"))
+            sorts[unit.id] = (unit.id in waiting, place[unit.layer], settings)
     return sorts
+
+
+def _waiting_for_other_dags(shape: Shape) -> set[str]:
+    """Such units get batches of their own, so that the rest need not wait."""
+    children: dict[str, list[str]] = {}
+    waiting: set[str] = set()
+    for upstream, downstream in shape.unit_edges:
+        children.setdefault(upstream, []).append(downstream)
+        if shape.units[upstream].dag != shape.units[downstream].dag:
+            waiting.add(downstream)
+    for unit in parents_first(shape):
+        if unit.id in waiting:
+            waiting.update(children.get(unit.id, ()))
+    return waiting
 
 
 def _can_join(node: Node, layer: str, project: Project, alone: Collection[str]) -> bool:
@@ -107,12 +124,13 @@ def _batch(members: list[Unit], name: str, project: Project) -> Unit:
     first, owners = members[0], {str(_meta(node).get("owner") or "") for node in nodes}
     meta = {"cosmos": _meta(nodes[0]).get("cosmos"), "owner": owners.pop() if len(owners) == 1 else None}
     batch = Unit(
-        unit_id(first.layer, f"batch/{name}"),
+        unit_id(first.layer, in_dag(first.dag, f"batch/{name}")),
         "batch",
         first.layer,
         tuple(sorted(node.id for node in nodes)),
         (f"{first.layer}.{name}",),
         first.groups,
+        first.dag,
         meta=_as_json({key: value for key, value in meta.items() if value}),
     )
     return with_kwargs_of(batch, nodes[0], project.settings.deployment)

@@ -23,7 +23,7 @@ class _Excluded(NamedTuple):
 
 
 def with_selections(shape: Shape, project: Project) -> Shape:
-    writer = _SelectionWriter(project)
+    writer = SelectionWriter(project)
     return shape.with_units(
         writer.for_batch(unit) if unit.kind == "batch" else writer.for_cosmos_task(unit)
         for unit in shape.units.values()
@@ -31,7 +31,7 @@ def with_selections(shape: Shape, project: Project) -> Shape:
     )
 
 
-class _SelectionWriter:
+class SelectionWriter:
     def __init__(self, project: Project) -> None:
         self._project, self._graph = project, project.graph
         self._criteria = Criteria(project.graph)
@@ -49,8 +49,8 @@ class _SelectionWriter:
         batch = min((self._completed(batch, way) for way in ways), key=lambda way: len(way.select + way.exclude))
         if max(len(" ".join(criteria).encode()) for criteria in (batch.select, batch.exclude)) > MAX_SELECTION_BYTES:
             raise UsageError(
-                f"The batch {batch.tasks[0]} needs a selection of more than {MAX_SELECTION_BYTES:,} bytes, which is "
-                "too long for a command. Use a smaller batch size."
+                f"The task {batch.tasks[0]} needs a selection of more than {MAX_SELECTION_BYTES:,} bytes, which is "
+                f"too long for a command. Use {'a smaller batch size' if batch.kind == 'batch' else 'after_each'}."
             )
         return batch
 

@@ -36,7 +36,7 @@ def with_tests_placed(shape: Shape, old: Shape, successor: Mapping[str, Unit], p
                 skips.setdefault(unit.id, set()).add(test)
         if host.kind == "batch":
             runs[host.id].add(test)
-        before = (unit for unit in parents if place[unit.id] < place[host.id])
+        before = (unit for unit in parents if place[unit.id] < place[host.id] and project.may_wait(host.dag, unit.dag))
         edges += [(unit.id, host.id) for unit in before if unit.group not in earlier[host.group]]
     units = {
         key: unit._replace(tests=tuple(sorted(runs[key])), skipped_tests=tuple(sorted(skips.get(key, ()))))
@@ -81,7 +81,7 @@ def _is_no_op(unit: Unit, project: Project) -> bool:
 
 def _unit_tests(unit: Unit, excluded: Mapping[str, set[str]], project: Project) -> set[str]:
     if unit.kind != "batch":
-        return set()
+        return set(unit.tests)
     rendering, graph = project.layers[unit.layer].spec.rendering, project.graph
     if rendering.test_behavior in ("none", "after_all") or rendering.test_indirect_selection == "empty":
         return set()

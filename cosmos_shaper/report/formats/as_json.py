@@ -21,8 +21,10 @@ def render_json(result: Result) -> str:
         "waived": [{**_finding(finding), "reason": reason} for finding, reason in result.waived],
         "batches": [
             {"task_id": batch.tasks[0], "layer": batch.layer, "nodes": batch.nodes, "tests": batch.tests}
+            | ({"dag": batch.dag} if batch.dag else {})
             for batch in result.batches
         ],
+        "dags": plain(result.linked_dags),
         "notes": result.notes,
     }
     if result.comparison.shapes or result.comparison.critical_path:
