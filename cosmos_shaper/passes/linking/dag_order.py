@@ -25,7 +25,9 @@ def dag_order(across: Mapping[Pair, Sequence[Dependency]], project: Project) -> 
         problems.append(_refusal(cycle, weakest, waits))
         del waits[weakest]
     raise_all(problems)
-    sorter, ready, order = _sorter(waits), [], []
+    sorter = _sorter(waits)
+    ready: list[str] = []
+    order: list[str] = []
     for name in project.dags:
         sorter.add(name)
     sorter.prepare()
