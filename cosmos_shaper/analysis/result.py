@@ -72,6 +72,11 @@ class DagSummary(NamedTuple):
     run_cost: RunCost
 
 
+class NextStep(NamedTuple):
+    purpose: str
+    command: str  # it runs as it is, in a POSIX shell
+
+
 class Result(NamedTuple):
     command: str
     source: str  # the file that was judged
@@ -93,6 +98,10 @@ class Result(NamedTuple):
     batches: Sequence[Unit] = ()
     linked_dags: Sequence[DagSummary] = ()
     notes: Sequence[str] = ()  # what it did not check
+    shaped_groups: Sequence[GroupSize] = ()
+    added_boundaries: Sequence[Boundary] = ()  # that plain `>>` does not have
+    next_step: NextStep | None = None
+    needs_nothing: bool = False  # plain Cosmos makes the same DAG, quickly and with no finding
 
     @property
     def passed(self) -> bool:

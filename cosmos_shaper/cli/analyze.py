@@ -24,6 +24,7 @@ def analyze(
 
     from cosmos_shaper.analysis import planner
     from cosmos_shaper.analysis.comparison import compare_runs, compare_shapes
+    from cosmos_shaper.analysis.next_step import Arguments, with_next_step
     from cosmos_shaper.analysis.summary import analysis_result
     from cosmos_shaper.cli.output import check_output, emit
     from cosmos_shaper.estimate.run_time import timings_of
@@ -42,4 +43,4 @@ def analyze(
     result = analysis_result("analyze", analysis, judged, timings)._replace(
         comparison=compare_shapes(analysis, timings, settings.run.slots), run_cost=compare_runs(analysis, timings)
     )
-    emit(result, format, output, project_dir)
+    emit(with_next_step(result, analysis.project, Arguments(inputs, config)), format, output, project_dir)

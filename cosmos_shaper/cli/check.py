@@ -29,6 +29,7 @@ def check(
     Example: cosmos-shaper check target/manifest.json --plan dags/warehouse.plan
     """
     from cosmos_shaper.analysis.comparison import compare_shapes
+    from cosmos_shaper.analysis.next_step import Arguments, with_next_step
     from cosmos_shaper.analysis.planner import analyze
     from cosmos_shaper.analysis.summary import analysis_result, gate_verdict
     from cosmos_shaper.cli.output import check_output, emit
@@ -38,9 +39,12 @@ def check(
     from cosmos_shaper.findings.stale import stale_plan
     from cosmos_shaper.findings.verdicts import judge, key_of
     from cosmos_shaper.passes.registry import PASSES
+    from cosmos_shaper.phrases import counted
     from cosmos_shaper.plan.formats import open_plan
     from cosmos_shaper.plan.recipe import shape_command
     from cosmos_shaper.read.inputs import read_inputs
+    from cosmos_shaper.report.build.lead import in_one_line
+    from cosmos_shaper.report.visible import inert, visible
 
     budgets = {key: flags.pop(key) for key in BUDGETS}  # here --max-group-size is the budget, not the pass
     opened = open_plan(plan) if plan else None
@@ -61,12 +65,13 @@ def check(
     if accept:
         keys = set(filter(None, map(key_of, judge(findings, settings).findings)))
         baseline.write_baseline(baseline_file, keys)
-        print(f"Accepted {len(keys):,} findings in {baseline_file}. Commit that file.", file=sys.stderr)
+        print(f"Accepted {counted(len(keys), 'finding')} in {baseline_file}. Commit that file.", file=sys.stderr)
     result = analysis_result(
         "check", analysis, judge(findings, settings, baseline.accepted(settings.baseline), report_unused=True)
     )
     result = result._replace(verdict=gate_verdict(result, has_plan=is_shaped), comparison=compare_shapes(analysis))
+    result = with_next_step(result, analysis.project, Arguments(inputs, config, plan))
     emit(result, format, output, project_dir)
     if output and output != "-":
-        print(result.verdict, file=sys.stderr)
+        print(inert(visible(in_one_line(result))), file=sys.stderr)
     raise Exit(0 if result.passed else 1)

@@ -19,7 +19,9 @@ Inputs = Annotated[
 ]
 Config = Annotated[str | None, _text("--config", "FILE", "Default: cosmos-shaper.toml, then pyproject.toml.")]
 Output = Annotated[str | None, _text("--output", "FILE", "Write the report here, not to standard output.")]
-Format = Annotated[str, Option("--format", metavar="NAME", help="text, json, markdown, html, github, sarif or junit.")]
+Format = Annotated[
+    str, Option("--format", metavar="NAME", help="text, json, markdown, html, github, gitlab, sarif or junit.")
+]
 TextOrJson = Annotated[str, Option("--format", metavar="NAME", help="text or json.")]
 ProjectDir = Annotated[
     str | None, _text("--project-dir", "DIR", "The dbt project's folder in the repository, for annotations.")

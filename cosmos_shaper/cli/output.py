@@ -2,8 +2,10 @@
 
 import os
 import posixpath
+import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 from io import StringIO
 from pathlib import Path
@@ -11,14 +13,17 @@ from typing import TYPE_CHECKING
 
 from cosmos_shaper.errors import UsageError, did_you_mean
 from cosmos_shaper.files import replace_file
+from cosmos_shaper.findings.node_files import PACKAGES_FOLDER
 from cosmos_shaper.report.visible import inert
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from cosmos_shaper.analysis.result import Result
+    from cosmos_shaper.model.finding import Finding
 
-FORMATS = ("text", "json", "markdown", "html", "github", "sarif", "junit")
+FORMATS = ("text", "json", "markdown", "html", "github", "gitlab", "sarif", "junit")
+_PACKAGES_PATH = re.compile(rb"""^packages-install-path *: *["']?([\w./-]+)["']?\s*(?:#.*)?$""", re.MULTILINE)
 
 
 def check_output(
@@ -31,8 +36,7 @@ def check_output(
 
 
 def emit(result: "Result", format: str, output: str | None, project_dir: str | None = None) -> None:
-    if format in ("github", "sarif", "junit"):
-        result = _with_repository_paths(result, project_dir)
+    result = _with_real_paths(result, project_dir, from_here=format in ("github", "gitlab", "sarif", "junit"))
     renderer = import_module(f"cosmos_shaper.report.formats.as_{format}")
     if format == "text":
         deliver(as_text(lambda console: renderer.print_text(result, console), output), output)
@@ -58,15 +62,30 @@ def deliver(text: str, output: str | None) -> None:
         sys.stdout.flush()
 
 
-def _with_repository_paths(result: "Result", project_dir: str | None) -> "Result":
-    """dbt gives a node's file from the project's folder. A finding with a line is about a DAG file instead."""
+def _with_real_paths(result: "Result", project_dir: str | None, *, from_here: bool) -> "Result":
+    """A node's file is given from the project's folder. A finding with a line is about a DAG file instead."""
     source = Path(result.source)
-    found = next((parent for parent in source.parents[:2] if (parent / "dbt_project.yml").is_file()), ".")
-    folder = Path(os.path.relpath(project_dir or found)).as_posix()
-    findings = [
-        finding._replace(file=posixpath.normpath(f"{folder}/{finding.file}"))
-        if finding.file and not finding.line
-        else finding
-        for finding in result.findings
-    ]
-    return result._replace(findings=findings)
+    found = project_dir or next(
+        (parent for parent in source.parents[:2] if (parent / "dbt_project.yml").is_file()), "."
+    )
+    folder = Path(os.path.relpath(found)).as_posix() if from_here else "."
+    packages = _packages_folder(Path(found))
+    if (folder, packages) == (".", PACKAGES_FOLDER):
+        return result
+
+    def placed(finding: "Finding") -> "Finding":
+        if not finding.file or finding.line:
+            return finding
+        top, slash, rest = finding.file.partition("/")
+        file = posixpath.join(folder, (packages if top == PACKAGES_FOLDER else top) + slash + rest)
+        return finding._replace(file=posixpath.normpath(file))
+
+    waived = [(placed(finding), reason) for finding, reason in result.waived]
+    return result._replace(findings=list(map(placed, result.findings)), waived=waived)
+
+
+def _packages_folder(project: Path) -> str:
+    with suppress(OSError):
+        if setting := _PACKAGES_PATH.search((project / "dbt_project.yml").read_bytes()):
+            return setting[1].decode()
+    return PACKAGES_FOLDER

@@ -24,6 +24,7 @@ def shape(
     """
     settings = settings_from(config, flags, inputs)
 
+    from cosmos_shaper.analysis.next_step import Arguments, with_next_step
     from cosmos_shaper.analysis.planner import analyze
     from cosmos_shaper.analysis.summary import analysis_result
     from cosmos_shaper.cli.output import as_text, check_output, deliver, emit
@@ -42,7 +43,9 @@ def shape(
     judged = judge([*run_checks(shaped), *missing_output_keys(analysis.project)], settings, baseline)
     refuse_unloadable(judged.findings)
     write_plan(Path(out), encode_plan(shaped.shape, analysis.project))
-    result = analysis_result("shape", analysis, judged)
+    result = with_next_step(
+        analysis_result("shape", analysis, judged), analysis.project, Arguments(inputs, config, out)
+    )
     if format == "text":
         from cosmos_shaper.report.formats.shape_text import print_changes
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from cosmos_shaper.estimate.task_work import Starts
+from cosmos_shaper.findings.node_files import file_of
 from cosmos_shaper.model.project import Project
 from cosmos_shaper.model.shape import Shape
 from cosmos_shaper.predict.measure import Measures, measure
@@ -18,7 +19,7 @@ class CheckedDag(NamedTuple):
     known_starts: Mapping[str, Starts] = {}  # by task id, where a loaded DAG shows more than its shape
 
     def file_of(self, node: str) -> str | None:
-        return self.project.graph.nodes[node].path or None
+        return file_of(self.project.graph.nodes[node], self.project.graph)
 
     @property
     def subject(self) -> str:

@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 
 from cosmos_shaper.findings.checked_dag import CheckedDag
+from cosmos_shaper.layers.complete import read_from_outside
 from cosmos_shaper.model.finding import Finding, short
 from cosmos_shaper.model.graph import BUILDABLE
 from cosmos_shaper.model.project import Project
+from cosmos_shaper.model.settings import Severity
 from cosmos_shaper.model.shape import LayerNode
 from cosmos_shaper.predict.operator_kwargs import is_no_op
 from cosmos_shaper.read.nodes import KEYS_FLAG
+from cosmos_shaper.selectors.select import Selector
+from cosmos_shaper.selectors.syntax import parse_selection
 
 
 def nodes_in_no_layer(dag: CheckedDag) -> Iterator[Finding]:
@@ -16,16 +20,27 @@ def nodes_in_no_layer(dag: CheckedDag) -> Iterator[Finding]:
     held = set[str]().union(*(layer.nodes for layer in layers))
     renders_sources = any(layer.spec.rendering.source_rendering_behavior != "none" for layer in layers)
     kinds = BUILDABLE | {"source"} if renders_sources else BUILDABLE
-    for node in dag.project.graph.nodes.values():
-        if node.kind in kinds and node.path and node.id not in held:  # with no path, another project builds it
-            yield Finding(
-                "node-in-no-layer",
-                "warning",
-                f"The {node.kind} {short(node.id)} is in no layer, so it gets no task.",
-                "Add it to a layer's selector, unless something else runs it.",
-                (node.id,),
-                file=node.path,
-            )
+    nodes = dag.project.graph.nodes.values()
+    # With no path, another project builds it.
+    outside = [node for node in nodes if node.kind in kinds and node.path and node.id not in held]
+    needed = _read_by_detected_layers(dag.project) if outside else set()
+    for node in outside:
+        problem = f"The {node.kind} {short(node.id)} is in no layer, so it gets no task."
+        fix = "Add it to a layer's selector, unless something else runs it."
+        if node.id in needed:
+            fix = "A detected layer reads it. Name the layers with --layer or in the config, or exclude it."
+        severity: Severity = "error" if node.id in needed else "warning"
+        yield Finding("node-in-no-layer", severity, problem, fix, (node.id,), file=dag.file_of(node.id))
+
+
+def _read_by_detected_layers(project: Project) -> set[str]:
+    """Detection adds what its layers read. This is what no selector could single out."""
+    if not project.layers_from.startswith("detected") or len(project.layers) == 1:  # one is the user's own selector
+        return set()
+    graph, held = project.graph, [set(layer.nodes) for layer in project.layers.values()]
+    exclude = project.settings.exclude
+    excluded = Selector(graph).select(parse_selection(exclude)) if exclude else set()
+    return {node.id for nodes in read_from_outside(graph, held, excluded) for node in nodes}
 
 
 def nodes_in_two_layers(dag: CheckedDag) -> Iterator[Finding]:

@@ -51,6 +51,7 @@ def costly_starts(dag: CheckedDag) -> Iterator[Finding]:
         f"`shape --batch-size {size}`{', in an execution mode other than WATCHER,' if watches else ''} makes about "
         f"{counted(batches, 'batch')} and saves about {duration(now - then)} a run ({1 - then / now:.0%}). "
         f"That size is for {counted(slots, 'slot')}.",
+        shape_flags=None if watches else (("batch_size", str(size)),),
     )
 
 

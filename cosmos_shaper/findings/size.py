@@ -33,7 +33,8 @@ def edge_explosions(dag: CheckedDag) -> Iterator[Finding]:
             fix = f"A buffer cannot stand in for them, because of {obstacle} in meta.cosmos.operator_kwargs."
         else:
             continue
-        yield from explosion(upstream[name], [name], edges, fix, dag.project.settings.budgets)
+        for finding in explosion(upstream[name], [name], edges, fix, dag.project.settings.budgets):
+            yield finding._replace(shape_flags=() if buffered[name] < edges else None)
 
 
 def _obstacle(dag: CheckedDag, upstream: list[str], name: str, edges: int) -> str | None:
@@ -53,7 +54,7 @@ def explosion(upstream: list[str], downstream: list[str], edges: int, fix: str, 
     budget = DEFAULT_EDGE_BUDGET if budgets.max_edges is None else budgets.max_edges
     if edges <= min(budget, NOTICEABLE_EDGES):
         return ()
-    problem = f"{side(upstream)} >> {side(downstream)} makes {edges:,} edges"
+    problem = f"{side(upstream)} >> {side(downstream)} makes {counted(edges, 'edge')}"
     problem += f"; the budget is {budget:,}." if edges > budget else "."
     return [
         Finding("edge-explosion", "error" if edges > budget else "warning", problem, fix, (), (*upstream, *downstream))
@@ -72,10 +73,10 @@ def over_budget(dag: CheckedDag) -> Iterator[Finding]:
         fix = "Try --wiring lineage, split the DAG, or raise the budget."
         if shaped < size.edges:
             fix = f"Buffers make it {shaped:,}: run `cosmos-shaper shape`."
-        problem = f"{dag.subject} has {size.edges:,} edges; the budget is {budgets.max_edges:,}."
-        yield Finding("too-many-edges", "error", problem, fix)
+        problem = f"{dag.subject} has {counted(size.edges, 'edge')}; the budget is {budgets.max_edges:,}."
+        yield Finding("too-many-edges", "error", problem, fix, shape_flags=() if shaped <= budgets.max_edges else None)
     if budgets.max_tasks is not None and size.tasks > budgets.max_tasks:
-        problem = f"{dag.subject} has {size.tasks:,} tasks; the budget is {budgets.max_tasks:,}."
+        problem = f"{dag.subject} has {counted(size.tasks, 'task')}; the budget is {budgets.max_tasks:,}."
         fix = "Use test_behavior build, which needs no test tasks; split the DAG; or raise the budget."
         yield Finding("too-many-tasks", "error", problem, fix)
 
@@ -89,7 +90,7 @@ def slow_import(dag: CheckedDag) -> Iterator[Finding]:
         fix = "Split the DAG, or raise dagbag_import_timeout and set --import-timeout to match."
         if shaped <= limit:
             fix = f"From a plan it takes about {duration(shaped)}: run `cosmos-shaper shape`."
-        yield Finding("slow-import", "error", problem, fix)
+        yield Finding("slow-import", "error", problem, fix, shape_flags=() if shaped <= limit else None)
 
 
 def oversized_groups(dag: CheckedDag) -> Iterator[Finding]:
@@ -97,10 +98,14 @@ def oversized_groups(dag: CheckedDag) -> Iterator[Finding]:
     limit = budget or dag.project.settings.passes.get("max_group_size") or DEFAULT_GROUP_SIZE
     for name, tasks in dag.measures.largest_part.items():
         if tasks > limit:
+            can_split = limit > 1  # a model and its test stay together
             yield Finding(
                 "oversized-group",
                 "error" if budget else "warning",
                 f"{name} holds {tasks:,} tasks in one group; the {'budget' if budget else 'limit'} is {limit:,}.",
-                f"`shape --max-group-size {limit}` splits it and keeps every task id.",
+                f"`shape --max-group-size {limit}` splits it and keeps every task id."
+                if can_split
+                else "Raise the budget.",
                 groups=(name,),
+                shape_flags=(("max_group_size", str(limit)),) if can_split else None,
             )

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from cosmos_shaper.model.finding import Finding, short
+from cosmos_shaper.findings.node_files import file_of
+from cosmos_shaper.model.finding import COMMAND_FOLLOWS, Finding, short
 from cosmos_shaper.model.graph import DbtGraph
 from cosmos_shaper.model.project import Project
 from cosmos_shaper.model.shape import Shape
@@ -18,8 +19,8 @@ _KINDS = {"manifest": "a manifest", "ls": "one ls file", "files": "one ls file a
 def stale_plan(plan: Plan, shape: Shape, project: Project, command: str) -> Iterator[Finding]:
     for problem, nodes in _problems(plan, shape, project):
         node = project.graph.nodes.get(nodes[0]) if nodes else None
-        file = node.path if node and node.path else None
-        yield Finding("stale-plan", "error", problem, f"Renew it with: {command}", nodes, file=file)
+        file = file_of(node, project.graph) if node else None
+        yield Finding("stale-plan", "error", problem, COMMAND_FOLLOWS + command, nodes, file=file)
 
 
 def _problems(plan: Plan, shape: Shape, project: Project) -> Iterator[tuple[str, tuple[str, ...]]]:

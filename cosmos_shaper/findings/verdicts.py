@@ -60,5 +60,7 @@ def _unused(waivers: list[Waiver], entries: int) -> Iterator[Finding]:
         problem = f"The waiver of {waiver.code}{subject} matches nothing."
         yield Finding("unused-waiver", "warning", problem, "Remove it from the config.")
     if entries:
-        problem = f"{entries:,} of the baseline's findings no longer occur."
-        yield Finding("unused-waiver", "info", problem, "Run `check --accept` again, so that they cannot come back.")
+        problem = f"{entries:,} of the baseline's findings no longer {'occurs' if entries == 1 else 'occur'}."
+        yield Finding(
+            "unused-waiver", "info", problem, "Run `check --accept` again, so that the fault cannot come back."
+        )

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from cosmos_shaper.model.settings import Severity
 
+COMMAND_FOLLOWS = "Renew it with: "  # the rest of such a fix is a command
+ShapeFlags = tuple[tuple[str, str | bool], ...]  # by their keys in the config
+
 
 class Finding(NamedTuple):
     code: str
@@ -14,6 +17,7 @@ class Finding(NamedTuple):
     groups: tuple[str, ...] = ()
     file: str | None = None
     line: int | None = None
+    shape_flags: ShapeFlags | None = None  # with which `shape` cures it: empty if any plan does, None if none does
 
     @property
     def message(self) -> str:

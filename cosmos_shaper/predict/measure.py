@@ -35,6 +35,16 @@ class Measures(NamedTuple):
     barriers: Sequence[BarrierSize]  # between groups with tasks
     crossing_edges: Mapping[tuple[str, str], int]  # between two top-level groups, from unit to unit
     tasks_by_path: Mapping[tuple[str, ...], int]  # in each group, without those in groups inside it
+    repeated_edges: Mapping[tuple[str, str], int] = {}  # of the crossing edges, those that a barrier makes too
+
+    @property
+    def edges_between(self) -> dict[tuple[str, str], int]:
+        """All edges from one top-level group to another, with those of the buffers between them."""
+        edges = {(barrier.upstream, barrier.downstream): barrier.edges for barrier in self.barriers}
+        for pair, number in sorted(self.crossing_edges.items()):
+            if all(pair):
+                edges[pair] = edges.get(pair, 0) + number - self.repeated_edges.get(pair, 0)
+        return edges
 
     @property
     def largest_part(self) -> dict[str, int]:
@@ -67,9 +77,10 @@ def measure(shape: Shape) -> Measures:
     }
     crossing = {(first, second): number for (first, second), number in edges.items() if first != second}
     barriers = _barrier_sizes(shape, ends)
-    repeated = _repeated_edges(shape, ends) if crossing else 0
-    size = Size(tasks.total(), edges.total() + sum(barrier.edges for barrier in barriers) - repeated)
-    return Measures(size, groups, barriers, crossing, {path: size for path, size in tasks_by_path.items() if path})
+    repeated = _repeated_edges(shape, ends) if crossing else Counter()
+    size = Size(tasks.total(), edges.total() + sum(barrier.edges for barrier in barriers) - repeated.total())
+    in_groups = {path: size for path, size in tasks_by_path.items() if path}
+    return Measures(size, groups, barriers, crossing, in_groups, repeated)
 
 
 def _barrier_sizes(shape: Shape, ends: Mapping[str, RootsAndLeaves]) -> list[BarrierSize]:
@@ -90,16 +101,16 @@ def _barrier_sizes(shape: Shape, ends: Mapping[str, RootsAndLeaves]) -> list[Bar
     return sizes
 
 
-def _repeated_edges(shape: Shape, ends: Mapping[str, RootsAndLeaves]) -> int:
+def _repeated_edges(shape: Shape, ends: Mapping[str, RootsAndLeaves]) -> Counter[tuple[str, str]]:
     """An edge from a leaf to a root of the next group is the very edge that a barrier makes, unless it is buffered."""
     leaves = {leaf.id: leaf for group in ends.values() for leaf in group.leaves}
     roots = {root.id: root for group in ends.values() for root in group.roots}
     rules = {name: {buffer.trigger_rule for buffer in buffers} for name, buffers in buffers_before(shape).items()}
-    repeated = 0
+    repeated: Counter[tuple[str, str]] = Counter()
     for upstream, downstream in shape.unit_edges:
         if upstream in leaves and downstream in roots:
             leaf, root = leaves[upstream], roots[downstream]
             is_buffered = root.trigger_rule in rules[root.group] and not leaf.waits_for_downstream
             if (leaf.group, root.group) in shape.edges and not is_buffered:
-                repeated += 1
+                repeated[leaf.group, root.group] += 1
     return repeated

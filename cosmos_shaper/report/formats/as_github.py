@@ -1,13 +1,14 @@
 """GitHub Actions' workflow commands, which become annotations on the files of a pull request."""
 
 from cosmos_shaper.analysis.result import Result
+from cosmos_shaper.report.build.lead import in_one_line
 from cosmos_shaper.report.visible import inert, visible
 
 _COMMANDS = {"error": "error", "warning": "warning", "info": "notice"}
 
 
 def render_github(result: Result) -> str:
-    lines = [inert(visible(text)) for text in (result.verdict, *result.notes)]
+    lines = [inert(visible(text)) for text in (in_one_line(result), *result.notes)]
     for finding in result.findings:
         place = {"file": finding.file, "line": str(finding.line or 1)} if finding.file else {}
         properties = ",".join(f"{key}={_property(value)}" for key, value in {**place, "title": finding.code}.items())

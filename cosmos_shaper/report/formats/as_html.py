@@ -5,9 +5,11 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from cosmos_shaper.analysis.result import Result
-from cosmos_shaper.report.build import drawing
+from cosmos_shaper.phrases import counted
+from cosmos_shaper.report.build.drawing import draw
+from cosmos_shaper.report.build.lead import fix_in_words, lead_of
 from cosmos_shaper.report.build.picture import pictures_of
-from cosmos_shaper.report.build.tables import by_kind, length, tables_of
+from cosmos_shaper.report.build.tables import length, tables_of
 from cosmos_shaper.report.visible import visible
 
 
@@ -20,13 +22,14 @@ def render_html(result: Result) -> str:
         lstrip_blocks=True,
         finalize=lambda value: visible(value) if type(value) is str else value,
     )
+    environment.globals.update(counted=counted, fix_in_words=fix_in_words)
     path = result.comparison.critical_path
     return environment.get_template("report.html").render(
         result=result,
-        drawings=[drawing.draw(picture) for picture in pictures_of(result)],
-        box=drawing,
+        drawings=[draw(picture) for picture in pictures_of(result)],
         tables=tables_of(result),
-        kinds=by_kind(result.findings),
+        lead=lead_of(result),
+        has_findings=bool(result.findings or result.waived),
         path=[(step, length(step.length, result.comparison.unit)) for step in path],
         path_length=length(sum(step.length for step in path), result.comparison.unit),
     )

@@ -7,17 +7,29 @@ import orjson
 from cosmos_shaper.analysis.result import Result
 from cosmos_shaper.model.finding import Finding
 from cosmos_shaper.model.settings import dotted
+from cosmos_shaper.report.build.lead import lead_of
 
 
 def render_json(result: Result) -> str:
+    lead = lead_of(result)
+    place = {id(finding): number for number, finding in enumerate(result.findings)}
     document = {
         "format": 1,
         "verdict": result.verdict,
         "passed": result.passed,
+        "next": plain(lead.next_step),
         "airflow": dotted(result.deployment.airflow),
         "cosmos": dotted(result.deployment.cosmos),
         **{key: plain(getattr(result, key)) for key in ("layers_from", "groups", "boundaries", "before", "after")},
+        **{key: plain(getattr(result, key)) for key in ("shaped_groups", "added_boundaries")},
         "findings": [_finding(finding) for finding in result.findings],
+        "causes": [
+            {
+                **{key: getattr(cause, key) for key in ("code", "severity", "problem", "fix")},
+                "findings": [place[id(finding)] for finding in cause.findings],
+            }
+            for cause in lead.causes
+        ],
         "waived": [{**_finding(finding), "reason": reason} for finding, reason in result.waived],
         "batches": [
             {"task_id": batch.tasks[0], "layer": batch.layer, "nodes": batch.nodes, "tests": batch.tests}

@@ -4,6 +4,7 @@ from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from cosmos_shaper.analysis.result import Result
+from cosmos_shaper.report.build.lead import in_one_line
 from cosmos_shaper.report.visible import visible
 
 
@@ -14,7 +15,7 @@ def render_junit(result: Result) -> str:
     suite = SubElement(root, "testsuite", {"name": f"cosmos-shaper {result.command}", **counts})
     suite.attrib |= {"skipped": str(len(result.waived)), "time": "0"}
     summary = SubElement(suite, "testcase", classname="cosmos-shaper", name="the input was read")
-    SubElement(summary, "system-out").text = visible(" ".join([result.verdict, *result.notes]))
+    SubElement(summary, "system-out").text = "\n".join(map(visible, [in_one_line(result), *result.notes]))
     seen: Counter[tuple[str, str]] = Counter()
     for finding, reason in [*((finding, None) for finding in result.findings), *result.waived]:
         name = visible(" ".join(finding.nodes[:2] or finding.groups) or "DAG")
@@ -25,8 +26,10 @@ def render_junit(result: Result) -> str:
         if reason is not None:
             SubElement(case, "skipped", message=visible(reason))
         elif finding.severity == "error":
-            place = f"\n{visible(finding.file)}" if finding.file else ""
-            SubElement(case, "failure", type=finding.code, message=message).text = message + place
+            place = f"{visible(finding.file)}\n" if finding.file else ""
+            SubElement(case, "failure", type=finding.code, message=message).text = (
+                place + message
+            )  # which may end in a command
         else:
             SubElement(case, "system-out").text = f"{finding.severity}: {message}"
     indent(root)

@@ -1,36 +1,53 @@
 """Markdown for a job summary or a pull request, with Mermaid pictures."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
-from cosmos_shaper.analysis.result import Result
+from cosmos_shaper.analysis.result import NextStep, Result
+from cosmos_shaper.phrases import counted
+from cosmos_shaper.report.build.lead import fix_in_words, lead_of
 from cosmos_shaper.report.build.picture import Picture, pictures_of
 from cosmos_shaper.report.build.table import Table
-from cosmos_shaper.report.build.tables import by_kind, tables_of
+from cosmos_shaper.report.build.tables import tables_of
 from cosmos_shaper.report.visible import visible
 
 _MOST_ROWS = 30
 _MOST_PER_CODE = 10
 _MOST_BOXES = 40
 _MOST_ARROWS = 120
+_MOST_ACROSS = 4
 # All that could start markup, a link, a mention or an emoji. An underscore inside a word cannot.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#@!$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]")
 
 
 def render_markdown(result: Result) -> str:
-    blocks = [f"## cosmos-shaper {result.command}", f"**{_text(result.verdict)}**", _text(result.context)]
-    blocks += map(_text, result.notes)
-    for (severity, code), same in by_kind(result.findings).items():
-        items = [f"- {_text(finding.message)}" for finding in same[:_MOST_PER_CODE]]
-        if len(same) > _MOST_PER_CODE:
-            items.append(f"- ... and {len(same) - _MOST_PER_CODE:,} more")
-        summary = f"<summary>{severity}: <code>{code}</code> ({len(same):,})</summary>"
-        blocks += [f"<details{' open' if severity == 'error' else ''}>{summary}", "\n".join(items), "</details>"]
+    lead = lead_of(result)
+    blocks = [f"## cosmos-shaper {result.command}", f"**{_text(result.verdict)}**"]
+    for kind in lead.leading:
+        cause = kind.causes[0]
+        blocks.append(f"**Cause** ({kind.severity} `{kind.code}`, {kind.share_of_first}):")
+        blocks.append(f"- {_text(cause.problem)}\n- Fix: {_text(fix_in_words(cause.fix))}")
+    if lead.next_step:
+        blocks += next_step_blocks(lead.next_step)
+    blocks += map(_text, [result.context, *result.notes])
+    for kind in lead.kinds:
+        if causes := lead.rest_of(kind):
+            items = [f"- {_text(f'{cause.problem} {fix_in_words(cause.fix)}')}" for cause in causes[:_MOST_PER_CODE]]
+            if len(causes) > _MOST_PER_CODE:
+                items.append(f"- ... and {counted(len(causes) - _MOST_PER_CODE, 'more cause')}")
+            summary = f"<summary>{kind.severity}: <code>{kind.code}</code> ({lead.tally_of_rest(kind)})</summary>"
+            blocks += [f"<details>{summary}", "\n".join(items), "</details>"]
     for picture in pictures_of(result):
-        blocks += [f"### {picture.title}", "\n".join(_mermaid(picture))]
+        blocks += [f"### {_text(picture.title)}", _text(picture.caption), "\n".join(_mermaid(picture))]
     for table in tables_of(result):
         blocks += [f"### {table.title}", "\n".join(_table(table)), *map(_text, table.notes)]
     return "\n\n".join(blocks) + "\n"
+
+
+def next_step_blocks(step: NextStep) -> list[str]:
+    # On one line that starts with the program's name, no text can close the fence.
+    return [f"**Next:** {_text(step.purpose)}:", f"```sh\n{visible(step.command)}\n```"]
 
 
 def _text(text: str) -> str:
@@ -46,18 +63,28 @@ def _table(table: Table) -> Iterator[str]:
 
 
 def _mermaid(picture: Picture) -> Iterator[str]:
-    boxes = picture.boxes if len(picture.boxes) <= _MOST_BOXES else sorted(picture.boxes, key=lambda box: -box.tasks)
-    ids = {box.name: f"g{number}" for number, box in enumerate(boxes[:_MOST_BOXES])}
-    arrows = [arrow for arrow in picture.arrows if arrow.upstream in ids and arrow.downstream in ids][:_MOST_ARROWS]
-    yield "```mermaid\nflowchart LR"
-    for box in boxes[:_MOST_BOXES]:
-        name = re.sub(r"[^A-Za-z0-9 -]", lambda mark: f"#{ord(mark[0])};", visible(box.name))
-        yield f'  {ids[box.name]}["{name}<br>{box.label}"]'
+    boxes = picture.boxes[:_MOST_BOXES]
+    ids = {box.name: f"g{number}" for number, box in enumerate(boxes)}
+    arrows = [arrow for arrow in picture.arrows if arrow.upstream in ids and arrow.downstream in ids]
+    if len(arrows) > _MOST_ARROWS:
+        arrows = sorted(arrows, key=lambda arrow: -arrow.edges)[:_MOST_ARROWS]
+    # A picture is shrunk to the page's width, so its longer side runs downwards.
+    steps = Counter(box.step for box in boxes)
+    yield f"```mermaid\nflowchart {'TD' if len(steps) > max([_MOST_ACROSS, *steps.values()]) else 'LR'}"
+    for box in boxes:
+        yield f'  {ids[box.name]}["{"<br>".join(map(_mermaid_text, [box.name, *box.details]))}"]'
     for arrow in arrows:
-        label = f'|"{arrow.label}"|' if arrow.edges else ""
+        label = f'|"{arrow.label}"|' if arrow.label else ""
         yield f"  {ids[arrow.upstream]} {'-.->' if arrow.kind == 'backward' else '-->'}{label} {ids[arrow.downstream]}"
     if backward := [str(number) for number, arrow in enumerate(arrows) if arrow.kind == "backward"]:
         yield f"  linkStyle {','.join(backward)} stroke:#d1242f,color:#d1242f"
     yield "```"
-    if len(ids) < len(boxes) or len(arrows) < len(picture.arrows):
-        yield f"\nThis shows {len(ids)} of {len(boxes):,} groups, and {len(arrows)} of {len(picture.arrows):,} arrows."
+    if len(boxes) < len(picture.boxes) or len(arrows) < len(picture.arrows):
+        yield (
+            f"\nThis shows {len(boxes)} of {len(picture.boxes):,} boxes, "
+            f"and {len(arrows)} of {counted(len(picture.arrows), 'arrow')}. --format html shows more."
+        )
+
+
+def _mermaid_text(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9 ,-]", lambda mark: f"#{ord(mark[0])};", visible(text))

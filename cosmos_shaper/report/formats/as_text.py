@@ -1,4 +1,4 @@
-"""Text for a terminal or a log: the verdict first, and long lists cut short."""
+"""Text for a terminal or a log: the verdict, the cause and the next command first, and long lists cut short."""
 
 from collections.abc import Sequence
 from textwrap import fill
@@ -7,48 +7,75 @@ from rich import box, table
 from rich.console import Console
 from rich.text import Text
 
-from cosmos_shaper.analysis.result import Result
-from cosmos_shaper.model.finding import Finding
+from cosmos_shaper.analysis.result import NextStep, Result
+from cosmos_shaper.findings.grouping.cause import SharedCause
+from cosmos_shaper.phrases import counted
+from cosmos_shaper.report.build.lead import Kind, Lead, fix_in_words, lead_of
 from cosmos_shaper.report.build.table import Table
-from cosmos_shaper.report.build.tables import by_kind, tables_of
+from cosmos_shaper.report.build.tables import tables_of
 from cosmos_shaper.report.visible import inert, visible
 
 _MOST_ROWS = 12
 _MOST_PER_CODE = 3
 _COLOURS = {"error": "bold red", "warning": "bold yellow", "info": "bold blue"}
-_COMMAND_FOLLOWS = "Renew it with: "
 
 
 def print_text(result: Result, console: Console) -> None:
+    lead = lead_of(result)
     console.print(Text(visible(result.verdict), "bold"))
+    print_lead(lead, console)
+    if lead.next_step:
+        console.print()
     console.print(Text(visible(result.context), "dim"))
     if result.notes:
         print_list(result.notes, console)
-    tables = tables_of(result)
-    for figures in tables:
+    for figures in tables_of(result):
         if result.command != "check" or figures.title == "Shapes":
             print_table(figures, console)
-    print_findings(result.findings, console)
+    print_other_causes(lead, console)
     if result.findings:
         console.print(Text("\n`cosmos-shaper explain CODE` says more about a finding.", "dim"))
 
 
-def print_findings(findings: Sequence[Finding], console: Console) -> None:
-    for (severity, code), same in by_kind(findings).items():
-        console.print(Text.assemble("\n", (severity, _COLOURS[severity]), " ", (code, "bold"), f" ({len(same):,})"))
-        shown = same[: _MOST_ROWS if code == "stale-plan" else _MOST_PER_CODE]
-        one_fix = len({finding.fix for finding in shown}) == 1
-        lines = [
-            (f"{finding.file}:{finding.line}: " if (finding.line or 0) > 1 else "")
-            + (finding.problem if one_fix else finding.message)
-            for finding in shown
-        ]
-        if len(same) > len(shown):
-            lines.append(f"... and {len(same) - len(shown):,} more; --format json lists all.")
-        fix, _, command = shown[0].fix.partition(_COMMAND_FOLLOWS)
-        print_list([*lines, f"Fix: {fix or _COMMAND_FOLLOWS}"] if one_fix else lines, console)
-        if command:  # on one line, to be pasted
-            console.print(Text(f"    {visible(command)}"), soft_wrap=True)
+def print_lead(lead: Lead, console: Console) -> None:
+    for kind in lead.leading:
+        console.print(_heading(kind, kind.share_of_first))
+        cause = kind.causes[0]
+        print_list([f"Cause: {_problem(cause)}", f"Fix: {fix_in_words(cause.fix)}"], console)
+    if lead.next_step:
+        print_next_step(lead.next_step, console)
+
+
+def print_next_step(step: NextStep, console: Console) -> None:
+    console.print(Text.assemble("\n", ("Next: ", "bold"), visible(step.purpose), ":"))
+    console.print(Text(f"    {visible(step.command)}"), soft_wrap=True)  # on one line, to be pasted
+
+
+def print_other_causes(lead: Lead, console: Console) -> None:
+    for kind in lead.kinds:
+        causes = lead.rest_of(kind)
+        if not causes:
+            continue
+        console.print(_heading(kind, lead.tally_of_rest(kind)))
+        shown = causes[:_MOST_PER_CODE]
+        fixes = [f"Fix: {fix_in_words(cause.fix)}" for cause in shown]
+        lines = []
+        for number, cause in enumerate(shown):
+            lines.append(_problem(cause))
+            if fixes[number : number + 1] != fixes[number + 1 : number + 2]:  # neighbours with one fix share its line
+                lines.append(fixes[number])
+        if len(causes) > len(shown):
+            lines.append(f"... and {counted(len(causes) - len(shown), 'more cause')}; --format html lists all.")
+        print_list(lines, console)
+
+
+def _heading(kind: Kind, tally: str) -> Text:
+    return Text.assemble("\n", (kind.severity, _COLOURS[kind.severity]), " ", (kind.code, "bold"), f" ({tally})")
+
+
+def _problem(cause: SharedCause) -> str:
+    first = cause.findings[0]
+    return f"{first.file}:{first.line}: {cause.problem}" if (first.line or 0) > 1 else cause.problem
 
 
 def print_list(items: Sequence[str], console: Console) -> None:

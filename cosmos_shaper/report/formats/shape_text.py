@@ -11,24 +11,39 @@ from cosmos_shaper.analysis.result import Result, sized
 from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.phrases import counted
 from cosmos_shaper.predict.measure import BarrierSize
-from cosmos_shaper.report.build.picture import boxes_of
+from cosmos_shaper.report.build.lead import lead_of
+from cosmos_shaper.report.build.picture import group_labels
 from cosmos_shaper.report.build.tables import causes_table
-from cosmos_shaper.report.formats.as_text import print_findings, print_list, print_table
+from cosmos_shaper.report.formats.as_text import print_lead, print_list, print_other_causes, print_table
 from cosmos_shaper.report.visible import visible
 
 
 def print_changes(shaped: CheckedDag, result: Result, plan: Path, console: Console) -> None:
     console.print(Text(visible(f"Wrote {plan}: {sized(result.after)}."), "bold"))
     console.print(Text(visible(result.verdict)))
+    lead = lead_of(result)
+    print_lead(lead, console)
+    if lead.next_step:
+        console.print()
     console.print(Text(visible(result.context), "dim"))
     if changes := list(_changes(shaped)):
         console.print()
         print_list(changes, console)
     if result.causes:
         print_table(causes_table(result), console)
-    print_findings(result.findings, console)
-    console.print("\nDeploy the plan beside the DAG file, and load it there:\n")
+    print_other_causes(lead, console)
+    console.print(f"\n{_what_to_do(result)}\n")
     console.print(Text(_dag_file_lines(plan)), soft_wrap=True)
+
+
+def _what_to_do(result: Result) -> str:
+    if result.needs_nothing:
+        return "Your DAG file can stay as it is. These lines would load the same DAG:"
+    if not result.passed:
+        return "`check` fails on the errors above. Once they are fixed or accepted, load the plan with:"
+    if result.before == result.after and not result.batches:
+        return "To use the plan, put it beside the DAG file, and load it there:"
+    return "Deploy the plan beside the DAG file, and load it there:"
 
 
 def _changes(shaped: CheckedDag) -> Iterator[str]:
@@ -45,9 +60,8 @@ def _changes(shaped: CheckedDag) -> Iterator[str]:
         replaces_barriers = not kinds["barrier"] and any(shaped.shape.group_order.values())
         ending = ", in place of the barriers between layers." if replaces_barriers else "."
         yield f"Added {counted(kinds['lineage'], 'edge')} from dbt's lineage{ending}"
-    for box in boxes_of(shaped):
-        if box.parts:
-            yield f"Split {box.name}: {box.label}."
+    split = {path[0] for path in shaped.measures.tasks_by_path if len(path) > 1}
+    yield from (f"Split {name}: {label}." for name, label in group_labels(shaped).items() if name in split)
 
 
 def _dag_file_lines(plan: Path) -> str:

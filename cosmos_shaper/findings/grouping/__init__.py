@@ -1,0 +1,1 @@
+"""Findings gathered by their cause, which is how people read them."""
