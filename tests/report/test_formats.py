@@ -39,7 +39,7 @@ def report(shaper, tmp_path):
 def test_text(report, monkeypatch):
     text = report("text")
     assert text.startswith("Failed: 2 errors, 1 warning, 1 accepted.")
-    assert max(map(len, text.splitlines())) <= 80
+    assert [line.split()[0] for line in text.splitlines() if len(line) > 80] == ["cosmos-shaper"]  # to be pasted
     assert "[red]" in text
     assert not re.search(r"\x1b|^\s*::|##\[", text, re.MULTILINE)
     monkeypatch.setenv("FORCE_COLOR", "1")
@@ -69,7 +69,8 @@ def test_sarif(report):
     places = [each["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for each in run["results"]]
     assert [unquote(each) for each in places[1:3]] == [f"dbt/{FILE}", "dbt/target/manifest.json"]
     assert r"\[l\](u)`{{0}}`" in run["results"][1]["message"]["text"]
-    assert run["results"][-1]["suppressions"][0]["justification"] == "<known>"
+    assert [each["level"] for each in run["results"]] == ["error", "error", "warning"]  # not the waived one
+    assert all(rule["fullDescription"]["text"] for rule in run["tool"]["driver"]["rules"])
 
 
 @needs_specs
@@ -96,7 +97,7 @@ def test_markdown(report):
     (item,) = (token for token in tokens if token.type == "inline" and "needs s0" in token.content)
     assert {child.type for child in item.children} <= {"text", "text_special"}
     assert "".join(child.content for child in item.children).replace("\u200b", "").startswith(SHOWN)
-    before, after = (token.content for token in tokens if token.type == "fence")
+    before, after = (token.content for token in tokens if token.info == "mermaid")
     assert '-->|"1,260 edges"|' in before
     assert '-->|"72 edges, buffer"|' in after
     assert '-.->|"2 backward"|' in after

@@ -1,7 +1,7 @@
 """Where a picture's boxes and arrows stand on the page.
 
 Each box has a row of its own, so a picture of any size fits a phone's width. An arrow from the row above has its label
-in the gap. Any other runs in a lane at the side, and has its label inside the box that it enters, so no two labels meet.
+in the gap. Any other runs in a lane at the side, with its label inside the box that it enters, so no two labels meet.
 """
 
 from collections import Counter

@@ -27,9 +27,7 @@ def render_junit(result: Result) -> str:
             SubElement(case, "skipped", message=visible(reason))
         elif finding.severity == "error":
             place = f"{visible(finding.file)}\n" if finding.file else ""
-            SubElement(case, "failure", type=finding.code, message=message).text = (
-                place + message
-            )  # which may end in a command
+            SubElement(case, "failure", type=finding.code, message=message).text = place + message
         else:
             SubElement(case, "system-out").text = f"{finding.severity}: {message}"
     indent(root)

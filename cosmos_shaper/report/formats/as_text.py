@@ -94,9 +94,8 @@ def print_table(figures: Table, console: Console) -> None:
     drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     drawn.add_column(figures.headings[0], overflow="fold")
     for column, heading in enumerate(figures.headings[1:], 1):
-        width = max(
-            map(len, [*heading.split(), *(row[column] for row in rows)])
-        )  # a heading wraps before a figure does
+        # A heading wraps before a figure does.
+        width = max(map(len, [*heading.split(), *(row[column] for row in rows)]))
         drawn.add_column(
             heading.replace(" ", "\n") if len(figures.headings) > 5 else heading, justify="right", min_width=width
         )
