@@ -72,7 +72,7 @@ def test_slow_scheduler_names_the_remedies_that_are_left(advice):
     assert all(remedy in message for remedy in ("--batch-size", "--wiring lineage", 'weight_rule="absolute"'))
     assert not advice("slow-scheduler", wide(1000, 1000), "--wiring=lineage")
     assert not advice("slow-scheduler", wide(1000, 1000), "--batch-size=50")
-    assert advice("slow-scheduler", wide(5000), "--wiring=lineage").endswith("makes far fewer tasks.")
+    assert advice("slow-scheduler", wide(5000), "--wiring=lineage").endswith("into smaller DAGs.")
 
 
 @pytest.mark.parametrize("seed", range(8))
