@@ -14,6 +14,7 @@ IS_AIRFLOW_3_0 = airflow.__version__.startswith("3.0.")
 if IS_AIRFLOW_2:
     from airflow.models.baseoperator import BaseOperator
     from airflow.models.dag import DAG
+    from airflow.models.mappedoperator import MappedOperator
     from airflow.models.taskmixin import DAGNode, DependencyMixin
     from airflow.models.xcom_arg import XComArg
     from airflow.utils.edgemodifier import EdgeModifier
@@ -22,6 +23,7 @@ else:
     from airflow.sdk import DAG, BaseOperator, EdgeModifier, TaskGroup, XComArg
     from airflow.sdk.definitions._internal.mixins import DependencyMixin
     from airflow.sdk.definitions._internal.node import DAGNode
+    from airflow.sdk.definitions.mappedoperator import MappedOperator
     from airflow.sdk.definitions.taskgroup import MappedTaskGroup
 
 SetupTeardownContext = getattr(sys.modules[BaseOperator.__module__], "SetupTeardownContext", None)
@@ -34,6 +36,7 @@ __all__ = [
     "DAGNode",
     "DependencyMixin",
     "EdgeModifier",
+    "MappedOperator",
     "MappedTaskGroup",
     "SetupTeardownContext",
     "TaskGroup",

@@ -6,6 +6,7 @@ from cosmos.airflow import dag, task_group
 
 from cosmos_shaper.runtime.render.rendered import Rendered
 from cosmos_shaper.runtime.render.sharing_graph import SharingGraph
+from cosmos_shaper.runtime.render.waiting_graph import WaitingGraph
 from cosmos_shaper.runtime.wiring.chaining import Chainable
 
 
@@ -16,7 +17,11 @@ class DbtTaskGroup(Chainable, Rendered, task_group.DbtTaskGroup):
     """
 
     def __init__(self, *positional: Any, slice_workers: bool = False, **arguments: Any) -> None:
-        with self._rendering(SharingGraph, slice_workers=slice_workers):
+        def make_graph(**given: object) -> SharingGraph:
+            # Given the DAG, Cosmos counts the nodes into its params.
+            return (WaitingGraph if self._deferred and "dag" not in arguments else SharingGraph)(**given)
+
+        with self._rendering(make_graph, slice_workers=slice_workers):
             super().__init__(*positional, **arguments)
 
 

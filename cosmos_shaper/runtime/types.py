@@ -14,6 +14,7 @@ from typing import Protocol, TypeAlias
 
 class Dag(Protocol):
     dag_id: str
+    doc_md: str | None
     task_dict: dict[str, Task]
     task_group: Group
     edge_info: dict[str, object]
@@ -44,6 +45,8 @@ class Task(_Node, Protocol):
     end_date: datetime | None
     trigger_rule: str
     wait_for_downstream: bool
+    depends_on_past: bool
+    priority_weight: int
     template_fields: Sequence[str]
 
     def get_dag(self) -> Dag | None: ...
@@ -139,6 +142,7 @@ class DbtGraph(Protocol):
     render_config: RenderConfig
     nodes: DbtNodes
     filtered_nodes: DbtNodes
+    tests_per_model: dict[str, list[str]]
     execution_config: ExecutionConfig
 
     def load(self, method: Enum) -> None: ...

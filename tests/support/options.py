@@ -7,6 +7,9 @@ from tests.support.dags import COSMOS
 DETACH = {"should_detach_multiple_parents_tests": True}
 new_cosmos = pytest.mark.skipif(COSMOS < (1, 15), reason="an option of Cosmos 1.15")
 has_watcher = pytest.mark.skipif(COSMOS < (1, 11), reason="a mode of Cosmos 1.11")
+keeps_xcom_arguments = pytest.mark.skipif(
+    (1, 10) <= COSMOS < (1, 12), reason="plain Cosmos deep-copies the other task there, and fails"
+)
 OPTIONS = [
     {},
     DETACH,

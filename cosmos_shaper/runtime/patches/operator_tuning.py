@@ -2,6 +2,7 @@
 special, and hands every other to Airflow's own code."""
 
 import copy
+import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -41,7 +42,8 @@ class _Converted(dict[type, frozenset[str]]):
 
 def _quick_setattr(original: Callable[[object, str, object], None]) -> Callable[[object, str, object], None]:
     """Airflow 3 formats a name and searches the class for it, at each of an operator's hundred assignments."""
-    if not isinstance(original, FunctionType) or set(original.__code__.co_names) != _SETATTR_READS:
+    airflow_s = inspect.unwrap(original)  # a slice wraps it, but only to watch tasks that are already made
+    if not isinstance(airflow_s, FunctionType) or set(airflow_s.__code__.co_names) != _SETATTR_READS:
         return original
     converted, store = _Converted(), object.__setattr__
 

@@ -251,6 +251,14 @@ SET_DOWNSTREAM = Patch(
     otherwise=_NO_SLICE,
     tested=TESTED,
 )
+ASSIGNMENT = Patch(
+    "BaseOperator, MappedOperator, TaskGroup",
+    "__setattr__",
+    why="Until the file has run, a new set of edges or members that it assigns builds the whole DAG first.",
+    saves="Nothing itself; slices need it.",
+    otherwise=_NO_SLICE,
+    tested=TESTED,
+)
 TASK_COUNT = Patch(
     "DAG",
     "task_count",

@@ -7,12 +7,13 @@ from contextlib import ExitStack, contextmanager
 from functools import partial, update_wrapper
 from typing import TYPE_CHECKING
 
-from cosmos import converter
+from cosmos import converter, settings
 from cosmos.airflow import graph as cosmos_graph
 
 from cosmos_shaper.predict.naming import PRODUCER, node_name, test_task
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
 from cosmos_shaper.runtime.patches import registry
-from cosmos_shaper.runtime.patches.tuning import tuned
+from cosmos_shaper.runtime.patches.tuning import collector_paused, tuned
 from cosmos_shaper.runtime.render.conversion import Conversion
 from cosmos_shaper.runtime.slicing.inputs import Inputs
 from cosmos_shaper.runtime.wiring.groups import is_group
@@ -20,7 +21,7 @@ from cosmos_shaper.runtime.wiring.groups import is_group
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.patches.patch import Patch
     from cosmos_shaper.runtime.slicing.journal import Journal, Steps
-    from cosmos_shaper.runtime.types import DbtGraph, DbtNode, Node, Task, TaskMetadata
+    from cosmos_shaper.runtime.types import Dag, DbtGraph, DbtNode, Node, Task, TaskMetadata
 
 _READ_FROM_THE_DAG = ("dag_id", "default_args", "params", "start_date", "end_date")
 _COSMOS_S_OWN = ("nodes", "tests_per_model")  # among the arguments that it builds from
@@ -75,13 +76,17 @@ class Deferred:
             nodes = self._graph.filtered_nodes
             if name and not nodes:
                 return
+            arguments = {**self._arguments, "nodes": nodes}
+            if "tests_per_model" in arguments:  # the graph may have had no nodes then
+                arguments["tests_per_model"] = self._graph.tests_per_model
             with self._only(name), tuned(self.conversion.mode), self.conversion.group:
-                built = cosmos_graph.build_airflow_graph(**{**self._arguments, "nodes": nodes})
+                built = cosmos_graph.build_airflow_graph(**arguments)
         self._tasks_map.update((key, node) for key, node in built.items() if node is not None)
 
     def _focus(self, name: str | None) -> None:
         if not self._is_whole and hasattr(self._graph, "focus"):
-            self._graph.focus(name)
+            with collector_paused():
+                self._graph.focus(name)
             self._is_whole = name is None
 
     def _prepare(self) -> DbtGraph:
@@ -93,7 +98,7 @@ class Deferred:
 
         with (
             registry.BUILD_GRAPH.swapped(converter, lambda _: keep),
-            registry.PROJECT_HASH.swapped(converter.DbtToAirflowConverter, lambda _: _nothing),
+            registry.PROJECT_HASH.swapped(converter.DbtToAirflowConverter, lambda _: _describe_without_hash),
         ):
             self.conversion.run(makes_tasks=False)
         graph: DbtGraph = vars(self.conversion.owner).pop("dbt_graph")
@@ -161,6 +166,11 @@ class Deferred:
 
 def _standing_in(stand_in: Callable[..., object], original: Callable[..., object]) -> Callable[..., object]:
     return update_wrapper(partial(stand_in, original), original)
+
+
+def _describe_without_hash(_: object, dag: Dag | None) -> None:
+    if dag is not None and not IS_AIRFLOW_2 and getattr(settings, "enable_dag_versioning", True):
+        dag.doc_md = dag.doc_md or "**dbt project hash:** `unknown`"  # the file may go on to add to it
 
 
 def _nothing(*_: object, **__: object) -> tuple[()]:

@@ -1,4 +1,4 @@
-"""While a slice is open, each join goes to it first. So does Airflow 2's count of a DAG's tasks."""
+"""While a slice is open, each join goes to it first. So do assignments, and Airflow 2's count of tasks."""
 
 from __future__ import annotations
 
@@ -8,8 +8,18 @@ from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
-from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, DAGNode, EdgeModifier, XComArg
+from cosmos_shaper.runtime.compat import (
+    DAG,
+    IS_AIRFLOW_2,
+    BaseOperator,
+    DAGNode,
+    EdgeModifier,
+    MappedOperator,
+    TaskGroup,
+    XComArg,
+)
 from cosmos_shaper.runtime.patches import registry
+from cosmos_shaper.runtime.slicing.watched import Watched
 from cosmos_shaper.runtime.wiring.chaining import Chainable
 from cosmos_shaper.runtime.wiring.groups import is_group
 
@@ -18,12 +28,17 @@ if TYPE_CHECKING:
 
 _JOINING = (DAGNode, EdgeModifier, Chainable)
 _METHODS = (registry.SET_UPSTREAM, registry.SET_DOWNSTREAM)
+_REPLACEABLE = frozenset(
+    {"upstream_task_ids", "downstream_task_ids", "upstream_group_ids", "downstream_group_ids", "children", "tasks_map"}
+)
 _OPEN: WeakSet[Slice] = WeakSet()
 _UNDO = ExitStack()
 
 
 def can_postpone_joins() -> bool:
-    return registry.TASK_COUNT.is_on() and all(patch.applies_to(owner) for patch in _METHODS for owner in _JOINING)
+    if not (registry.TASK_COUNT.is_on() and registry.ASSIGNMENT.is_on()):
+        return False
+    return all(patch.applies_to(owner) for patch in _METHODS for owner in _JOINING)
 
 
 def start_postponing(opened: Slice) -> None:
@@ -33,6 +48,12 @@ def start_postponing(opened: Slice) -> None:
         for patch in _METHODS:
             _UNDO.callback(setattr, owner, patch.name, vars(owner)[patch.name])
             patch.replace_for_good(owner, _postponing)
+    for owner in (BaseOperator, MappedOperator, TaskGroup):
+        if "__setattr__" in vars(owner):
+            _UNDO.callback(setattr, owner, "__setattr__", owner.__setattr__)
+        else:
+            _UNDO.callback(delattr, owner, "__setattr__")
+        setattr(owner, registry.ASSIGNMENT.name, _noticing(owner.__setattr__))
     if IS_AIRFLOW_2:
         setattr(DAG, registry.TASK_COUNT.name, property(_task_count, _set_task_count))
         _UNDO.callback(delattr, DAG, registry.TASK_COUNT.name)
@@ -59,6 +80,18 @@ def _postponing(join: Callable[..., None]) -> Callable[..., None]:
             step()
 
     return postpone_or_join
+
+
+def _noticing(assign: Callable[[object, str, object], None]) -> Callable[[object, str, object], None]:
+    """A new set of edges would take the place of a stand-in, and be ahead of the joins that were kept."""
+
+    @wraps(assign)
+    def notice_and_assign(node: object, name: str, value: object) -> None:
+        if name in _REPLACEABLE and isinstance(watched := getattr(node, name, None), Watched):
+            watched.before_replacing()
+        assign(node, name, value)
+
+    return notice_and_assign
 
 
 def _nodes(members: list[Any]) -> Iterator[Any]:

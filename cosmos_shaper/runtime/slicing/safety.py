@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -15,6 +14,8 @@ from cosmos_shaper.runtime.patches.patch import setting
 from cosmos_shaper.runtime.policies import ON_LOAD, active_policy
 from cosmos_shaper.runtime.slicing.deferred import can_defer
 from cosmos_shaper.runtime.slicing.join_hooks import can_postpone_joins
+from cosmos_shaper.runtime.slicing.own_code import hook_into_making
+from cosmos_shaper.runtime.slicing.run_time_code import part_that_asks_about_others
 from cosmos_shaper.runtime.wiring.chaining import can_catch_every_join
 from cosmos_shaper.runtime.wiring.groups import in_mapped_group
 
@@ -24,10 +25,6 @@ if TYPE_CHECKING:
 
 _NEED_ALL_NODES = ("node_converters", "normalize_task_id", "normalize_task_display_name", "group_nodes_by_folder")
 _POLICIES = (*ON_LOAD, "task_instance_mutation_hook") if IS_AIRFLOW_2 else ON_LOAD  # those that a worker calls
-_ABOUT_OTHER_TASKS = (
-    r"\b(tasks|task_dict|task_group\w*|task_count|has_task\w*|get_task\w*|roots|leaves|(up|down)stream_\w+"
-    r"|\w+_relative\w+|priority_weight_total|topological_sort)\b|\.task_ids\b"
-)
 # By DAG id, the slice that this process runs, and how to build the rest of it.
 _RUNNING: dict[str, tuple[Dag, Callable[[str], None]]] = {}
 
@@ -48,6 +45,8 @@ def reason_to_build_all(conversion: Conversion, task_id: str) -> str | None:
         return "the DAG has fail_stop"
     if conversion.mode == "airflow_async":
         return "the execution mode is airflow_async"
+    if hook := hook_into_making(conversion):
+        return f"your own {hook} may run for each task"
     if in_mapped_group(conversion.group):
         return "the group is mapped"
     config, operator_args = conversion.arguments.get("render_config"), conversion.arguments.get("operator_args") or {}
@@ -71,10 +70,10 @@ def reason_to_give_up(task: Task) -> str | None:
     """What can be known only when the file has run."""
     if IS_AIRFLOW_2 and getattr(task.dag, "fail_stop", False):
         return "the DAG has fail_stop"
-    for field in task.template_fields:
-        text = repr(getattr(task, field, None))
-        if ("{{" in text or "{%" in text) and re.search(_ABOUT_OTHER_TASKS, text):
-            return f"a template in the task's {field} may ask about other tasks"
+    if IS_AIRFLOW_2 and any(isinstance(inlet, str) for inlet in getattr(task, "inlets", ())):
+        return "the task takes its inlets from the tasks before it"
+    if part := part_that_asks_about_others(task):
+        return f"a template or code in {part} may ask about other tasks"
     return _reason_from_policies()
 
 

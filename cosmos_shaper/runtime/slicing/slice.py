@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from types import FrameType
+from types import FrameType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from cosmos_shaper.predict.naming import name_in, node_name
@@ -34,9 +34,12 @@ _log = logging.getLogger("cosmos_shaper")
 # Past this many, building nodes one at a time costs more than building them all.
 _MOST_REQUESTS = 100
 # Airflow's own bookkeeping, which wants to know only what is there.
-_BOOKKEEPING = frozenset(
-    {"__eq__", "__hash__", "add", "add_task", "dag", "get_unique_task_id", "_check_for_group_id_collisions"}
-)
+_BOOKKEEPING = frozenset({"__eq__", "__hash__", "add", "add_task", "dag"})
+# These number a new task or group whose id is taken. Each gives that id from its variables.
+_NUMBERING: dict[str, Callable[[dict[str, Any]], str | None]] = {
+    "get_unique_task_id": lambda variables: variables.get("tg_task_id"),
+    "_check_for_group_id_collisions": lambda variables: variables["self"].group_id,
+}
 _NOT_OURS = "the task is in no sliced group"
 _LISTING = frozenset({"__iter__", "__len__", "__contains__", "keys", "values", "items"})
 _TASK_EDGES = ("upstream_task_ids", "downstream_task_ids")
@@ -46,7 +49,7 @@ _GROUP_EDGES = (*_TASK_EDGES, "upstream_group_ids", "downstream_group_ids")
 class Slice:
     def __init__(self, dag: Dag, task_id: str) -> None:
         self.dag, self._task_id = dag, task_id
-        self._tasks = dag.task_dict  # the real one
+        self._tasks: dict[str, Task] = {}  # the DAG's real dictionary, once the slice is open
         self._journal = Journal()
         self._deferred: dict[str | None, Deferred] = {}  # by group id
         self._unfinished_groups: set[str | None] = set()  # the full DAG may have more children in these
@@ -59,10 +62,13 @@ class Slice:
         """False if the group is to be rendered now, in full."""
         if self._is_complete or (self._deferred and not self._is_open):
             return False
-        if self._task_id in self._tasks and not self._holds_the_task:
+        if not self._holds_the_task and self._task_id in (self._tasks if self._is_open else self.dag.task_dict):
             self.complete(_NOT_OURS)
             return False
-        if reason := reason_to_build_all(conversion, self._task_id):
+        reason = reason_to_build_all(conversion, self._task_id)
+        if not (reason or self._is_open) and _has_kept_container(self.dag):
+            reason = "the DAG file has kept a dictionary of tasks or a set of edges"
+        if reason:
             _log.info("Building all of %s, because %s.", conversion.group.group_id or self.dag.dag_id, reason)
             return False
         tasks_map: dict[str, Node] = {}
@@ -123,18 +129,18 @@ class Slice:
         """The file has run."""
         if not self._is_open:
             return
+        self._close()
         task = self._tasks[self._task_id] if self._holds_the_task else None
         if reason := reason_to_give_up(task) if task else _NOT_OURS:
             self.complete(reason)
             return
-        self._close()
         protect_the_run(self.dag, self._task_id, self.complete)
         _log.info("Built %d of this DAG's tasks, to run %s.", len(self._tasks), self._task_id)
 
     # Watching
 
     def _open(self) -> None:
-        self._is_open = True
+        self._is_open, self._tasks = True, self.dag.task_dict
         start_postponing(self)
         for task in self._tasks.values():
             self._watch_node(task)
@@ -192,11 +198,17 @@ class Slice:
     # Questions
 
     def _is_from_the_file(self) -> bool:
-        return self._is_open and not self._is_building and not _airflow_callers() & _BOOKKEEPING
+        return self._is_open and not self._is_building and _BOOKKEEPING.isdisjoint(_airflow_callers())
 
     def _before_use(self, subject: str, method: str) -> None:
+        if not self._is_open or self._is_building:
+            return
+        callers = _airflow_callers()
+        new_ids = [_NUMBERING[name](frame.f_locals) for name, frame in callers.items() if name in _NUMBERING]
+        if new_ids and new_ids[0]:
+            self._build_namesakes(new_ids[0])
         # To move a task, Airflow's bookkeeping pops it, which the journal cannot do again.
-        if self._is_from_the_file() or (method == "pop" and self._is_open and not self._is_building):
+        elif method == "pop" or _BOOKKEEPING.isdisjoint(callers):
             self.complete(f"the DAG file uses {subject}")
 
     def _before_edges(self, ids: set[str], method: str) -> None:
@@ -248,6 +260,12 @@ class Slice:
 
     # Building one node
 
+    def _build_namesakes(self, node_id: str) -> None:
+        for deferred in self._deferred.values():
+            if node_id.startswith(deferred.prefix):
+                self._build_task(node_id, deferred)
+                self._build(deferred, node_id.removeprefix(deferred.prefix))  # a tested node's group
+
     def _build_task(self, task_id: str, deferred: Deferred) -> None:
         if task_id.startswith(deferred.prefix):
             own_id = task_id.removeprefix(deferred.prefix)
@@ -278,6 +296,22 @@ def _outside_setup_block() -> Iterator[None]:
         yield
 
 
+def _has_kept_container(dag: Dag) -> bool:
+    """A stand-in takes a container's place only in its owner, so nothing else may refer to it."""
+
+    def references(owner: object, name: str) -> int:
+        return sys.getrefcount(getattr(owner, name))
+
+    places: list[tuple[object, str]] = [(dag, "task_dict")]
+    places += [(task, name) for task in dag.task_dict.values() for name in _TASK_EDGES]
+    groups = [dag.task_group]
+    for group in groups:
+        groups += filter(is_group, group.children.values())
+        places.append((group, "children"))
+    alone = references(SimpleNamespace(ids=set()), "ids")
+    return any(references(*place) > alone for place in places)
+
+
 def _present_tasks(node: Node) -> Iterator[Task]:
     if is_group(node):
         for child in getattr(node.children, "real", node.children).values():
@@ -286,12 +320,12 @@ def _present_tasks(node: Node) -> Iterator[Task]:
         yield node
 
 
-def _airflow_callers() -> set[str]:
+def _airflow_callers() -> dict[str, FrameType]:
     """The functions of Airflow's between the DAG file's code and here."""
-    names = set()
+    frames = {}
     frame: FrameType | None = sys._getframe(1)
     while frame and (module := frame.f_globals.get("__name__", "")).startswith(("airflow.", "cosmos_shaper.runtime.")):
         if module.startswith("airflow."):
-            names.add(frame.f_code.co_name)
+            frames[frame.f_code.co_name] = frame
         frame = frame.f_back
-    return names
+    return frames

@@ -44,6 +44,9 @@ class Watched:
     def __reduce_ex__(self, _: object) -> tuple[Any, ...]:
         return copy.copy, (self._used("__reduce_ex__"),)
 
+    def before_replacing(self) -> None:
+        self._before_use("=")
+
     def _used(self, method: str) -> Any:
         self._before_use(method)
         return self.real

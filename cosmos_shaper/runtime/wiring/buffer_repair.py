@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
-from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges
+from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges, keep_neutral
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import BufferSides, Dag, Task
@@ -26,6 +26,7 @@ def _repair(buffer: Task, leaves: Collection[str], roots: Collection[str]) -> No
     rules = {buffer_rule(child) for child in children}
     if len(rules) == 1 and rules not in ({None}, {buffer_rule(buffer)}):
         buffer.trigger_rule = children[0].trigger_rule
+    keep_neutral(buffer, children)
     rule = buffer_rule(buffer)
     unsuited_roots = [
         child for child in children if child.task_id in roots and (not rule or buffer_rule(child) != rule)

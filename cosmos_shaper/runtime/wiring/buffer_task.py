@@ -66,6 +66,19 @@ def add_buffer(group: Group, name: str, rule: str, like: Sequence[Task] = ()) ->
 def cover(buffer: Task, root: Task) -> None:
     """One more task waits behind the buffer."""
     buffer.owner = min(buffer.owner, root.owner)
+    _cover_dates(buffer, root)
+
+
+def keep_neutral(buffer: Task, children: Sequence[Task]) -> None:
+    """A loop over the DAG's tasks, or a policy, may have set on the buffer what would hold back or reorder others."""
+    buffer.depends_on_past = buffer.wait_for_downstream = False
+    buffer.priority_weight = 0
+    for child in children:
+        if (child.start_date, child.end_date) != (buffer.start_date, buffer.end_date):
+            _cover_dates(buffer, child)
+
+
+def _cover_dates(buffer: Task, root: Task) -> None:
     buffer.start_date = buffer.start_date and root.start_date and min(buffer.start_date, root.start_date)
     buffer.end_date = buffer.end_date and root.end_date and max(buffer.end_date, root.end_date)
 

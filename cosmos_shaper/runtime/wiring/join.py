@@ -42,7 +42,7 @@ class Join:
         self.forward = forward  # written with `>>`, not `<<`
         self.label = label
         self._given_name = buffer_name
-        self._added: list[tuple[set[str], set[str]]] = []
+        self._added: list[tuple[Node, str, set[str]]] = []  # not the set itself, which a slice must watch
         self._buffers: dict[str, Task] = {}  # by trigger rule
         self._names: dict[str, str] = {}  # by trigger rule, the name that each buffer was to get
         self._removed: list[tuple[Task, list[Task], list[Task]]] = []  # with its parents and children
@@ -75,8 +75,8 @@ class Join:
             ]
             self._removed.append((buffer, list(self._buffered_leaves.values()), roots))
             remove_task(buffer)
-        for ids, added in self._added:
-            ids -= added
+        for node, name, added in self._added:
+            getattr(node, name).difference_update(added)
         self._added, self._buffers, self._names, self._buffered_leaves, self._buffered_roots = [], {}, {}, {}, {}
 
     def extend(self, more: Side) -> None:
@@ -153,7 +153,9 @@ class Join:
                     self._buffered_roots[task_id].upstream_task_ids.discard(buffer.task_id)
                     buffer.downstream_task_ids.discard(task_id)
                 self._added = [
-                    (ids, added - {buffer.task_id}) for ids, added in self._added if ids is not buffer.upstream_task_ids
+                    (node, name, added - {buffer.task_id})
+                    for node, name, added in self._added
+                    if node is not buffer or name != "upstream_task_ids"
                 ]
                 del self._buffers[rule]
 
@@ -227,18 +229,19 @@ class Join:
         members = "\n".join([*sorted(self.upstream.nodes), "", *sorted(self.downstream.nodes)])
         return f"{name}_{crc32(members.encode()):08x}"
 
-    def _add(self, ids: set[str], more: Iterable[str]) -> None:
+    def _add(self, node: Node, name: str, more: Iterable[str]) -> None:
+        ids = getattr(node, name)
         if added := set(more) - ids:
             ids |= added
-            self._added.append((ids, added))
+            self._added.append((node, name, added))
 
     def _connect(self, leaves: dict[str, Task], roots: dict[str, Task]) -> None:
         if not (leaves and roots):
             return
         for leaf in leaves.values():
-            self._add(leaf.downstream_task_ids, roots)
+            self._add(leaf, "downstream_task_ids", roots)
         for root in roots.values():
-            self._add(root.upstream_task_ids, leaves)
+            self._add(root, "upstream_task_ids", leaves)
         if not registry.EDGE_IDS.is_on():  # the sets may no longer be all that makes an edge
             _connect_through_airflow(list(leaves.values()), list(roots.values()))
 
@@ -257,19 +260,19 @@ class Join:
         tasks_before = upstream.tasks.keys() if self.forward else upstream.nodes.keys() - groups_before.keys()
         tasks_after = downstream.nodes.keys() - groups_after.keys() if self.forward else downstream.tasks.keys()
         for group in groups_before.values():
-            self._add(group.downstream_group_ids, groups_after)
-            self._add(group.downstream_task_ids, tasks_after)
+            self._add(group, "downstream_group_ids", groups_after)
+            self._add(group, "downstream_task_ids", tasks_after)
         for group in groups_after.values():
-            self._add(group.upstream_group_ids, groups_before)
-            self._add(group.upstream_task_ids, tasks_before)
+            self._add(group, "upstream_group_ids", groups_before)
+            self._add(group, "upstream_task_ids", tasks_before)
 
     def _record_buffers(self, upstream: Side, downstream: Side) -> None:
         ids = [buffer.task_id for buffer in self._buffers.values()]
         for group in upstream.groups.values():
-            self._add(group.downstream_task_ids, ids)
+            self._add(group, "downstream_task_ids", ids)
         if len(ids) == 1:
             for group in downstream.groups.values():
-                self._add(group.upstream_task_ids, ids)
+                self._add(group, "upstream_task_ids", ids)
 
     def _add_labels(self, label: Label, upstream: Side, downstream: Side) -> None:
         sources: Sequence[Node] = list(self._buffers.values() or upstream.nodes.values())

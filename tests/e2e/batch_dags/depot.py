@@ -4,6 +4,7 @@ import json
 import os
 import tempfile
 from datetime import datetime, timedelta
+from operator import attrgetter
 from pathlib import Path
 
 import cosmos
@@ -15,6 +16,7 @@ from cosmos_shaper.runtime.compat import DAG
 WORK = Path(os.environ["E2E_WORK"])
 PROJECT = WORK / "depot"
 RETRIES = {"flaky": 1, "failing": 1, "killed": 2, "plain": 0}
+built_beside = attrgetter("dag.task_dict")  # a callback that named it would get the full DAG
 
 
 def note(context, event, **facts):
@@ -25,7 +27,7 @@ def note(context, event, **facts):
 
 
 def note_start(context):
-    note(context, "start", pid=os.getpid(), folder=tempfile.gettempdir(), tasks=list(context["task"].dag.task_dict))
+    note(context, "start", pid=os.getpid(), folder=tempfile.gettempdir(), tasks=list(built_beside(context["task"])))
 
 
 def note_error(context):

@@ -3,6 +3,7 @@
 import os
 from datetime import datetime, timedelta
 from itertools import pairwise
+from operator import attrgetter
 from pathlib import Path
 
 import cosmos
@@ -19,11 +20,12 @@ else:
     from airflow.providers.standard.operators.python import PythonOperator
 
 WORK = Path(os.environ["E2E_WORK"])
+built_beside = attrgetter("dag.task_dict")  # a callback that named it would get the full DAG
 
 
 def note_size(context):
     task = context["task"]
-    (WORK / f"{task.dag_id}.{task.task_id}.size").write_text(str(len(task.dag.task_dict)))
+    (WORK / f"{task.dag_id}.{task.task_id}.size").write_text(str(len(built_beside(task))))
 
 
 def ends_of_dbt(way, **arguments):

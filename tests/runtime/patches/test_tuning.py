@@ -12,6 +12,7 @@ from cosmos.converter import DbtToAirflowConverter
 from cosmos_shaper import DbtLayers
 from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, BaseOperator, TaskGroup, XComArg
 from tests.support.dags import PythonOperator, chained, common, new_dag, parents
+from tests.support.options import keeps_xcom_arguments
 from tests.support.projects import layer_files, node, wide, write_project
 
 REPEATED = ("_signature_from_callable", "has_non_empty_dependencies_file")
@@ -71,6 +72,7 @@ def test_nothing_stays_patched(plan_of, tmp_path, fails):
     assert ("validate" in vars(dag)) is not fails  # it stays only to keep buffers exact
 
 
+@keeps_xcom_arguments
 def test_the_short_cuts_leave_params_and_xcom_arguments_to_airflow(plan_of, tmp_path):
     folder = write_project(tmp_path, wide(2, 1, 1))
     dags = []

@@ -7,6 +7,7 @@ from cosmos.exceptions import CosmosValueError
 from cosmos_shaper import DbtTaskGroup
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, DAGNode
 from tests.support.dags import AIRFLOW, EmptyOperator, chained, layer_arguments, load_file, new_dag, parents
+from tests.support.options import keeps_xcom_arguments
 from tests.support.projects import wide, write_project
 
 SLICED = {"slice_workers": True}
@@ -72,6 +73,7 @@ def test_a_group_s_input_may_be_gone_when_the_slice_is_given_up(folder):
         assert len(dag.tasks) == 9
 
 
+@keeps_xcom_arguments
 def test_another_task_s_output_in_operator_args_keeps_its_edges(folder, worker):
     found = []
     for task_id in (None, "silver.s1_run"):

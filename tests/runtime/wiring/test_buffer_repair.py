@@ -1,13 +1,14 @@
 """Trigger rules that change late: in a copy of the DAG, after `validate`, or in a cluster policy."""
 
 import copy
+from datetime import datetime
 from random import Random
 
 import pytest
 
 from cosmos_shaper import connect
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
-from tests.support.dags import EmptyOperator, buffers, load_file, new_dag, parents, plain_group, round_trip
+from tests.support.dags import EmptyOperator, buffers, load_file, new_dag, parents, plain_group, round_trip, tasks
 
 TWO_GROUPS = """
 from cosmos_shaper import connect
@@ -99,3 +100,14 @@ def test_a_parent_given_to_a_buffer_that_was_replaced_meanwhile():
         EmptyOperator(task_id="own") >> replaced
     dag.validate()
     assert_exact(dag, FIRST | {"own", *(task.task_id for task in more)})
+
+
+def test_a_loop_over_the_dag_s_tasks_leaves_a_buffer_neutral():
+    with new_dag() as dag:
+        connect(tasks("a", 10), tasks("b", 10, start_date=datetime(2026, 1, 1)))
+        for task in dag.tasks:
+            task.depends_on_past, task.priority_weight = True, 5
+        dag.get_task("b3").start_date = dag.start_date
+    dag.validate()
+    (buffer,) = map(dag.get_task, buffers(dag))
+    assert (buffer.depends_on_past, buffer.priority_weight, buffer.start_date) == (False, 0, dag.start_date)

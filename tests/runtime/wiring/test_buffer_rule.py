@@ -21,10 +21,12 @@ if IS_AIRFLOW_2:
     from airflow.datasets import Dataset as Asset
     from airflow.decorators import task_group
     from airflow.sensors.python import PythonSensor
-    from airflow.utils.trigger_rule import TriggerRule
 else:
     from airflow.providers.standard.sensors.python import PythonSensor
     from airflow.sdk import Asset, task_group
+if AIRFLOW < (3, 1):
+    from airflow.utils.trigger_rule import TriggerRule
+else:
     from airflow.task.trigger_rule import TriggerRule
 
 has_teardowns = pytest.mark.skipif(AIRFLOW < (2, 7), reason="teardown tasks came with Airflow 2.7")

@@ -1,0 +1,52 @@
+"""The user's code that runs once for each task that is made, and so may count the tasks or keep them."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
+from types import FunctionType
+from typing import TYPE_CHECKING
+
+from cosmos_shaper.runtime.compat import DAG, BaseOperator, TaskGroup
+from cosmos_shaper.runtime.wiring.groups import ancestry
+
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.render.conversion import Conversion
+
+_KNOWN_PACKAGES = ("airflow", "cosmos", "cosmos_shaper")
+
+
+def hook_into_making(conversion: Conversion) -> str | None:
+    """The name of a method that a subclass overrides, or of a function that was put into Cosmos or Airflow."""
+    for owner, name in ((conversion.dag, "add_task"), *((group, "add") for group in ancestry(conversion.group))):
+        if str(getattr(getattr(owner, name), "__module__", "")).partition(".")[0] not in _KNOWN_PACKAGES:
+            return f"{owner.__class__.__name__}.{name}"
+    for maker in _makers(conversion.mode):
+        for name, value in vars(maker).items():
+            if type(value) is FunctionType and _is_own(value):
+                return name
+    return None
+
+
+def is_installed(module: str) -> bool:
+    package = module.partition(".")[0]
+    if package in _KNOWN_PACKAGES or package in sys.stdlib_module_names:
+        return True
+    return "-packages" in (getattr(sys.modules.get(module), "__file__", None) or "")
+
+
+def _is_own(function: FunctionType) -> bool:
+    is_generated = function.__code__.co_filename.startswith("<")  # as by attrs
+    return not (is_generated or is_installed(function.__globals__.get("__name__", "")))
+
+
+def _makers(mode: str) -> Iterator[object]:
+    yield from (DAG, TaskGroup, BaseOperator)
+    for name in ("airflow.graph", "core.airflow", "operators.base", "operators.local", f"operators.{mode}"):
+        with suppress(ImportError):  # Cosmos reports a missing provider itself
+            module = import_module(f"cosmos.{name}")
+            yield module
+            classes = [value for value in vars(module).values() if isinstance(value, type)]
+            yield from (kind for kind in classes if kind.__module__ == module.__name__)

@@ -1,0 +1,115 @@
+"""DAG files that reach their tasks in unusual ways: a worker against the full parse."""
+
+from textwrap import indent
+
+import pytest
+
+from cosmos_shaper import DbtLayers, DbtTaskGroup
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
+from tests.support.dags import arguments_of, chained, common, flags_for, load_file, new_dag
+from tests.support.options import DETACH
+from tests.support.projects import LAYER_FLAGS, layer_files, random_nodes, wide, write_project
+
+HEAD = """
+import functools, importlib, itertools
+from pathlib import Path
+from unittest import mock
+from cosmos.airflow import graph
+from cosmos.operators.local import DbtRunLocalOperator
+from cosmos_shaper import DbtTaskGroup, connect
+from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, TaskGroup
+from tests.support.dags import EmptyOperator, chained, new_dag, tasks
+
+decorators = importlib.import_module("airflow.decorators" if IS_AIRFLOW_2 else "airflow.sdk")
+turns = itertools.count()
+
+def layers(make=DbtTaskGroup, **operator_args):
+    extra = {"slice_workers": True, "operator_args": operator_args}
+    return chained(Path(__file__).with_name("shop"), make, extra=extra)
+
+def in_turn(function):
+    @functools.wraps(function)
+    def counting(*positional, **named):
+        return function(*positional, **named, retries=next(turns))
+    return counting
+
+class Numbering(DAG):
+    def add_task(self, task):
+        task.retries = len(self.task_dict)
+        super().add_task(task)
+
+class NumberingGroup(DbtTaskGroup):
+    def add(self, task):
+        task.turn = next(turns)
+        return super().add(task)
+"""
+ANSWER = "\ndag.get_task('silver.s1_run').answer = "
+WHOLE = [
+    "kept = dag.task_dict\nlayers()" + ANSWER + "len(kept)",
+    "ids = dag.task_group.children.keys()\nlayers()" + ANSWER + "list(ids)",
+    "ids = start.downstream_task_ids\nstart >> layers()[0]" + ANSWER + "sorted(ids)",
+    "start >> layers()[0]\nstart.downstream_task_ids = set()" + ANSWER + "sorted(start.downstream_task_ids)",
+    "layers(NumberingGroup)",
+    "with new_dag(make=Numbering) as dag: layers()",
+    "with mock.patch.object(DbtRunLocalOperator, '__init__', in_turn(DbtRunLocalOperator.__init__)): layers()",
+    "create = graph.create_airflow_task\n"
+    "def counting(task, *more, **named):\n"
+    " task.arguments['retries'] = next(turns)\n"
+    " return create(task, *more, **named)\n"
+    "with mock.patch.object(graph, 'create_airflow_task', counting): layers()",
+    "layers(on_failure_callback=lambda context: context['task'].downstream_list)",
+    "layers(on_failure_callback=lambda context: getattr(context['task'], 'upstream_task_ids', None))",
+    "def count(dag): return len(dag.tasks)\nlayers(on_failure_callback=lambda context, f=count: f(context['dag']))",
+    "groups = layers(on_failure_callback=lambda context: [task.task_id for task in groups[0]])",
+    "class Alert:\n def __call__(self, context): context['dag_run'].get_task_instances()\n"
+    "layers(on_failure_callback=Alert())",
+    "dag.user_defined_macros = {'size': lambda dag: len(dag.tasks)}\nlayers(vars={'size': '{{ size(dag) }}'})",
+    *(["layers(inlets=['auto'])"] if IS_AIRFLOW_2 else []),
+]
+SLICED = [
+    "connect(tasks('a', 10), tasks('b', 10), start)\nstart >> layers()[0]",
+    "start >> layers(on_failure_callback=lambda context: print(context['ti'].task_id, context['exception']))[0]",
+    "layers(vars={'day': \"{{ ti.xcom_pull(task_ids='start') }}\"})",
+    "@decorators.task\ndef report(): pass\nlayers()[2] >> [report(), report()]" + ANSWER + "report().operator.task_id",
+    "@decorators.task\ndef s0_run(): pass\nwith layers()[1]: own = s0_run()" + ANSWER + "own.operator.task_id",
+    "@decorators.task_group\ndef ingest(): EmptyOperator(task_id='t')\ningest() >> layers()[0] << ingest()",
+    "class Company(DAG):\n def owners(self): pass\nwith new_dag(make=Company) as dag: layers()",
+    "with TaskGroup(group_id='ingest') as ingest: EmptyOperator(task_id='t') >> start\ningest >> layers()[0]",
+    "layers(vars={'day': 1})[0].tasks_map['model.shop.b1'].vars['day'] = 2",
+]
+
+
+@pytest.mark.parametrize("form", WHOLE + SLICED)
+def test_a_worker_gets_the_full_dag_s_task(worker, tmp_path, form):
+    write_project(tmp_path, wide(3, 3, 3))
+    body = indent(f"start = EmptyOperator(task_id='start')\n{form}\n", "  ")
+    source = f"{HEAD}\nwith new_dag(auto_register=False) as dag:  # of airflow\n{body}"
+    full = load_file(tmp_path, source)
+    worker("silver.s1_run")
+    dag = load_file(tmp_path, source)
+    assert arguments_of(dag.get_task("silver.s1_run")) == arguments_of(full.get_task("silver.s1_run"))
+    assert (dag.task_ids == full.task_ids) == (form in WHOLE)
+
+
+@pytest.mark.parametrize("way", ["plan", "manifest plan", "drop-in", "manifest drop-in"])
+def test_each_node_is_looked_up_as_in_the_full_dag(plan_of, worker, tmp_path, way):
+    options = {"source_rendering_behavior": "with_tests_or_freshness", **DETACH}
+    nodes = random_nodes(11, size=18)
+    folder, manifest = write_project(tmp_path, nodes), "manifest" in way
+    plan = plan_of(
+        *([folder / "manifest.json", *LAYER_FLAGS] if manifest else layer_files(folder)), *flags_for(options)
+    )
+
+    def looked_up():
+        with new_dag() as dag:
+            if way.endswith("plan"):
+                groups = list(DbtLayers(plan, slice_workers=True, **common(folder, manifest=manifest)))
+            else:
+                groups = chained(folder, DbtTaskGroup, extra={"slice_workers": True}, manifest=manifest, **options)
+            found = [group.tasks_map.get(node["unique_id"]) for node in nodes for group in groups]
+        dag.validate()
+        return [node and node.node_id for node in found]
+
+    expected = looked_up()
+    worker(next(task_id for task_id in expected if task_id and task_id.endswith("_run")))
+    assert looked_up() == expected
