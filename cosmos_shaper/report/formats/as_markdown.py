@@ -23,43 +23,47 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|~&#@!$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=
 
 def render_markdown(result: Result) -> str:
     lead = lead_of(result)
-    blocks = [f"## cosmos-shaper {result.command}", f"**{_text(result.verdict)}**"]
+    blocks = [f"## cosmos-shaper {result.command}", f"**{escaped(result.verdict)}**"]
     for kind in lead.leading:
         cause = kind.causes[0]
         blocks.append(f"**Cause** ({kind.severity} `{kind.code}`, {kind.share_of_first}):")
-        blocks.append(f"- {_text(cause.problem)}\n- Fix: {_text(fix_in_words(cause.fix))}")
+        blocks.append(f"- {escaped(cause.problem)}\n- Fix: {escaped(fix_in_words(cause.fix))}")
     if lead.next_step:
-        blocks += next_step_blocks(lead.next_step)
-    blocks += map(_text, [result.context, *result.notes])
+        blocks += _next_step(lead.next_step)
+    blocks += map(escaped, [result.context, *result.notes])
     for kind in lead.kinds:
         if causes := lead.rest_of(kind):
-            items = [f"- {_text(f'{cause.problem} {fix_in_words(cause.fix)}')}" for cause in causes[:_MOST_PER_CODE]]
+            items = [f"- {escaped(f'{cause.problem} {fix_in_words(cause.fix)}')}" for cause in causes[:_MOST_PER_CODE]]
             if len(causes) > _MOST_PER_CODE:
                 items.append(f"- ... and {counted(len(causes) - _MOST_PER_CODE, 'more cause')}")
             summary = f"<summary>{kind.severity}: <code>{kind.code}</code> ({lead.tally_of_rest(kind)})</summary>"
             blocks += [f"<details>{summary}", "\n".join(items), "</details>"]
     for picture in pictures_of(result):
-        blocks += [f"### {_text(picture.title)}", _text(picture.caption), "\n".join(_mermaid(picture))]
+        blocks += [f"### {escaped(picture.title)}", escaped(picture.caption), "\n".join(_mermaid(picture))]
     for table in tables_of(result):
-        blocks += [f"### {table.title}", "\n".join(_table(table)), *map(_text, table.notes)]
+        blocks += [f"### {table.title}", *table_blocks(table)]
     return "\n\n".join(blocks) + "\n"
 
 
-def next_step_blocks(step: NextStep) -> list[str]:
+def table_blocks(table: Table) -> list[str]:
+    return ["\n".join(_table(table)), *map(escaped, table.notes)]
+
+
+def _next_step(step: NextStep) -> list[str]:
     # On one line that starts with the program's name, no text can close the fence.
-    return [f"**Next:** {_text(step.purpose)}:", f"```sh\n{visible(step.command)}\n```"]
+    return [f"**Next:** {escaped(step.purpose)}:", f"```sh\n{visible(step.command)}\n```"]
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
     # GitHub looks for mentions after it has undone escapes, so those also get a space of no width.
     return _MARKUP.sub(lambda mark: f"\\{mark[0]}" + ("&#8203;" if mark[0] in "@#" else ""), visible(text))
 
 
 def _table(table: Table) -> Iterator[str]:
-    yield "| " + " | ".join(map(_text, table.headings)) + " |"
+    yield "| " + " | ".join(map(escaped, table.headings)) + " |"
     yield "|---" + "|--:" * (len(table.headings) - 1) + "|"
     for row in table.shown(_MOST_ROWS):
-        yield "| " + " | ".join(map(_text, row)) + " |"
+        yield "| " + " | ".join(map(escaped, row)) + " |"
 
 
 def _mermaid(picture: Picture) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""What changes in Airflow from one plan to another."""
