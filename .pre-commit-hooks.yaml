@@ -5,4 +5,4 @@
   args: [target/manifest.json]
   language: python
   pass_filenames: false
-  files: \.(sql|py|csv|ya?ml|plan|toml)$
+  always_run: true  # pre-commit matches no pattern against a deleted file

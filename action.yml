@@ -7,6 +7,9 @@ inputs:
   plan:
     description: The plan to judge. Without one, the DAG with plain `>>` is judged.
     default: ""
+  base:
+    description: The commit whose plan the job summary compares this one with. Empty for none.
+    default: ${{ github.event.pull_request.base.sha }}
   arguments:
     description: More arguments for `cosmos-shaper check`, one on each line, as in --max-edges=20000.
     default: ""
@@ -33,3 +36,20 @@ runs:
         # The second run reports any failure.
         "${command[@]}" --format=markdown >> "$GITHUB_STEP_SUMMARY" 2> /dev/null || true
         "${command[@]}" --format=github
+    - name: Compare the plan
+      if: ${{ !cancelled() && inputs.plan != '' && inputs.base != '' }}
+      shell: bash
+      env:
+        SHAPER_PLAN: ${{ inputs.plan }}
+        SHAPER_BASE: ${{ inputs.base }}
+      run: |
+        skip() { printf '\n## cosmos-shaper diff\n\nNot compared: %s.\n' "$1" >> "$GITHUB_STEP_SUMMARY"; exit 0; }
+        folder=$(dirname -- "$SHAPER_PLAN") file=$(basename -- "$SHAPER_PLAN") old="$RUNNER_TEMP/cosmos-shaper-base.plan"
+        if ! base=$(git rev-parse --quiet --verify --end-of-options "$SHAPER_BASE^{commit}"); then
+          git fetch --quiet --no-tags --depth=1 --end-of-options origin "$SHAPER_BASE" || skip "the base cannot be fetched"
+          base=$(git rev-parse FETCH_HEAD)
+        fi
+        git -C "$folder" show "$base:./$file" > "$old" || skip "the base has no such plan"
+        echo >> "$GITHUB_STEP_SUMMARY"
+        "$RUNNER_TEMP/cosmos-shaper/bin/cosmos-shaper" diff --format=markdown -- "$old" "$SHAPER_PLAN" \
+          >> "$GITHUB_STEP_SUMMARY" || skip "this step's log says why"

@@ -1,7 +1,6 @@
 """The ways in which people get and call the program."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -66,7 +65,7 @@ def shell(script, folder, **variables):
 
 @pytest.mark.parametrize(("plan", "code"), [("", 1), ("dags/warehouse.plan", 0), ("$(touch run); x", 3)])
 def test_the_github_action(repository, plan, code):
-    step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]
+    step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][1]
     (repository / "cosmos-shaper").symlink_to(sys.prefix)
     inputs = dict(zip(step["env"], ("target/manifest.json\n", plan, "--max-edges=50\n  --max-tasks=9\n"), strict=True))
     done = shell(step["run"], repository, RUNNER_TEMP=str(repository), GITHUB_STEP_SUMMARY="summary.md", **inputs)
@@ -74,6 +73,30 @@ def test_the_github_action(repository, plan, code):
     assert ("::error file=models/bronze/early.sql" in done.stdout) == (code == 1)
     assert ("```mermaid" in (repository / "summary.md").read_text()) == (code < 2)
     assert not (repository / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("base", "plan", "said"),
+    [
+        ("before", "dags/warehouse.plan", "Tasks: 1 added."),
+        ("before", "dags/new.plan", "Not compared: the base has no such plan."),
+        ("--upload-pack=touch run", "dags/warehouse.plan", "Not compared: the base cannot be fetched."),
+    ],
+)
+def test_the_github_action_compares_the_plan_with_the_base_s(repository, base, plan, said):
+    """In a shallow clone, as actions/checkout leaves it."""
+    commit = "git add . && git -c user.name=test -c user.email=test@example.com commit -qm"
+    assert shell(f"git init -q && {commit} before && git branch before", repository).returncode == 0
+    nodes = [*wide(4, 3), node("bronze/early", "s0")]
+    write_manifest(repository / "target" / "manifest.json", nodes)
+    shape = f"cosmos-shaper shape target/manifest.json --fix-order --out {plan}"
+    assert shell(f'{shape} && {commit} after && git clone -q --depth=1 "file://$PWD" clone', repository).returncode == 0
+    step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][2]
+    (repository / "cosmos-shaper").symlink_to(sys.prefix)
+    variables = {"RUNNER_TEMP": str(repository), "GITHUB_STEP_SUMMARY": "../summary.md"}
+    done = shell(step["run"], repository / "clone", **variables, **dict(zip(step["env"], (plan, base), strict=True)))
+    assert (done.returncode, said in (repository / "summary.md").read_text()) == (0, True), done.stderr
+    assert not list(repository.rglob("run"))
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on the PATH")
@@ -96,13 +119,14 @@ def test_the_gitlab_example(repository):
     job = yaml.safe_load((ROOT / "examples" / "ci" / "gitlab.yml").read_text())["dag"]
     assert shell("\n".join(job["script"]), repository).returncode == 0
     assert all(
-        (repository / name).exists() for name in (*job["artifacts"]["paths"], job["artifacts"]["reports"]["junit"])
+        (repository / name).exists()
+        for name in (*job["artifacts"]["paths"], job["artifacts"]["reports"]["codequality"])
     )
 
 
 def test_the_pre_commit_hook(repository):
     (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
-    assert re.search(hook["files"], "models/bronze/early.sql")
+    assert hook["always_run"]  # or a commit that only deletes a model would skip it
     done = shell(" ".join([hook["entry"], *hook["args"]]), repository)
     assert (done.returncode, "backward-edge" in done.stdout) == (1, True)
 

@@ -29,6 +29,8 @@ def compare_shapes(analysis: Analysis, timings: Timings | None = None, slots: in
 def compare_runs(analysis: Analysis, timings: Timings | None) -> RunEstimate:
     """Buffers take no worker, so they have no row."""
     shapes = {"plain >>": analysis.plain.shape, **analysis.stages}
+    if analysis.project.dags:  # sensors do
+        shapes[list(shapes)[-1]] = analysis.shaped.shape
     runs = [run_cost(name, shape, analysis.project, timings) for name, shape in shapes.items()]
     return run_estimate(analysis.project, runs, timings.guessed if timings else None)
 

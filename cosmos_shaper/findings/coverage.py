@@ -100,6 +100,8 @@ def unselected_layers(dag: CheckedDag) -> Iterator[Finding]:
 def empty_layers(dag: CheckedDag) -> Iterator[Finding]:
     shape, on_airflow_2 = dag.shape, dag.project.settings.deployment.airflow < (3,)
     filled = {unit.layer for unit in shape.units.values() if unit.nodes}
+    # What no linked DAG takes has a finding of its own.
+    filled |= {name for name, layer in dag.project.layers.items() if not dag.project.in_no_dag.isdisjoint(layer.nodes)}
     for name in dag.project.layers:
         if name in filled:
             continue

@@ -96,7 +96,7 @@ def slower_upstreams(dag: CheckedDag) -> Iterator[Finding]:
             continue
         child, parent = found[0].child.node, found[0].parent.node
         others = len({dependency.parent.node for dependency in found}) - 1
-        more = f", and it reads {counted(others, 'more node')}" if others else ""
+        more = f", one of {others + 1:,} such nodes" if others else ""
         yield Finding(
             "slower-upstream",
             "warning" if project.may_wait(reader, upstream) else "info",

@@ -41,12 +41,13 @@ def costly_starts(dag: CheckedDag) -> Iterator[Finding]:
     if now - then < max(NOTICEABLE_CPU_SECONDS, now / 2):
         return
     watches = any(unit.kind == "producer" for unit in replaced)
+    when = "" if project.dags else " in a run"
     origin = "fitted" if project.settings.run.dbt_start_seconds is None else "as you measured"
     yield Finding(
         "costly-starts",
         "warning",
         f"{dag.subject} starts {counted(counts['worker'] + counts['dbt'], 'task')} and dbt "
-        f"{counted(counts['dbt'], 'time')} in a run, at an estimated {duration(now)} of CPU. "
+        f"{counted(counts['dbt'], 'time')}{when}, at an estimated {duration(now)} of CPU. "
         f"One start of dbt is {duration(dbt_start_seconds(project))} of that ({origin}).",
         f"`shape --batch-size {size}`{', in an execution mode other than WATCHER,' if watches else ''} makes about "
         f"{counted(batches, 'batch')} and saves about {duration(now - then)} a run ({1 - then / now:.0%}). "

@@ -6,9 +6,9 @@ dag:
     - dbt parse
   script:
     - cosmos-shaper analyze target/manifest.json --format html --output report.html
-    - cosmos-shaper check target/manifest.json --plan dags/warehouse.plan --format junit --output junit.xml
+    - cosmos-shaper check target/manifest.json --plan dags/warehouse.plan --format gitlab --output code-quality.json
   artifacts:
     when: always
     paths: [report.html]
     reports:
-      junit: junit.xml
+      codequality: code-quality.json

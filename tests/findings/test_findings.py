@@ -190,3 +190,12 @@ def test_a_hub_in_no_layer_costs_its_edges_and_not_their_product():
     assert sum(map(len, lineage.parents.values())) == 600
     assert not list(lineage.against_the_order(shape))
     assert len(shape.edges) == len(analysis.plain.shape.edges) + 2
+
+
+@pytest.mark.parametrize(("twin", "is_held"), [("dim_c", True), ("dim_a_b", False)])
+def test_detected_layers_hold_what_they_read_or_the_gate_fails(shaper, tmp_path, twin, is_held):
+    """No selector can hold a comma, so none tells `dim_a,b` from `dim_a_b`."""
+    nodes = [*wide(3, 3, 3), node("gold/revenue", "dim_a,b"), node("dims/dim_a,b"), node(f"dims/{twin}")]
+    run = shaper("check", write_manifest(tmp_path / "m.json", nodes), "--format=json")
+    outside = {finding["nodes"][0]: finding["severity"] for finding in run.findings("node-in-no-layer")}
+    assert outside == {f"model.shop.{twin}": "warning"} | ({} if is_held else {"model.shop.dim_a,b": "error"})

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
@@ -10,7 +9,7 @@ import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.support.projects import SHARED, needs_shared, node, real_arguments, wide, write_manifest
+from tests.support.projects import SHARED, node, wide, write_manifest
 
 NAME = "x\"'<img src=x onerror=alert(1)>|[red]*a*_b_[l](u)`{0}`@me\n::error::%0A##[warning]\x1b[31m"
 SHOWN = NAME.replace("\n", "\\n").replace("\x1b", "\\x1b")
@@ -103,27 +102,38 @@ def test_markdown(report):
     assert '-.->|"2 backward"|' in after
 
 
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not on the PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"))
+@pytest.mark.parametrize("format", ["sarif", "gitlab"])
+def test_fingerprints_are_distinct_and_outlast_a_change_elsewhere(shaper, tmp_path, format):
+    def fingerprints(nodes):
+        found = shaper("check", write_manifest(tmp_path / "m.json", nodes), "--max-tasks=9", "--format", format).json
+        if format == "gitlab":
+            return [issue["fingerprint"] for issue in found]
+        return [result["partialFingerprints"]["primaryLocationLineHash"] for result in found["runs"][0]["results"]]
+
+    early = [node("bronze/x", "s0", "s1"), node("bronze/y", "s0")]
+    before, after = fingerprints([*wide(40, 30), *early]), fingerprints([*wide(50, 30), *early, node("bronze/a", "s2")])
+    assert len(set(before)) == len(before) == 5
+    assert set(before) < set(after)
 
 
-def opened(browser, path):
-    page, events = browser.new_page(), []
-    for event in ("request", "dialog", "pageerror", "console"):
-        page.on(event, lambda each: events.append(getattr(each, "url", each)))
-    page.goto(path.as_uri())
-    assert events == [path.as_uri()]
-    return page
+def test_gitlab_s_code_quality(report):
+    issues = json.loads(report("gitlab"))
+    assert [issue["severity"] for issue in issues] == ["major", "major", "minor"]
+    assert issues[1]["location"] == {"path": f"dbt/{FILE}", "lines": {"begin": 1}}
+    assert (issues[1]["check_name"], issues[1]["description"][: len(SHOWN)]) == ("backward-edge", SHOWN)
+    assert issues[2]["location"]["path"] == "dbt/target/manifest.json"
 
 
-def test_html(report, browser, tmp_path):
-    (tmp_path / "report.html").write_text(report("html"))
-    page = opened(browser, tmp_path / "report.html")
+def test_github_s_first_annotations_have_each_cause(shaper, tmp_path):
+    nodes = [*wide(1, 2), *(node(f"bronze/r{number}", "s0") for number in range(12)), node("bronze/z", "s1")]
+    _, first, second, *_ = shaper(
+        "check", write_manifest(tmp_path / "m.json", nodes), "--format=github"
+    ).out.splitlines()
+    assert "needs s0" in first and "needs s1" in second
+
+
+def test_html(report, page_of):
+    page = page_of(report("html"))
     assert not page.locator("img").count()
     assert {"1,260 edges", "72 edges, buffer"} <= set(page.locator("svg .label").all_text_contents())
     colours = page.locator(".arrow").evaluate_all("(all) => all.map((each) => getComputedStyle(each).stroke)")
@@ -134,12 +144,3 @@ def test_html(report, browser, tmp_path):
     page.select_option("#kind", "")
     page.fill("#search", "OLD s1")
     assert page.locator("#count").text_content() == "1 of 4"
-
-
-@needs_shared
-def test_html_with_gitlab_s_graph(shaper, browser, tmp_path):
-    shaper("analyze", *real_arguments("gitlab"), "--format=html", "--output=report.html")
-    page = opened(browser, tmp_path / "report.html")
-    page.select_option("#kind", "error backward-edge")
-    assert 100 < page.locator("#list li:not([hidden])").count() < page.locator("#list li").count()
-    assert page.locator("*").count() < 15_000

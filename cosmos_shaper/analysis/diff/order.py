@@ -35,7 +35,8 @@ def order_changes(old: Planned, new: Planned) -> OrderChanges:
     direct = sorted({*reads, *_refs(old), *_node_edges(old.shape), *_node_edges(new.shape)})
     old_steps, new_steps = steps_of(old.shape), steps_of(new.shape)
     pairs_gained = pairs_lost = 0
-    gained, lost = [], []
+    gained: list[Wait] = []
+    lost: list[Wait] = []
     for start in range(0, len(nodes), _NODES_AT_A_TIME):
         bits = {node: 1 << place for place, node in enumerate(nodes[start : start + _NODES_AT_A_TIME])}
         (before, was_with), (after, is_with) = _waits(*old_steps, bits), _waits(*new_steps, bits)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
-from cosmos_shaper.model.shape import Shape, Unit, own_name
+from cosmos_shaper.model.shape import Shape, Unit
 
 _UNIT_FIELDS = {
     "kind": "kind",
@@ -106,6 +106,7 @@ def _mostly_same_batches(gone: Sequence[_Held], come: Sequence[_Held]) -> list[R
 
 def _differences(old: Unit, new: Unit) -> list[str]:
     names = [name for field, name in _UNIT_FIELDS.items() if getattr(old, field) != getattr(new, field)]
-    if list(map(own_name, old.groups)) != list(map(own_name, new.groups)):
+    has_moved_its_nodes = new.nodes and old.group != new.group  # which is told of the nodes
+    if old.groups != new.groups and not has_moved_its_nodes:
         names.append("group")
     return list(dict.fromkeys(names))

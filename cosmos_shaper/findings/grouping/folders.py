@@ -1,8 +1,8 @@
-"""Nodes in no layer, by folder."""
+"""Nodes in no layer, or in no DAG, by folder."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import accumulate
 from os.path import commonprefix
@@ -10,24 +10,30 @@ from os.path import commonprefix
 from cosmos_shaper.findings.grouping.cause import SharedCause, sharing
 from cosmos_shaper.layers.detect import as_pattern
 from cosmos_shaper.model.finding import Finding, short
-from cosmos_shaper.model.graph import BUILDABLE
+from cosmos_shaper.model.graph import BUILDABLE, Node
 from cosmos_shaper.model.project import Project
 from cosmos_shaper.phrases import counted, listed
 
 Folder = tuple[str, str]  # a package, and a path in it; empty for all of it
 
 
-def folder_causes(findings: Sequence[Finding], project: Project | None) -> Iterator[SharedCause]:
-    """Each goes to the widest folder that no layer touches, or else to its own."""
+def folders_in_no_layer(findings: Sequence[Finding], project: Project | None) -> Iterator[SharedCause]:
+    held = (node for layer in project.layers.values() for node in layer.nodes.values()) if project else ()
+    return _by_folder(findings, project.graph.nodes if project else {}, held, "layer", "They get no task.")
+
+
+def folders_in_no_dag(findings: Sequence[Finding], project: Project | None) -> Iterator[SharedCause]:
     nodes = project.graph.nodes if project else {}
-    layers = project.layers.values() if project else ()
-    held = {
-        (node.package, _folder(node.path))
-        for layer in layers
-        for node in layer.nodes.values()
-        if node.kind in BUILDABLE
-    }
-    touched = {(package, outer) for package, folder in held for outer in _outermost_first(folder)}
+    held = (nodes[key] for dag in project.dags.values() for key in dag.nodes) if project else ()
+    return _by_folder(findings, nodes, held, "DAG", "They never run.")
+
+
+def _by_folder(
+    findings: Sequence[Finding], nodes: Mapping[str, Node], held: Iterable[Node], holder: str, effect: str
+) -> Iterator[SharedCause]:
+    """Each goes to the widest folder of which no node is held, or else to its own."""
+    folders = {(node.package, _folder(node.path)) for node in held if node.kind in BUILDABLE}
+    touched = {(package, outer) for package, folder in folders for outer in _outermost_first(folder)}
 
     @cache
     def widest(package: str, folder: str) -> Folder:
@@ -48,7 +54,7 @@ def folder_causes(findings: Sequence[Finding], project: Project | None) -> Itera
         folder = "/".join(commonprefix([_folder(finding.file or "").split("/") for finding in same]))
         kinds = Counter(finding.nodes[0].partition(".")[0] for finding in same)
         what = listed(counted(number, kind) for kind, number in kinds.items())
-        problem = f"{folder}/ has {what} in no layer, such as {short(first.nodes[0])}. They get no task."
+        problem = f"{folder}/ has {what} in no {holder}, such as {short(first.nodes[0])}. {effect}"
         fix = re.sub(r"\bit\b", "them", first.fix)
         if first.fix.startswith("Add it") and first.nodes[0] in nodes:
             package, inside = home(first)

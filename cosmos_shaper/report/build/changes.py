@@ -27,7 +27,8 @@ def verdict_of(diff: PlanDiff) -> str:
     counts = [f"{len(same):,} {verb}" for verb, same in tasks._asdict().items() if same]
     sentences = [f"Tasks: {', '.join(counts)}." if counts else "The task ids stay."]
     if lost := len(tasks.renamed) + sum(task.kind != "buffer" for task in tasks.removed):
-        sentences.append(f"The history of {counted(lost, 'task')} ends.")
+        bound = "up to " if _names_only_one(diff) else ""
+        sentences.append(f"The history of {bound}{counted(lost, 'task')} ends.")
     if unkept := sum(wait.is_read for wait in order.lost):
         sentences.append(f"The order no longer keeps {counted(unkept, 'dbt ref')}.")
     else:
@@ -54,7 +55,7 @@ def causes_of(diff: PlanDiff) -> list[str]:
 
 def sections_of(diff: PlanDiff) -> list[Section]:
     tasks = diff.tasks
-    renamed = [f"{_task(old)} becomes {_task(new)}" for old, new in tasks.renamed]
+    renamed = [_renaming(old, new) for old, new in tasks.renamed]
     changed = [f"{_task(task)}: {', '.join(changes)}" for task, changes in tasks.changed]
     sections = [
         Section("DAGs", list(_dag_lines(diff))),
@@ -96,7 +97,7 @@ def _row(name: str, old: float, new: float, shown: Callable[[float], str] = "{:,
 
 def _dag_lines(diff: PlanDiff) -> Iterator[str]:
     before, after = ({dag.id: dag for dag in cost.dags} for cost in (diff.before, diff.after))
-    if bool(before) != bool(after):
+    if _names_only_one(diff):
         yield "One plan does not name its DAG. A task keeps its history if its DAG's id and its own stay the same."
     for name in before | after:
         old, new = before.get(name), after.get(name)
@@ -108,9 +109,13 @@ def _dag_lines(diff: PlanDiff) -> Iterator[str]:
             yield f"{name} is new. It has {_dag(new)}."
 
 
+def _names_only_one(diff: PlanDiff) -> bool:
+    return bool(diff.before.dags) != bool(diff.after.dags)
+
+
 def _dag(dag: PlannedDag) -> str:
     parts = [counted(dag.tasks, "task"), f"the schedule {dag.schedule}" if dag.schedule else "no schedule"]
-    return listed([*parts, f"sensors for {', '.join(dag.waits_for)}"] if dag.waits_for else parts)
+    return listed([*parts, f"sensors for {listed(dag.waits_for, 8)}"] if dag.waits_for else parts)
 
 
 def _order_lines(order: OrderChanges) -> Iterator[str]:
@@ -140,6 +145,12 @@ def _moves(moved: Sequence[Moved]) -> list[str]:
 def _place(place: Place) -> str:
     name = f"the batch {place.batch}" if place.batch else place.group
     return f"{name} in {place.dag}" if place.dag else name
+
+
+def _renaming(old: Task, new: Task) -> str:
+    if old.task_id == new.task_id:
+        return f"{_task(old)} moves to {new.dag or 'the one DAG'}"
+    return f"{_task(old)} becomes {_task(new)}"
 
 
 def _task(task: Task) -> str:

@@ -71,7 +71,7 @@ def draw(picture: Picture) -> Drawing:
     straight: dict[str, Arrow] = {}
     beside: dict[str, list[Arrow]] = {box.name: [] for box in boxes}
     for arrow in picture.arrows:
-        if arrow.kind != "backward" and rows[arrow.downstream] == rows[arrow.upstream] + 1:
+        if not arrow.is_loose and rows[arrow.downstream] == rows[arrow.upstream] + 1:
             straight[arrow.downstream] = arrow
         else:
             beside[arrow.downstream].append(arrow)
@@ -81,8 +81,8 @@ def draw(picture: Picture) -> Drawing:
         for name, arrow in straight.items()
     ]
     margins = []
-    for is_backward in (False, True):
-        on_side = [arrow for same in beside.values() for arrow in same if (arrow.kind == "backward") == is_backward]
+    for is_loose in (False, True):
+        on_side = [arrow for same in beside.values() for arrow in same if arrow.is_loose == is_loose]
         lanes = _lanes(on_side, rows)
         arrows += [_placed(arrow, _around(arrow, placed, lane)) for arrow, lane in lanes.items()]
         margins.append(_FIRST_LANE + _LANE * max(lanes.values()) + 4 if lanes else 8)
@@ -119,15 +119,17 @@ def _stacked(
 def _texts(box: Box, arrows: Sequence[Arrow]) -> Iterator[tuple[str, str]]:
     yield from (("name", line) for line in _wrapped(box.name, _NAME_LETTERS))
     yield from (("muted", line) for detail in box.details for line in _wrapped(detail, _LETTERS))
-    for is_backward in (False, True):
-        same = sorted((arrow for arrow in arrows if (arrow.kind == "backward") == is_backward), key=_heaviest_first)
+    for is_loose in (False, True):
+        same = sorted((arrow for arrow in arrows if arrow.is_loose == is_loose), key=_heaviest_first)
         shown = same if len(same) <= _MOST_LABELS else same[: _MOST_LABELS - 1]
         for arrow in shown:
-            text = f"{arrow.label} from {arrow.upstream}" if arrow.label else f"after {arrow.upstream}"
+            link = "for" if arrow.kind == "sensor" else "from"
+            text = f"{arrow.label} {link} {arrow.upstream}" if arrow.label else f"after {arrow.upstream}"
             yield from ((f"label {arrow.kind}", line) for line in _wrapped(text, _LETTERS))
         if rest := same[len(shown) :]:
             edges = sum(arrow.edges for arrow in rest)
-            yield f"label {rest[0].kind}", f"{f'{edges:,} from' if edges else 'after'} {len(rest):,} others"
+            amount = f"{edges:,} from" if edges else f"{rest[0].label} from" if rest[0].label else "after"
+            yield f"label {rest[0].kind}", f"{amount} {len(rest):,} others"
 
 
 def _wrapped(text: str, letters: int) -> list[str]:
@@ -160,7 +162,7 @@ def _lanes(arrows: Sequence[Arrow], rows: Mapping[str, int]) -> dict[Arrow, int]
 
 def _around(arrow: Arrow, placed: Mapping[str, Rectangle], lane: int) -> str:
     """With round corners, so that a junction does not look like a crossing."""
-    side, outward = (_WIDTH, 1) if arrow.kind == "backward" else (0, -1)
+    side, outward = (_WIDTH, 1) if arrow.is_loose else (0, -1)
     x = side + outward * (_FIRST_LANE + _LANE * lane)
     start, end = placed[arrow.upstream].bottom - 12, placed[arrow.downstream].y + 14
     inner, turn = x - outward * _CORNER, _CORNER if end > start else -_CORNER

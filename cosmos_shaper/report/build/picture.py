@@ -1,4 +1,4 @@
-"""The groups of a DAG and the edges between them, for the formats that draw."""
+"""The groups of a DAG, or linked DAGs, and the edges between them, for the formats that draw."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,6 +8,7 @@ from cosmos_shaper.analysis.result import Result, sized
 from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.phrases import counted
 from cosmos_shaper.predict.precedence import unordered
+from cosmos_shaper.report.build.linked import links_of, upstream_first
 
 
 class Box(NamedTuple):
@@ -20,8 +21,13 @@ class Arrow(NamedTuple):
     upstream: str
     downstream: str
     edges: int
-    kind: Literal["direct", "buffered", "backward"]
+    kind: Literal["direct", "buffered", "backward", "sensor", "unwaited"]
     label: str
+
+    @property
+    def is_loose(self) -> bool:
+        """The second reads from the first, and does not wait for it."""
+        return self.kind in ("backward", "unwaited")
 
 
 class Picture(NamedTuple):
@@ -32,6 +38,8 @@ class Picture(NamedTuple):
 
 
 def pictures_of(result: Result) -> list[Picture]:
+    if result.linked_dags:
+        return [_picture("Before", result.dags["Before"], result), _linked_picture(result)]
     pictures = [_picture(title, dag, result) for title, dag in result.dags.items()]
     if len(pictures) == 2 and pictures[0][1:] == pictures[1][1:]:
         return [pictures[0]._replace(title="Before and after")]
@@ -72,6 +80,27 @@ def _picture(title: str, dag: CheckedDag, result: Result) -> Picture:
     buffers = sum(unit.kind == "buffer" for unit in dag.shape.units.values())
     caption = sized(dag.measures.size) + (f", with {counted(buffers, 'buffer')}" if buffers else "")
     return Picture(title, caption, boxes, [*arrows, *_backward_arrows(dag)])
+
+
+def _linked_picture(result: Result) -> Picture:
+    dags = upstream_first(result.linked_dags)
+    steps = steps_of({dag.id: dag.waits_for for dag in dags})
+    dag_of = {unit.group: unit.dag for unit in result.dags["After"].shape.units.values()}
+    backward: Counter[str] = Counter()
+    for arrow in _backward_arrows(result.dags["After"]):
+        if dag_of[arrow.upstream] == dag_of[arrow.downstream]:
+            backward[dag_of[arrow.upstream]] += arrow.edges
+    boxes = []
+    for dag in dags:
+        inside = [f"{counted(backward[dag.id], 'backward edge')} inside"] if backward[dag.id] else []
+        boxes.append(Box(dag.id, [dag.schedule or "no schedule", counted(dag.tasks, "task"), *inside], steps[dag.id]))
+    arrows = [
+        Arrow(upstream, downstream, sensors, "sensor", counted(sensors, "sensor"))
+        if sensors
+        else Arrow(upstream, downstream, 0, "unwaited", "last data")
+        for upstream, downstream, sensors in links_of(result)
+    ]
+    return Picture("After", f"{counted(len(dags), 'linked DAG')}, with {sized(result.after)} in all", boxes, arrows)
 
 
 def _backward_arrows(dag: CheckedDag) -> list[Arrow]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from cosmos_shaper.analysis.result import Comparison, Result
 from cosmos_shaper.model.finding import short
 from cosmos_shaper.phrases import counted, duration
+from cosmos_shaper.report.build.linked import dags_table
 from cosmos_shaper.report.build.profile_tables import profile_tables
 from cosmos_shaper.report.build.run_table import run_table
 from cosmos_shaper.report.build.table import Table
@@ -17,7 +18,8 @@ def tables_of(result: Result) -> list[Table]:
     if result.profile:
         tables = [*profile_tables(result.profile), *runs, *_groups(result)]
     else:
-        tables = [*_groups(result), _boundaries(result), _shapes(result.comparison), *runs, causes_table(result)]
+        sizes = [dags_table(result.linked_dags), *_groups(result), _boundaries(result)]
+        tables = [*sizes, _shapes(result.comparison), *runs, causes_table(result)]
     return [table for table in tables if table.rows]
 
 

@@ -12,6 +12,14 @@ from cosmos_shaper.report.build.picture import pictures_of
 from cosmos_shaper.report.build.tables import length, tables_of
 from cosmos_shaper.report.visible import visible
 
+_ARROWS = {
+    "direct": "Direct edges",
+    "buffered": "Through a buffer",
+    "backward": "Backward: dbt refs that the order does not keep",
+    "sensor": "Sensors for another DAG",
+    "unwaited": "no_wait: it reads what the other last built",
+}
+
 
 def render_html(result: Result) -> str:
     environment = Environment(
@@ -24,9 +32,12 @@ def render_html(result: Result) -> str:
     )
     environment.globals.update(counted=counted, fix_in_words=fix_in_words)
     path = result.comparison.critical_path
+    pictures = pictures_of(result)
+    drawn = {arrow.kind for picture in pictures for arrow in picture.arrows}
     return environment.get_template("report.html").render(
         result=result,
-        drawings=[draw(picture) for picture in pictures_of(result)],
+        drawings=list(map(draw, pictures)),
+        legend=[(kind, meaning) for kind, meaning in _ARROWS.items() if kind in drawn],
         tables=tables_of(result),
         lead=lead_of(result),
         has_findings=bool(result.findings or result.waived),

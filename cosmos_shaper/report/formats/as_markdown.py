@@ -40,6 +40,8 @@ def render_markdown(result: Result) -> str:
             blocks += [f"<details>{summary}", "\n".join(items), "</details>"]
     for picture in pictures_of(result):
         blocks += [f"### {escaped(picture.title)}", escaped(picture.caption), "\n".join(_mermaid(picture))]
+        if any(arrow.kind == "unwaited" for arrow in picture.arrows):
+            blocks.append("A dotted arrow is a `no_wait`: a DAG reads what another last built, and does not wait.")
     for table in tables_of(result):
         blocks += [f"### {table.title}", *table_blocks(table)]
     return "\n\n".join(blocks) + "\n"
@@ -79,7 +81,7 @@ def _mermaid(picture: Picture) -> Iterator[str]:
         yield f'  {ids[box.name]}["{"<br>".join(map(_mermaid_text, [box.name, *box.details]))}"]'
     for arrow in arrows:
         label = f'|"{arrow.label}"|' if arrow.label else ""
-        yield f"  {ids[arrow.upstream]} {'-.->' if arrow.kind == 'backward' else '-->'}{label} {ids[arrow.downstream]}"
+        yield f"  {ids[arrow.upstream]} {'-.->' if arrow.is_loose else '-->'}{label} {ids[arrow.downstream]}"
     if backward := [str(number) for number, arrow in enumerate(arrows) if arrow.kind == "backward"]:
         yield f"  linkStyle {','.join(backward)} stroke:#d1242f,color:#d1242f"
     yield "```"

@@ -11,6 +11,7 @@ from cosmos_shaper.analysis.result import NextStep, Result
 from cosmos_shaper.findings.grouping.cause import SharedCause
 from cosmos_shaper.phrases import counted
 from cosmos_shaper.report.build.lead import Kind, Lead, fix_in_words, lead_of
+from cosmos_shaper.report.build.linked import links_of, upstream_first
 from cosmos_shaper.report.build.table import Table
 from cosmos_shaper.report.build.tables import tables_of
 from cosmos_shaper.report.visible import inert, visible
@@ -29,6 +30,8 @@ def print_text(result: Result, console: Console) -> None:
     console.print(Text(visible(result.context), "dim"))
     if result.notes:
         print_list(result.notes, console)
+    if result.linked_dags and result.command != "check":
+        print_links(result, console)
     for figures in tables_of(result):
         if result.command != "check" or figures.title == "Shapes":
             print_table(figures, console)
@@ -49,6 +52,19 @@ def print_lead(lead: Lead, console: Console) -> None:
 def print_next_step(step: NextStep, console: Console) -> None:
     console.print(Text.assemble("\n", ("Next: ", "bold"), visible(step.purpose), ":"))
     console.print(Text(f"    {visible(step.command)}"), soft_wrap=True)  # on one line, to be pasted
+
+
+def print_links(result: Result, console: Console) -> None:
+    console.print(Text("\nWho waits for whom", "bold"))
+    links = list(links_of(result))
+    for dag in upstream_first(result.linked_dags):
+        console.print(Text(f"  {visible(dag.id)}"))
+        own = [link for link in links if link.downstream == dag.id]
+        for link in own:
+            words = f"╌ reads {link.upstream}, without waiting"
+            if link.sensors:
+                words = f"─ waits for {link.upstream}, with {counted(link.sensors, 'sensor')}"
+            console.print(Text(visible(f"    {'└' if link is own[-1] else '├'}{words}")))
 
 
 def print_other_causes(lead: Lead, console: Console) -> None:

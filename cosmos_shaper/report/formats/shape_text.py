@@ -14,7 +14,7 @@ from cosmos_shaper.predict.measure import BarrierSize
 from cosmos_shaper.report.build.lead import lead_of
 from cosmos_shaper.report.build.picture import group_labels
 from cosmos_shaper.report.build.tables import causes_table
-from cosmos_shaper.report.formats.as_text import print_lead, print_list, print_other_causes, print_table
+from cosmos_shaper.report.formats.as_text import print_lead, print_links, print_list, print_other_causes, print_table
 from cosmos_shaper.report.visible import visible
 
 
@@ -29,11 +29,13 @@ def print_changes(shaped: CheckedDag, result: Result, plan: Path, console: Conso
     if changes := list(_changes(shaped)):
         console.print()
         print_list(changes, console)
+    if result.linked_dags:
+        print_links(result, console)
     if result.causes:
         print_table(causes_table(result), console)
     print_other_causes(lead, console)
     console.print(f"\n{_what_to_do(result)}\n")
-    console.print(Text(_dag_file_lines(plan)), soft_wrap=True)
+    console.print(Text(_lines_for_linked_dags(plan) if result.linked_dags else _dag_file_lines(plan)), soft_wrap=True)
 
 
 def _what_to_do(result: Result) -> str:
@@ -41,17 +43,19 @@ def _what_to_do(result: Result) -> str:
         return "Your DAG file can stay as it is. These lines would load the same DAG:"
     if not result.passed:
         return "`check` fails on the errors above. Once they are fixed or accepted, load the plan with:"
-    if result.before == result.after and not result.batches:
+    if result.before == result.after and not (result.batches or result.linked_dags):
         return "To use the plan, put it beside the DAG file, and load it there:"
     return "Deploy the plan beside the DAG file, and load it there:"
 
 
 def _changes(shaped: CheckedDag) -> Iterator[str]:
     groups = shaped.measures.groups
+    dag_of = {unit.group: unit.dag for unit in shaped.shape.units.values()}
     by_buffer: dict[str, list[BarrierSize]] = {}
     for barrier in shaped.measures.barriers:
         if barrier.buffer:
-            by_buffer.setdefault(barrier.buffer, []).append(barrier)
+            dag = dag_of[barrier.downstream]
+            by_buffer.setdefault(f"{barrier.buffer} to {dag}" if dag else barrier.buffer, []).append(barrier)
     for buffer, barriers in by_buffer.items():
         direct = sum(groups[barrier.upstream].leaves * groups[barrier.downstream].roots for barrier in barriers)
         yield f"Added {buffer}: {sum(barrier.edges for barrier in barriers):,} edges in place of {direct:,}."
@@ -75,3 +79,15 @@ def _dag_file_lines(plan: Path) -> str:
         profile_config=profile_config,
     )
     # ingestion >> dbt >> egress"""
+
+
+def _lines_for_linked_dags(plan: Path) -> str:
+    return f"""\
+    from pathlib import Path
+    from cosmos_shaper import DbtLayers, planned_dags
+
+    PLAN = Path(__file__).parent / {plan.name!r}
+
+    for planned in planned_dags(PLAN):
+        with DAG(planned.dag_id, schedule=planned.schedule, start_date=start_date, catchup=False):
+            DbtLayers(PLAN, project_config=project_config, profile_config=profile_config)"""
