@@ -43,8 +43,9 @@ def _dropped_edges(same: Sequence[Finding]) -> str:
 
 def _early_tests(same: Sequence[Finding]) -> str:
     tests = dict.fromkeys(finding.nodes[0] for finding in same)
-    layers = listed(finding.groups[0] for finding in same)
-    return f"{counted(len(tests), 'test')} on several models can run before one of these is built, in {layers}."
+    layers = dict.fromkeys(finding.groups[0] for finding in same)
+    where = f"the layer{'s' if len(layers) > 1 else ''} {listed(layers)}"
+    return f"{counted(len(tests), 'test')} in {where} can start before all the tested models are built."
 
 
 def _in_two_layers(same: Sequence[Finding]) -> str:
