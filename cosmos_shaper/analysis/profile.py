@@ -67,4 +67,6 @@ class Profile(NamedTuple):
     recorded_edges: int  # the memory and the serialization time leave these out
     is_estimate: bool  # the seconds and the bytes
     worker: WorkerCost
-    cold_import_seconds: float | None = None  # with Cosmos's cache of `dbt ls` empty, if the rest is with it filled
+    cold_import_seconds: float | None = None  # with Cosmos's cache empty, if the rest is with it filled
+    cpu_seconds: float = 0  # of loading, with the processes that the file waited for
+    cold_cpu_seconds: float | None = None

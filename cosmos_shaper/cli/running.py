@@ -3,12 +3,12 @@
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.errors import InputError, UsageError
-from cosmos_shaper.report.visible import visible
+from cosmos_shaper.report.visible import inert, visible
 
 if TYPE_CHECKING:
     from cosmos_shaper.dagfile.child import Child
@@ -31,6 +31,29 @@ def child_for(python: str | None, timeout: str) -> "Child":
             last = now
 
     return Child(python, float(timeout), show_progress, start + float(timeout))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int, str], None]]:
+    """Gives a function that takes how many files are done, of how many, and which is next. A log gets a line a file."""
+    from rich import progress
+    from rich.console import Console
+
+    if not sys.stderr.isatty():
+        yield _print_progress
+        return
+    columns = (progress.BarColumn(20), progress.MofNCompleteColumn(), progress.TimeElapsedColumn())
+    name_column = progress.TextColumn("{task.description}", markup=False)
+    with progress.Progress(
+        *columns, name_column, console=Console(stderr=True), transient=True, refresh_per_second=2
+    ) as bar:
+        task = bar.add_task("Starting Airflow", total=None)
+        yield lambda done, total, name: bar.update(task, completed=done, total=total, description=visible(name))
+
+
+def _print_progress(done: int, total: int, name: str) -> None:
+    bar = "#" * (20 * done // total)
+    print(inert(f"[{bar:.<20}] {done + 1}/{total} {visible(name)}"), file=sys.stderr, flush=True)
 
 
 @contextmanager

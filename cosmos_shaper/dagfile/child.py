@@ -2,33 +2,30 @@
 
 import json
 import os
-import re
 import select
 import shutil
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from cosmos_shaper.dagfile.environment import child_environment, database_url, import_path, package_of
-from cosmos_shaper.dagfile.loaded import Loaded
+from cosmos_shaper.dagfile.failures import failure_report, timed_out
+from cosmos_shaper.dagfile.loaded import Listing, Loaded
 from cosmos_shaper.errors import InputError, UsageError
 from cosmos_shaper.files import read_bytes
 from cosmos_shaper.limits import MAX_DAG_FILE_BYTES
 
 _PROBE = Path(__file__).parent / "probe" / "start.py"
 _NO_AIRFLOW = 86
-_HINTS = {
-    r"Variable\b.*(not exist|not found)|VARIABLE_NOT_FOUND": "set it in the environment as AIRFLOW_VAR_<NAME>",
-    r"conn_id .* isn't defined|Connection .*not found": "set it in the environment as AIRFLOW_CONN_<ID>",
-}
+_START_SECONDS = 300  # for Airflow to be imported and to list a folder
 
 
 class NoAirflow(UsageError):
@@ -66,12 +63,12 @@ class Child(NamedTuple):
     def load(self, name: str, question: Question, checkouts: Sequence[Checkouts] = ()) -> Loaded:
         (loaded,), output = self.ask(name, [question], checkouts)
         if loaded.full.error:
-            raise InputError(_report(name, loaded.full.error, output))
+            raise InputError(failure_report(name, loaded.full.error, output))
         return loaded
 
     def ask(
         self, name: str, questions: Sequence[Question], checkouts: Sequence[Checkouts] = ()
-    ) -> tuple[list[Loaded], bytes]:
+    ) -> tuple[list[Loaded], str]:
         """The answers, and the end of the output. Airflow is imported once. Imports follow the last `checkouts`."""
         file = Path(os.path.abspath(name))
         with TemporaryDirectory(prefix="cosmos-shaper-", ignore_cleanup_errors=True) as made:
@@ -86,24 +83,43 @@ class Child(NamedTuple):
                 "name": name,
                 "file": str(file),
                 "package": package_of(file),
-                "folder": made,
                 "import_path": list(map(str, import_path(file))),
                 "checkouts": checkouts[-1] if checkouts else None,
                 "stand_ins": {made: "<temporary>", **_stand_ins(file, checkouts)},
-                "database": database_url(folder),
-                "no_airflow_code": _NO_AIRFLOW,
             }
-            code, output = self._run(request, folder)
-            if code == _NO_AIRFLOW:
-                raise NoAirflow(f"{self._program()} has no Airflow. Give --python the Python of your Airflow.")
+            code, output = self._run(request, folder, self.show_progress, lambda: self.deadline)
             if code is None:
-                problem = f"was still running after {self.timeout:g} s{_where(folder, file)}."
-                raise InputError(_report(name, f"{problem} Raise --timeout, or fix it.", output))
-            if not (folder / "answer.json").exists():
-                raise InputError(
-                    _report(name, f"could not be loaded: {self._program()} ended with code {code}.", output)
-                )
-            return msgspec.json.decode((folder / "answer.json").read_bytes(), type=list[Loaded]), output
+                stack = folder / "stack.txt"
+                problem = timed_out(self.timeout, stack.read_text(errors="replace") if stack.exists() else "", file)
+                raise InputError(failure_report(name, problem, output))
+            return msgspec.json.decode(self._answer(name, folder, code, output), type=list[Loaded]), output
+
+    @contextmanager
+    def load_folder(
+        self, name: str, question: Question, show_file: Callable[[int, int, str], None]
+    ) -> Iterator[Listing]:
+        """The timeout is for each file. The answers last as long as the block."""
+        deadline = time.monotonic() + _START_SECONDS
+
+        def next_file(event: list[Any]) -> None:
+            nonlocal deadline
+            deadline = time.monotonic() + self.timeout + _START_SECONDS
+            show_file(*event)
+
+        with TemporaryDirectory(prefix="cosmos-shaper-", ignore_cleanup_errors=True) as made:
+            request = {**question._asdict(), "dags_folder": os.path.abspath(name), "timeout": self.timeout}
+            code, output = self._run({**request, "checkouts": None}, Path(made), next_file, lambda: deadline)
+            if code is None:
+                raise InputError(failure_report(name, "could not be loaded: Airflow itself hangs.", output))
+            yield msgspec.json.decode(self._answer(name, Path(made), code, output), type=Listing)
+
+    def _answer(self, name: str, folder: Path, code: int, output: str) -> bytes:
+        if code == _NO_AIRFLOW:
+            raise NoAirflow(f"{self._program()} has no Airflow. Give --python the Python of your Airflow.")
+        if not (folder / "answer.json").exists():
+            problem = f"could not be loaded: {self._program()} ended with code {code}."
+            raise InputError(failure_report(name, problem, output))
+        return (folder / "answer.json").read_bytes()
 
     def _program(self) -> str:
         given = self.python or sys.executable
@@ -114,7 +130,14 @@ class Child(NamedTuple):
             )
         return found
 
-    def _run(self, request: dict[str, object], folder: Path) -> tuple[int | None, bytes]:
+    def _run(
+        self,
+        request: dict[str, object],
+        folder: Path,
+        on_progress: Callable[[Any], None],
+        deadline: Callable[[], float],
+    ) -> tuple[int | None, str]:
+        request = {**request, "folder": str(folder), "database": database_url(folder), "no_airflow_code": _NO_AIRFLOW}
         with ExitStack() as stack:
             parent_alive, _ = _open_pipe(stack)  # nothing is written: the child ends when this one closes
             progress_reader, progress_writer = _open_pipe(stack)
@@ -135,23 +158,31 @@ class Child(NamedTuple):
                 raise UsageError(f"{self._program()} cannot be started: {error.strerror}.") from None
             stack.callback(process.wait)
             stack.callback(_signal_all, process.pid, signal.SIGKILL)
-            return self._follow(process, progress_reader, output_reader)
+            code, printed = _follow(process, progress_reader, output_reader, on_progress, deadline)
+            return code, printed.decode(errors="replace")
 
-    def _follow(self, process: "subprocess.Popen[bytes]", progress: int, output: int) -> tuple[int | None, bytes]:
-        printed = b""
-        while time.monotonic() < self.deadline:
-            code = process.poll()
-            ready = select.select([progress, output], [], [], 0.05 if code is None else 0)[0]
-            if progress in ready:
-                for line in os.read(progress, 2**20).splitlines():
-                    self.show_progress(json.loads(line))
-            if output in ready:
-                printed = (printed + os.read(output, 2**20))[-4000:]
-            if code is not None:
-                return code, printed
-        _signal_all(process.pid, signal.SIGUSR1)
-        time.sleep(0.3)  # for it to write where it stands
-        return None, printed
+
+def _follow(
+    process: "subprocess.Popen[bytes]",
+    progress: int,
+    output: int,
+    on_progress: Callable[[Any], None],
+    deadline: Callable[[], float],
+) -> tuple[int | None, bytes]:
+    printed = b""
+    while time.monotonic() < deadline():
+        code = process.poll()
+        ready = select.select([progress, output], [], [], 0.05 if code is None else 0)[0]
+        if progress in ready:
+            for line in os.read(progress, 2**20).splitlines():
+                on_progress(json.loads(line))
+        if output in ready:
+            printed = (printed + os.read(output, 2**20))[-4000:]
+        if code is not None:
+            return code, printed
+    _signal_all(process.pid, signal.SIGUSR1)
+    time.sleep(0.3)  # for it to write where it stands
+    return None, printed
 
 
 def _stand_ins(file: Path, checkouts: Sequence[Checkouts]) -> dict[str, str]:
@@ -170,19 +201,3 @@ def _open_pipe(stack: ExitStack) -> tuple[int, int]:
 def _signal_all(group: int, number: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(group, number)
-
-
-def _where(folder: Path, file: Path) -> str:
-    stack = (folder / "stack.txt").read_text(errors="replace") if (folder / "stack.txt").exists() else ""
-    found = re.search(rf'File "({re.escape(str(import_path(file)[-1]))}[^"]*)", line (\d+)', stack)
-    return f", at {found[1]}, line {found[2]}" if found else ""
-
-
-def _report(name: str, problem: str, output: bytes) -> str:
-    lines = [f"{name} {problem}"]
-    for pattern, hint in _HINTS.items():
-        if re.search(pattern, problem):
-            lines.append(f"Your metadata database is never read, so {hint}.")
-    if last := output.decode(errors="replace").strip().splitlines()[-10:]:
-        lines += ["The last that it printed:", *(f"  {line[:300]}" for line in last)]
-    return "\n".join(lines)

@@ -1,5 +1,7 @@
 """Where the child looks for modules, and the settings that keep it away from the user's Airflow state."""
 
+from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
+
 import os
 from pathlib import Path
 

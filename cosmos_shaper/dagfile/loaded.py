@@ -39,6 +39,10 @@ class RenderedGroup(Struct):
     load_mode: str
     load_seconds: float
     is_ours: bool
+    is_planned: bool
+    project: str  # its folder
+    sees_whole_project: bool  # Cosmos loaded also the nodes that this group leaves out
+    target: str  # equal for groups with the same profile, vars and environment
 
 
 class Dag(Struct):
@@ -93,10 +97,12 @@ class Site(Struct):
 class Parse(Struct):
     error: str | None = None
     seconds: dict[str, float] = {}
+    cpu_seconds: float = 0
     dags: list[Dag] = []
     peak_mb: float = 0
     sites: list[Site] = []
     nodes: dict[str, tuple[str, list[str], str]] = {}  # kind, parents, path
+    ephemeral: list[str] = []
     modules: list[str] = []  # the user's other files that it imported
     uses_shaper: bool = False
     parts: dict[str, str] = {}  # the long texts that digests stand for in arguments
@@ -121,10 +127,28 @@ class Loaded(Struct):
     airflow: str
     cosmos: str | None
     airflow_seconds: float
-    cosmos_seconds: float
+    cosmos_seconds: float  # importing it; 0 for a file that does not
+    cosmos_cpu_seconds: float
     has_shaper: bool
     import_timeout: float
     processor_timeout: float
     full: Parse
     workers: list[Worker]
-    cold: Parse | None = None  # the parse that filled Cosmos's cache of `dbt ls`, if `full` read it
+    cold: Parse | None = None  # the parse that filled Cosmos's cache, if `full` read it
+
+
+class ListedFile(Struct):
+    """One of a folder's DAG files."""
+
+    path: str  # for one in a zip archive, the archive's and then its own
+    answer: str  # the file that holds a `Loaded`, if the probe got so far
+    is_zipped: bool
+    has_timed_out: bool
+    stack: str  # where it stood then
+    output: str  # the end of it
+
+
+class Listing(Struct):
+    airflow: str
+    cosmos: str | None
+    files: list[ListedFile]

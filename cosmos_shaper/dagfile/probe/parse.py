@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 import builtins
 import gc
+import marshal
 import os
 import resource
 import sys
 import traceback
 from collections.abc import Callable
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from cosmos_shaper.dagfile.probe import contexts, shifts
@@ -24,6 +25,7 @@ from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import DAG
 
 _MODULE = "unusual_prefix_dag_file"  # the same for any file, so that two files' classes compare equal
+_PYC_HEADER = 16  # bytes
 _LOOKS_AT_CONTEXT = (b"parsing_context", b"PARSING_CONTEXT")
 _SKIPS_DAGS = (b"needed_dags", b"planned_dags", *_LOOKS_AT_CONTEXT)
 
@@ -44,11 +46,13 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     recorder.install()
     origins = note_origins(request["file"])
     known_modules, environment = set(sys.modules), dict(os.environ)
+    imported: set[str] = set()
     try:
-        dags = _run(request, watch, recorder)
+        dags = _run(request, watch, recorder, imported)
     except BaseException as error:
         return {"error": _explain(error)}
     found: dict[str, Any] = {"seconds": {cause: seconds for cause, seconds in watch.seconds.items() if cause != OWN}}
+    found["cpu_seconds"] = watch.cpu_seconds
     compares = request["compare"]
     if compares:
         gc.disable()  # the walk keeps all that it makes, and this process ends soon
@@ -86,7 +90,9 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         **found,
         "peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10),
         "sites": [site.describe() for site in recorder.sites.values()],
-        "nodes": renders.nodes(),
+        **renders.nodes(),
+        "cache_writes": renders.cache_writes,
+        "uses_cosmos": bool(renders.owners) or any(name.partition(".")[0] == "cosmos" for name in imported),
         "modules": modules,
         "uses_shaper": "cosmos_shaper" in sys.modules,
         "samples": _samples(found["dags"]) if has_samples else [],
@@ -95,22 +101,17 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     }
 
 
-def _run(request: dict[str, Any], watch: Stopwatch, recorder: Recorder) -> list[Any]:
-    path = request["file"]
-    with open(request["source"], "rb") as file:
-        tree = ast.parse(file.read(), path)
+def _run(request: dict[str, Any], watch: Stopwatch, recorder: Recorder, imported: set[str]) -> list[Any]:
+    path, code = request["file"], _compiled(request)
     module = sys.modules[_MODULE] = ModuleType(_MODULE)
     vars(module).update({"__file__": path, "__package__": request["package"], shifts.HOOK: recorder.shift})
-    usual_limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(10 * usual_limit)  # a long chain takes more of the stack as a tree than as text
-    code = compile(tree if request["compare"] else shifts.numbered(tree), path, "exec", dont_inherit=True)
-    sys.setrecursionlimit(usual_limit)
     sys.path[:0] = request["import_path"]
     sys.argv[:] = ["airflow"]
     contexts.start_registering(_MODULE)
     plain_import, timed_import = builtins.__import__, watch.timed("imports", lambda *given: plain_import(*given))
 
     def import_module(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        imported.add(name)
         is_new = name not in sys.modules or (fromlist and (globals or {}).get("__name__") == _MODULE)
         return (timed_import if is_new else plain_import)(name, globals, locals, fromlist, level)
 
@@ -126,6 +127,21 @@ def _run(request: dict[str, Any], watch: Stopwatch, recorder: Recorder) -> list[
             dag.fileloc = path
             dag.validate()
     return dags
+
+
+def _compiled(request: dict[str, Any]) -> CodeType:
+    with open(request["source"], "rb") as file:
+        source = file.read()
+    if request["file"].endswith(".pyc"):  # Airflow loads these from a zip archive
+        code: CodeType = marshal.loads(source[_PYC_HEADER:])
+        return code
+    tree = ast.parse(source, request["file"])
+    usual_limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(10 * usual_limit)  # a long chain takes more of the stack as a tree than as text
+    tree = tree if request["compare"] else shifts.numbered(tree)
+    compiled = compile(tree, request["file"], "exec", dont_inherit=True)
+    sys.setrecursionlimit(usual_limit)
+    return compiled
 
 
 def _describe(dag: Any, tasks: list[Any], walk: Walk | None, environment: dict[str, str | None]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import inspect
 import sys
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from cosmos_shaper.dagfile.probe.stopwatch import Stopwatch
 from cosmos_shaper.runtime.compat import TaskGroup
 
 _HASHERS = ("_create_folder_version_hash", "_calculate_manifest_version_hash")
+_CACHE_WRITERS = ("save_dbt_ls_cache", "save_yaml_selectors_cache")
 _OPTIONS = ("test_behavior", "should_detach_multiple_parents_tests", "source_rendering_behavior")
 
 
@@ -18,7 +20,9 @@ class Renders:
     def __init__(self, watch: Stopwatch, show_progress: Callable[[str], None]) -> None:
         self.in_progress = 0
         self.owners: list[Any] = []  # each DbtTaskGroup and DbtDag
+        self.cache_writes = 0
         self._loading: dict[int, float] = {}
+        self._targets: dict[int, str] = {}
         self._watch, self._show_progress = watch, show_progress
 
     def install(self) -> None:
@@ -28,6 +32,8 @@ class Renders:
         timed = self._watch.timed
         converter.DbtToAirflowConverter.__init__ = self._noting(converter.DbtToAirflowConverter.__init__)
         converter.DbtGraph.load = timed("dbt_loading", converter.DbtGraph.load)
+        for name in set(_CACHE_WRITERS) & set(vars(converter.DbtGraph)):
+            setattr(converter.DbtGraph, name, self._counting(getattr(converter.DbtGraph, name)))
         for module in (converter, sys.modules["cosmos.cache"]):
             for name in set(_HASHERS) & set(vars(module)):
                 setattr(module, name, timed("project_hashing", getattr(module, name)))
@@ -38,6 +44,7 @@ class Renders:
     def nodes(self) -> dict[str, Any]:
         """Every dbt node that Cosmos saw, rendered or not."""
         found: dict[str, Any] = {}
+        ephemeral = []
         manifests = set()
         for owner in self.owners:
             graph = owner.dbt_graph
@@ -48,7 +55,16 @@ class Renders:
             for key in nodes.keys() - found.keys():
                 node = nodes[key]
                 found[key] = [node.resource_type.value, node.depends_on, _path_of(node, graph)]
-        return found
+                if (node.config or {}).get("materialized") == "ephemeral":
+                    ephemeral.append(key)
+        return {"nodes": found, "ephemeral": ephemeral}
+
+    def _counting(self, save: Callable[..., None]) -> Callable[..., None]:
+        def counted(*positional: Any, **arguments: Any) -> None:
+            self.cache_writes += 1
+            save(*positional, **arguments)
+
+        return counted
 
     def _noting(self, convert: Callable[..., None]) -> Callable[..., None]:
         def construct(owner: Any, *positional: Any, **arguments: Any) -> None:
@@ -61,6 +77,7 @@ class Renders:
             finally:
                 self.in_progress -= 1
             self._loading[id(owner)] = self._watch.seconds["dbt_loading"] - before
+            self._targets[id(owner)] = _target_of(arguments)
             self.owners.append(owner)
 
         vars(construct)["__signature__"] = inspect.signature(convert)  # Cosmos sorts its arguments by this
@@ -91,11 +108,41 @@ class Renders:
             "load_mode": graph.load_method.name,
             "load_seconds": self._loading[id(owner)],
             "is_ours": hasattr(owner, "_rendering"),
+            "is_planned": _is_planned(owner),
+            "project": str(graph.render_config.project_path or graph.execution_config.project_path),
+            "sees_whole_project": _sees_whole_project(owner),
+            "target": self._targets[id(owner)],
         }
 
 
 def _name_of(owner: Any) -> str:
     return str(owner.group_id if isinstance(owner, TaskGroup) else owner.dag_id)
+
+
+def _is_planned(owner: Any) -> bool:
+    return hasattr(owner, "_layer_file")
+
+
+def _sees_whole_project(owner: Any) -> bool:
+    graph = owner.dbt_graph
+    if graph.load_method.name in ("DBT_LS", "DBT_LS_CACHE"):
+        return not (graph.render_config.select or graph.render_config.exclude or graph.render_config.selector)
+    if graph.load_method.name == "DBT_MANIFEST":
+        return bool(graph.project.is_manifest_available())  # a plan needs none
+    return bool(graph.load_method.name == "CUSTOM")
+
+
+def _target_of(arguments: dict[str, Any]) -> str:
+    """A digest of what tells dbt where to build."""
+    profile, project = arguments.get("profile_config"), arguments.get("project_config")
+    mapping, operator_args = getattr(profile, "profile_mapping", None), arguments.get("operator_args") or {}
+    parts = [
+        *(getattr(profile, name, None) for name in ("profile_name", "target_name")),
+        *(getattr(mapping, name, None) for name in ("conn_id", "profile_args")),
+        operator_args.get("vars") or getattr(project, "dbt_vars", None) or None,
+        operator_args.get("env") or getattr(project, "env_vars", None) or None,
+    ]
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 def _path_of(node: Any, graph: Any) -> str:

@@ -20,38 +20,40 @@ from airflow.configuration import conf
 
 from cosmos_shaper.dagfile.probe.database import create_tables
 from cosmos_shaper.dagfile.probe.parse import Target, parse
+from cosmos_shaper.dagfile.probe.stopwatch import cpu_seconds
 
 _MOST_WORKERS_A_DAG = 6
 
 
-def answers(request: dict[str, Any]) -> list[dict[str, Any]]:
-    start = time.perf_counter()
+def prepare(request: dict[str, Any]) -> dict[str, Any]:
+    """Imports Cosmos and makes the database. What it returns is part of every answer."""
+    start, cpu_start = time.perf_counter(), cpu_seconds()
     cosmos_version = None
     if find_spec("cosmos"):
         for module in ("converter", "airflow.dag", "airflow.task_group", "operators.local"):
             import_module(f"cosmos.{module}")
         cosmos_version = sys.modules["cosmos"].__version__
-    cosmos_seconds = time.perf_counter() - start
+    cosmos_seconds, cosmos_cpu_seconds = time.perf_counter() - start, cpu_seconds() - cpu_start
     create_tables(request["database"])
     signal.signal(signal.SIGUSR1, signal.SIG_IGN)
     section = "dag_processor" if conf.has_option("dag_processor", "dag_file_processor_timeout") else "core"
-    setting = {
+    return {
         "airflow": airflow.__version__,
         "cosmos": cosmos_version,
         "cosmos_seconds": cosmos_seconds,
+        "cosmos_cpu_seconds": cosmos_cpu_seconds,
         "import_timeout": conf.getfloat("core", "dagbag_import_timeout"),
         "processor_timeout": conf.getfloat(section, "dag_file_processor_timeout"),
     }
-    return [{**setting, **_answer({**request, **question})} for question in request["questions"]]
 
 
-def _answer(request: dict[str, Any]) -> dict[str, Any]:
+def answer(request: dict[str, Any], setting: dict[str, Any]) -> dict[str, Any]:
     _show_progress(request, f"Loading {request['name']} in Airflow {airflow.__version__}")
     full, cold = _in_fork(request, None), None
-    if request["warm"] and "DBT_LS" in _load_modes(full):
-        _show_progress(request, "Loading it again, now that Cosmos may have cached dbt ls")
+    if request["warm"] and full.get("cache_writes"):
+        _show_progress(request, "Loading it again, now that Cosmos has filled its cache")
         again = _in_fork(request, None)
-        if "DBT_LS_CACHE" in _load_modes(again):
+        if again.get("cache_writes", full["cache_writes"]) < full["cache_writes"]:
             full, cold = again, full
     workers: list[dict[str, Any]] = []
     if request["compare"] and full.get("may_skip_dags"):
@@ -64,11 +66,8 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
     for dag_id, task_id in full.get("samples", [])[: request["workers"]]:
         _show_progress(request, f"Loading it as the worker of {task_id}")
         workers.append(_worker(request, Target(dag_id, task_id, is_whole=False)))
-    return {"full": full, "cold": cold, "workers": workers}
-
-
-def _load_modes(found: dict[str, Any]) -> set[str]:
-    return {group["load_mode"] for dag in found.get("dags", ()) for group in dag["groups"]}
+    unspent = {} if full.get("uses_cosmos") else {"cosmos_seconds": 0, "cosmos_cpu_seconds": 0}
+    return {**setting, **unspent, "full": full, "cold": cold, "workers": workers}
 
 
 def _whole_dag_workers(request: dict[str, Any], dag: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -89,7 +88,8 @@ def _worker(request: dict[str, Any], target: Target) -> dict[str, Any]:
 
 
 def _show_progress(request: dict[str, Any], message: str) -> None:
-    os.write(request["progress"], json.dumps(message[:300]).encode() + b"\n")
+    if request["progress"] is not None:
+        os.write(request["progress"], json.dumps(message[:300]).encode() + b"\n")
 
 
 def _in_fork(request: dict[str, Any], target: Target | None) -> dict[str, Any]:

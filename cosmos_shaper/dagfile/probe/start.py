@@ -9,6 +9,7 @@ import signal
 import sys
 import threading
 import time
+from functools import partial
 from typing import Any
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
@@ -30,6 +31,10 @@ def _end_with_parent(parent_alive: int) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
+def _start_watching(parent_alive: int) -> None:
+    threading.Thread(target=_end_with_parent, args=[parent_alive], daemon=True).start()
+
+
 def _prefer_own_checkout(own: str, other: str) -> None:
     """Before each folder of the other checkout that is on the import path, put this one's."""
     own, other = (os.path.join(os.path.realpath(folder), "") for folder in (own, other))
@@ -47,7 +52,8 @@ def main(request_file: str) -> None:
         request = json.load(file)
     if request["checkouts"]:
         _prefer_own_checkout(*request["checkouts"])
-    threading.Thread(target=_end_with_parent, args=[request["parent_alive"]], daemon=True).start()
+    end_with_parent = partial(_start_watching, request["parent_alive"])
+    end_with_parent()
     if importlib.util.find_spec("airflow") is None:
         sys.exit(request["no_airflow_code"])
     sys.meta_path.insert(0, _ThisCopyFinder)
@@ -55,7 +61,8 @@ def main(request_file: str) -> None:
     from cosmos_shaper.runtime import compat  # noqa: F401
 
     airflow_seconds = time.perf_counter() - start
-    from cosmos_shaper.dagfile.probe.session import answers
+    from cosmos_shaper.dagfile.probe.folder import answer_each_file
+    from cosmos_shaper.dagfile.probe.session import answer, prepare
 
     # From here on `import cosmos_shaper` gives the DAG file the copy that is installed, if one is.
     sys.meta_path.remove(_ThisCopyFinder)
@@ -63,7 +70,11 @@ def main(request_file: str) -> None:
         del sys.modules[name]
     is_installed = importlib.util.find_spec("cosmos_shaper") is not None
     sys.meta_path.append(_ThisCopyFinder)
-    found = [{**answer, "airflow_seconds": airflow_seconds, "has_shaper": is_installed} for answer in answers(request)]
+    setting = {**prepare(request), "airflow_seconds": airflow_seconds, "has_shaper": is_installed}
+    if "dags_folder" in request:
+        found: object = answer_each_file(request, setting, end_with_parent)
+    else:
+        found = [answer({**request, **question}, setting) for question in request["questions"]]
     with open(os.path.join(request["folder"], "answer.json"), "w", encoding="utf-8") as file:
         file.write(json.dumps(found))
     os._exit(0)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cosmos_shaper.analysis.profile import CAUSES, Cost, CostlyJoin, GroupCost, Profile, WorkerCost
 from cosmos_shaper.dagfile import joins
-from cosmos_shaper.dagfile.loaded import Dag, Loaded, Site
+from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Site
 
 
 def profile_of(loaded: Loaded, file: str, edges: int, import_timeout: float | None) -> Profile:
@@ -41,7 +41,13 @@ def profile_of(loaded: Loaded, file: str, edges: int, import_timeout: float | No
         parse.recorded_seconds > 0,
         _worker_cost(loaded),
         loaded.cold.total_seconds + loaded.cosmos_seconds if loaded.cold else None,
+        _cpu_seconds(parse, loaded),
+        _cpu_seconds(loaded.cold, loaded) if loaded.cold else None,
     )
+
+
+def _cpu_seconds(parse: Parse, loaded: Loaded) -> float:
+    return parse.cpu_seconds + parse.recorded_seconds + loaded.cosmos_cpu_seconds
 
 
 def shown_path(path: str) -> str:

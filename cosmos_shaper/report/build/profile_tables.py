@@ -18,13 +18,14 @@ def profile_tables(profile: Profile) -> Iterator[Table]:
     how = _how(profile.is_estimate)
     totals = [
         ("Loading the file", duration(profile.import_seconds), f"{profile.import_timeout:g} s", how),
+        ("CPU in loading", duration(profile.cpu_seconds), "", how),
         ("Loading and serializing", duration(total), f"{profile.processor_timeout:g} s", how),
         ("Serialized size", f"{profile.serialized_bytes / 1e6:,.1f} MB", "", how),
         ("Peak memory", f"{profile.peak_mb:,.0f} MB", "", "measured"),
     ]
     if profile.cold_import_seconds:
         cold = duration(profile.cold_import_seconds)
-        totals.insert(1, ("Loading when the dbt project changes", cold, f"{profile.import_timeout:g} s", how))
+        totals.insert(2, ("Loading when the dbt project changes", cold, f"{profile.import_timeout:g} s", how))
     yield Table("Totals", ("Total", "Cost", "Timeout", "How"), totals, list(_notes(profile)))
     joins = [(_place(join), f"{join.leaves:,} × {join.roots:,}", join.edges, _time(join)) for join in profile.joins]
     yield Table("Costly joins", ("Costly join", "Leaves × roots", "Edges", "Time"), joins)
@@ -60,7 +61,7 @@ def _notes(profile: Profile) -> Iterator[str]:
             "Memory and serialization time leave them out."
         )
     if profile.cold_import_seconds:
-        yield "Cosmos runs dbt ls only when the project changes. The other figures are with its cache filled."
+        yield "Cosmos fills its cache again only when the project changes. The other figures are with it filled."
     worker = profile.worker
     others = f", building {counted(worker.unneeded_dags, 'other DAG')} for nothing" if worker.unneeded_dags else ""
     yield (

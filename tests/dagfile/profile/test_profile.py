@@ -11,6 +11,7 @@ import airflow
 import pytest
 
 from tests.support.dags import AIRFLOW
+from tests.support.processes import HANGS, assert_gone
 from tests.support.projects import LAYER_FLAGS, ROOT, SAMPLES, wide, write_project
 
 DBT = ROOT / ".venvs" / "dbt" / "bin" / "dbt"
@@ -179,23 +180,6 @@ def test_a_file_that_fails(shaper, tmp_path, body, expected):
     assert [text for text in expected if text not in run.err] == []
 
 
-HANGS = """import os, pathlib, subprocess, time
-pathlib.Path("ids").write_text(f"{os.getpid()} {subprocess.Popen(['sleep', '600']).pid}")
-time.sleep(600)
-"""
-
-
-def assert_gone(ids):
-    def is_running(pid):
-        state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
-        return state.strip()[:1] not in ("", "Z")
-
-    deadline = time.monotonic() + 20
-    while any(map(is_running, ids.read_text().split())):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-
-
 def test_a_file_that_hangs_leaves_no_process(shaper, tmp_path):
     (tmp_path / "dag.py").write_text(HANGS)
     run = shaper("profile", "dag.py", "--timeout=15")
@@ -228,6 +212,7 @@ def test_the_probe_is_valid_python_3_8():
     package = ROOT / "cosmos_shaper"
     for path in [
         *package.glob("dagfile/probe/*.py"),
+        package / "dagfile" / "environment.py",
         *(package / "runtime" / name for name in ("compat.py", "wiring/groups.py", "wiring/buffer_safety.py")),
     ]:
         source = Path(path).read_text()
