@@ -6,7 +6,19 @@ from importlib import import_module
 
 from benchmarks.harness import ROOT, SHARED, Table
 
-ALL = ("parse", "workers", "drop_in", "patches", "planner", "passes", "profiling", "growth", "scheduler", "estimate")
+ALL = (
+    "parse",
+    "workers",
+    "drop_in",
+    "patches",
+    "planner",
+    "passes",
+    "profiling",
+    "folder",
+    "growth",
+    "scheduler",
+    "estimate",
+)
 ON_REQUEST = ("fit", "run", "run_large", "run_options")
 
 if unknown := set(sys.argv[1:]) - {*ALL, *ON_REQUEST}:

@@ -44,6 +44,7 @@ def profile(
     from cosmos_shaper.cli.output import check_output, emit
     from cosmos_shaper.cli.running import child_for
     from cosmos_shaper.dagfile.child import Question
+    from cosmos_shaper.dagfile.profile.remedy import Commands, next_step
     from cosmos_shaper.dagfile.profile.result import profile_result
     from cosmos_shaper.findings.baseline import accepted
     from cosmos_shaper.read.run_results import read_run_results, run_results_files
@@ -53,7 +54,9 @@ def profile(
     results = read_run_results(files) if files else None
     baseline = accepted(settings.baseline)
     loaded = child_for(python, timeout).load_dags(dag_file, Question(serialize=True, workers=1, warm=True))
-    emit(profile_result(loaded, dag_file, settings, baseline, results), format, output, project_dir)
+    result = profile_result(loaded, dag_file, settings, baseline, results)
+    commands = Commands(os.path.dirname(dag_file), dag_file, False, python)
+    emit(result._replace(next_step=next_step(result, loaded.full, commands)), format, output, project_dir)
 
 
 def _profile_folder(

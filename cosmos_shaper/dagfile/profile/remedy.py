@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cosmos_shaper.analysis.profile import CAUSES, Profile
+from cosmos_shaper.analysis.result import NextStep, Result
 from cosmos_shaper.dagfile.environment import import_path
 from cosmos_shaper.dagfile.failures import hint_for, python_path_for
 from cosmos_shaper.dagfile.loaded import Parse
@@ -25,6 +26,7 @@ _NOT_OF_A_FILE = ("node-in-no-layer", "version-mismatch")
 _COSMOS_S_WORK = ("dbt_loading", "operators", "edges_in_groups")
 _NOTICEABLE_SECONDS = 2
 _USE_A_PLAN = "Load a plan, which spares Cosmos most of that work."
+_PURPOSES = {"rewrite": "See the edit that speeds it up", "init": "Get the config and the code for a plan"}
 _FIXES = {
     "imports": "Import what only a task needs inside that task.",
     "other": "Move the file's own work, such as queries and requests, into tasks.",
@@ -91,6 +93,17 @@ def best_remedy(profile: Profile, findings: list[Finding], parse: Parse, command
     return _from_finding(rest[0], can_plan, commands) if rest else None
 
 
+def next_step(result: Result, parse: Parse, commands: Commands) -> NextStep | None:
+    """For the report on one file."""
+    if not (result.profile and result.findings):
+        return None
+    remedy = best_remedy(result.profile, list(result.findings), parse, commands)
+    for verb, purpose in _PURPOSES.items():
+        if remedy and remedy.command and remedy.command == commands.on_file(verb):
+            return NextStep(purpose, remedy.command)
+    return None
+
+
 def _run_costs_first(finding: Finding) -> int:
     return _RUN_CODES.index(finding.code) if finding.code in _RUN_CODES else len(_RUN_CODES)
 
@@ -99,7 +112,7 @@ def _from_finding(finding: Finding, can_plan: bool, commands: Commands) -> Remed
     verb = "profile"
     if "cosmos-shaper rewrite" in finding.fix:
         verb = "rewrite"
-    elif can_plan and ("cosmos-shaper shape" in finding.fix or "`shape " in finding.fix):
+    elif can_plan and (finding.shape_flags is not None or "cosmos-shaper shape" in finding.fix):
         verb = "init"  # it writes the config that `shape` needs
     place = f"Line {finding.line}: " if (finding.line or 0) > 1 and finding.file == commands.file else ""
     return Remedy(finding.code, place + finding.problem, finding.fix, commands.on_file(verb))

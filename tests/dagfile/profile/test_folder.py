@@ -181,6 +181,7 @@ def test_a_terminal_gets_a_bar(monkeypatch):
         monkeypatch.setattr(sys, "stderr", terminal)
         with progress_bar() as show_file:
             show_file(1, 4, "[red]a.py")
-        shown = os.read(reader, 10_000).decode()
-    os.close(reader)
+        print("\nthe end", file=terminal, flush=True)
+        with open(reader, encoding="utf-8") as screen:
+            shown = "".join(iter(screen.readline, "the end\n"))
     assert ["━" in shown, "1/4" in shown, "[red]a.py" in shown] == [True] * 3

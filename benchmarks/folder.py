@@ -1,0 +1,68 @@
+"""`profile` on a folder of 20 DAG files, against Airflow's DagBag on the same folder."""
+
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+
+from benchmarks.harness import ROOT, SHAPER, STACKS, WORK, Table, best, environment, in_a_fork, migrated, python_of
+from sample_manifests.generate import DOMAINS, generate
+
+FILES = 20
+DAG_FILE = """\
+import os
+from datetime import datetime
+from pathlib import Path
+
+from airflow import DAG
+from cosmos import DbtTaskGroup, ProfileConfig, ProjectConfig, RenderConfig
+
+PROJECT = Path(__file__).parents[1] / "project"
+
+with DAG("{name}", start_date=datetime(2025, 1, 1), schedule=None):
+    bronze, silver, gold = (
+        DbtTaskGroup(
+            group_id=layer,
+            project_config=ProjectConfig(PROJECT, manifest_path=PROJECT / "manifest.json"),
+            profile_config=ProfileConfig("shop", "dev", profiles_yml_filepath=os.environ["PROFILES"]),
+            render_config=RenderConfig(select=[f"path:models/{{layer}}/{domain}"]),
+        )
+        for layer in ("bronze", "silver", "gold")
+    )
+    bronze >> silver >> gold
+"""
+
+
+def dags_folder() -> Path:
+    """Each file runs one domain of a project of 1,030 models, in three groups: about 130 tasks."""
+    in_a_fork(partial(generate, WORK / "folder" / "project", scale=0.2))
+    folder = WORK / "folder" / "dags"
+    folder.mkdir(exist_ok=True)
+    for number in range(FILES):
+        name = f"team_{number:02}"
+        (folder / f"{name}.py").write_text(DAG_FILE.format(name=name, domain=DOMAINS[number % len(DOMAINS)]))
+    return folder
+
+
+def wall_clock(variables: dict[str, str], *command: object) -> dict:
+    start = time.perf_counter()
+    subprocess.run(list(map(str, command)), env=variables, check=True, capture_output=True)
+    return {"seconds": time.perf_counter() - start}
+
+
+def compare(stack: str, folder: Path, table: Table) -> None:
+    python = python_of(stack)
+    load = (python, ROOT / "benchmarks" / "load_folder.py", folder)
+    loaded, ours = best(
+        partial(wall_clock, environment(stack), *load),
+        partial(wall_clock, environment(stack), *SHAPER, "profile", folder, "--python", python),
+    )
+    ratio = table.against(ours["seconds"] / loaded["seconds"], most=1.5)
+    table.row(stack, f"{loaded['seconds']:.1f}", f"{ours['seconds']:.1f}", ratio)
+
+
+def run() -> None:
+    folder = dags_folder()
+    table = Table(f"profile on {FILES} files, in wall-clock seconds", "Airflow", "DagBag", "profile", "Ratio")
+    for stack in map(migrated, STACKS):
+        compare(stack, folder, table)
