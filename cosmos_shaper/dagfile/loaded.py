@@ -105,6 +105,7 @@ class Parse(Struct):
     ephemeral: list[str] = []
     modules: list[str] = []  # the user's other files that it imported
     uses_shaper: bool = False
+    is_discovered: bool = True  # Airflow's search for DAG files would pick it
     parts: dict[str, str] = {}  # the long texts that digests stand for in arguments
 
     @property

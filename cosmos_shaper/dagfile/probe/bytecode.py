@@ -7,10 +7,12 @@ import inspect
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import partial
+from itertools import takewhile
 from types import CodeType
 from typing import Any, NamedTuple
 
 _PADDING = ("NOP", "EXTENDED_ARG")
+_IN_AN_IMPORT = ("IMPORT_FROM", "STORE_", "SWAP", "ROT_TWO", "POP_TOP")
 _KINDS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | inspect.CO_COROUTINE
 
 
@@ -18,6 +20,7 @@ class Import(NamedTuple):
     module: str  # with its leading dots
     names: tuple[str, ...]
     bound_to: str | None  # the variable, if it is a plain `import`
+    variables: frozenset[str]  # all that it sets
 
 
 class Names(NamedTuple):
@@ -56,6 +59,8 @@ def names_in(function_code: CodeType) -> Names:
         for index, step in enumerate(steps):
             if step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
                 names.attributes.add(step.argval)
+            elif step.opname == "LOAD_CONST" and type(step.argval) is str and step.argval.startswith("__"):
+                names.attributes.add(step.argval)  # for getattr
             elif step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
                 names.global_uses.add((step.argval, *_attributes_after(steps, index)))
             elif "LOAD_FAST" in step.opname or step.opname in (
@@ -69,9 +74,8 @@ def names_in(function_code: CodeType) -> Names:
             elif step.opname == "IMPORT_NAME":
                 level, wanted, following = steps[index - 2].argval, steps[index - 1].argval, steps[index + 1]
                 is_bound = not wanted and following.opname in ("STORE_FAST", "STORE_DEREF")
-                names.imports.append(
-                    Import("." * level + step.argval, wanted or (), following.argval if is_bound else None)
-                )
+                bound_to = following.argval if is_bound else None
+                names.imports.append(Import("." * level + step.argval, wanted or (), bound_to, _set_by(steps, index)))
     return names
 
 
@@ -90,3 +94,10 @@ def _attributes_after(steps: list[dis.Instruction], index: int) -> Iterator[str]
     while steps[index + 1].opname in ("LOAD_ATTR", "LOAD_METHOD"):
         index += 1
         yield steps[index].argval
+
+
+def _set_by(steps: list[dis.Instruction], index: int) -> frozenset[str]:
+    """The variables of the import statement that starts there."""
+    rest = takewhile(lambda step: step.opname.startswith(_IN_AN_IMPORT), steps[index + 1 :])
+    stored = [step.argval for step in rest if step.opname.startswith("STORE_")]
+    return frozenset(name[0] if isinstance(name, tuple) else name for name in stored)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copyreg
 import logging
+import re
 import struct
 import sys
 import threading
@@ -32,7 +33,7 @@ _NOT_BEHAVIOUR = frozenset(
         *("__doc__", "__module__", "__qualname__", "__firstlineno__", "__dict__", "__weakref__", "__slotnames__"),
         *("__builtins__", "__spec__", "__loader__", "__cached__", "__warningregistry__", "_abc_impl"),
         *("_BaseOperator__serialized_fields", "__pydantic_parent_namespace__", "__pydantic_core_schema__"),
-        *("__pydantic_validator__", "__pydantic_serializer__"),
+        *("__pydantic_validator__", "__pydantic_serializer__", "cls_ref"),
     }
 )
 _PLACE_OF_A_GROUP = frozenset(
@@ -50,6 +51,8 @@ class Contents(NamedTuple):
     labels: Sequence[str] | None = None
     is_unordered: bool = False
     doubts: Sequence[str] = ()
+    dag: Any = None  # the DAG with which it is compared, if only its id stands here
+    is_marker: bool = False
 
     def text(self, members: list[str]) -> str:
         if self.labels:
@@ -85,6 +88,11 @@ def fields_of(owner: Any) -> dict[str, Any]:
     with suppress(AttributeError):
         fields.update(object.__getattribute__(owner, "__dict__"))
     return fields
+
+
+def is_marker(value: Any) -> bool:
+    kind = type(value)
+    return kind is object or not (is_from_library(kind) or _has_native_state(kind) or fields_of(value))
 
 
 def is_logger(kind: type) -> bool:
@@ -163,27 +171,40 @@ def _function(function: types.FunctionType) -> Contents:
     fields = {**cell_values(function), **{name: value for name, value in held.items() if value}}
     if is_user_function(function):
         values, doubts = reads_of(function)
-        return _record(f"function {function.__name__}", {**fields, **values, "its code": code}, doubts)
+        fields = {**fields, **values, "its code": code}
+        if aliases := _aliases(fields):
+            fields["its names for one object"] = aliases
+        return _record(f"function {function.__name__}", fields, doubts)
     # A library made it around the user's values, as a decorator does, and may act on the annotations.
     place = f"{function.__globals__.get('__name__')}.{code.co_name}:{code.co_firstlineno}"
     return _record(f"function {place}", {**fields, "its annotations": function.__annotations__})
 
 
+def _aliases(values: Mapping[str, Any]) -> list[list[str]]:
+    """A change through one of these shows through the others."""
+    names: dict[int, list[str]] = {}
+    for name in sorted(values):
+        if type(values[name]) in (list, dict, set):
+            names.setdefault(id(values[name]), []).append(name)
+    return [same for same in names.values() if len(same) > 1]
+
+
 def _by_name(value: Any, kind: type) -> Contents | None:
     """What is compared in its own place, and a library's values whose fields hold caches."""
     if issubclass(kind, DAG):
-        return Contents(f"<DAG {value.dag_id}>")
+        return Contents(f"<DAG {value.dag_id}>", dag=value)
     if issubclass(kind, TaskGroup):
         return _group(value, kind)
     if issubclass(kind, DAGNode) and value.has_dag():
-        return Contents(f"<{value.node_id} of {value.dag_id}>")
+        return Contents(f"<{value.node_id} of {value.dag_id}>", dag=value.dag)
     if not is_from_library(kind):
         return None
     if is_logger(kind):
-        return Contents("<logger>")
+        return Contents(f"<logger {value.name}>" if issubclass(kind, logging.Logger) else "<logger>")
     if issubclass(kind, (datetime, time)):
-        return Contents(f"{kind.__name__}({value.isoformat()}, ", [value.tzinfo], ")")
-    if issubclass(kind, (date, timedelta, tzinfo, Enum)) and " at 0x" not in repr(value):
+        fold = " repeated" if value.fold and value.utcoffset() is None else ""
+        return Contents(f"{kind.__name__}({value.isoformat()}{fold}, ", [value.tzinfo], ")")
+    if issubclass(kind, (date, timedelta, tzinfo, Enum)) and not re.search(r" at 0x|\(\.\.\.\)", repr(value)):
         return Contents(repr(value))
     if issubclass(kind, PurePath) or hasattr(kind, "storage_options"):
         options = dict(getattr(value, "storage_options", {}))
@@ -209,12 +230,17 @@ def _group(group: Any, kind: type) -> Contents:
 def _instance(value: Any, kind: type) -> Contents:
     fields = _behaviour(fields_of(value))
     if is_from_library(kind):
-        fields = {name: field for name, field in fields.items() if type(field) not in _LOCKS}
+        fields = {name: field for name, field in fields.items() if not _is_idle(field)}
     if _has_native_state(kind):
         if any(is_user_function(getattr(kind, name)) for name in ("__reduce__", "__reduce_ex__")):
             raise TypeError("its own reduce may leave state out")
         fields["its state"] = _reduced(value, kind)
-    return _record(kind.__name__, {**fields, "its class": kind})
+    return _record(kind.__name__, {**fields, "its class": kind})._replace(is_marker=not fields and is_marker(value))
+
+
+def _is_idle(field: Any) -> bool:
+    """What a library keeps for threads that are yet to run."""
+    return type(field) in _LOCKS or (type(field) is threading.local and not vars(field))
 
 
 def _reduced(value: Any, kind: type) -> Any:

@@ -11,14 +11,19 @@ import resource
 import sys
 import traceback
 from collections.abc import Callable
+from functools import lru_cache
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
+
+from airflow.configuration import conf
+from airflow.utils.file import might_contain_dag
 
 from cosmos_shaper.dagfile.probe import contexts, shifts
 from cosmos_shaper.dagfile.probe.dags import describe_tasks, serialize
 from cosmos_shaper.dagfile.probe.origins import is_user_code, note_origins
 from cosmos_shaper.dagfile.probe.recorder import Recorder
 from cosmos_shaper.dagfile.probe.renders import Renders
+from cosmos_shaper.dagfile.probe.side_effects import SideEffects
 from cosmos_shaper.dagfile.probe.stopwatch import OWN, Stopwatch
 from cosmos_shaper.dagfile.probe.values import dag_arguments
 from cosmos_shaper.dagfile.probe.walk import Walk
@@ -28,6 +33,7 @@ _MODULE = "unusual_prefix_dag_file"  # the same for any file, so that two files'
 _PYC_HEADER = 16  # bytes
 _LOOKS_AT_CONTEXT = (b"parsing_context", b"PARSING_CONTEXT")
 _SKIPS_DAGS = (b"needed_dags", b"planned_dags", *_LOOKS_AT_CONTEXT)
+_READS_EDGES = (b"stream_task_ids", b"stream_list", b"direct_relative", b"flat_relative", b"priority_weight_total")
 
 
 class Target(NamedTuple):
@@ -41,11 +47,18 @@ class Target(NamedTuple):
 def parse(request: dict[str, Any], target: Target | None, show_progress: Callable[[str], None]) -> dict[str, Any]:
     watch = Stopwatch()
     renders = Renders(watch, show_progress if target is None else lambda _: None)
-    recorder = Recorder(watch, renders)
+    known_modules = set(sys.modules)
+
+    @lru_cache(maxsize=None)  # noqa: UP033, as Python 3.8 has no `cache`
+    def needs_every_edge() -> bool:
+        files = [request["source"], *_own_modules(set(sys.modules) - known_modules)]
+        return request["compare"] and _mentions(files, _READS_EDGES)
+
+    recorder = Recorder(watch, renders, needs_every_edge)
     renders.install()
     recorder.install()
     origins = note_origins(request["file"])
-    known_modules, environment = set(sys.modules), dict(os.environ)
+    side_effects = SideEffects()
     imported: set[str] = set()
     try:
         dags = _run(request, watch, recorder, imported)
@@ -56,11 +69,8 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     compares = request["compare"]
     if compares:
         gc.disable()  # the walk keeps all that it makes, and this process ends soon
-    walk = Walk(request["stand_ins"]) if compares else None
-    changed = {
-        name: os.getenv(name) for name in {*environment, *os.environ} if os.getenv(name) != environment.get(name)
-    }
-    changed.pop("AIRFLOW__SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION", None)  # a slice sets it, and no task reads it
+    walk = Walk(request["stand_ins"], dags) if compares else None
+    changed = side_effects.found() if compares else {}
     found["parts"] = walk.parts if walk else {}
     if target:
         found["dags"] = [_on_worker(dag, target, walk, changed, recorder) for dag in dags]
@@ -97,6 +107,7 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         "uses_shaper": "cosmos_shaper" in sys.modules,
         "samples": _samples(found["dags"]) if has_samples else [],
         "airflow_modules": [name for name in sys.modules if name.startswith("airflow.") and name not in known_modules],
+        "is_discovered": might_contain_dag(request["source"], _has_safe_mode()),
         "may_skip_dags": _mentions(files, _SKIPS_DAGS),
     }
 
@@ -120,9 +131,9 @@ def _run(request: dict[str, Any], watch: Stopwatch, recorder: Recorder, imported
         exec(code, vars(module))
         builtins.__import__ = plain_import
         named = (value for value in vars(module).values() if isinstance(value, DAG))
-        dags = sorted(
-            {id(dag): dag for dag in (*named, *contexts.registered_dags())}.values(), key=lambda dag: dag.dag_id
-        )
+        made = [*named, *contexts.registered_dags()]
+        made += [subdag for dag in made for subdag in getattr(dag, "subdags", ())]
+        dags = sorted({id(dag): dag for dag in made}.values(), key=lambda dag: dag.dag_id)
         for dag in dags:
             dag.fileloc = path
             dag.validate()
@@ -144,20 +155,24 @@ def _compiled(request: dict[str, Any]) -> CodeType:
     return compiled
 
 
-def _describe(dag: Any, tasks: list[Any], walk: Walk | None, environment: dict[str, str | None]) -> dict[str, Any]:
-    arguments = dag_arguments(dag, walk, environment) if walk else {}
+def _describe(dag: Any, tasks: list[Any], walk: Walk | None, side_effects: dict[str, Any]) -> dict[str, Any]:
+    arguments = dag_arguments(dag, walk, side_effects) if walk else {}
     return {"dag_id": dag.dag_id, "tasks": describe_tasks(tasks, walk), **arguments}
 
 
 def _on_worker(
-    dag: Any, target: Target, walk: Walk | None, environment: dict[str, str | None], recorder: Recorder
+    dag: Any, target: Target, walk: Walk | None, side_effects: dict[str, Any], recorder: Recorder
 ) -> dict[str, Any]:
     if dag.dag_id != target.dag_id:
         return {"dag_id": dag.dag_id, "tasks": {}}
     if target.is_whole:
-        return {**_describe(dag, dag.tasks, walk, environment), "products": recorder.products_of(dag)}
+        return {**_describe(dag, dag.tasks, walk, side_effects), "products": recorder.products_of(dag)}
     tasks = [dag.task_dict[target.task_id]] if target.task_id in dag.task_dict else []
-    return _describe(dag, tasks, walk, environment)
+    return _describe(dag, tasks, walk, side_effects)
+
+
+def _has_safe_mode() -> bool:
+    return bool(conf.getboolean("core", "dag_discovery_safe_mode", fallback=True))
 
 
 def _explain(error: BaseException) -> str:

@@ -24,7 +24,7 @@ LOOKS_UP_BY_NAME = frozenset(
 _LOOK_UP_ATTRIBUTES = frozenset(
     {
         *("import_module", "import_string", "exec_module", "load_module", "run_path", "run_module", "resolve_name"),
-        *("__import__", "__globals__", "f_globals", "__subclasses__"),
+        *("__import__", "__globals__", "f_globals", "__subclasses__", "getsource"),
     }
 )
 # These count as comments, except to code that asks for them.
@@ -32,6 +32,7 @@ _REFLECTION = {
     "__doc__": {"__doc__", "getdoc"},
     "__annotations__": {"__annotations__", "get_type_hints", "get_annotations", "annotation", "return_annotation"},
 }
+_BUILT_IN = frozenset(vars(builtins))  # before a DAG file adds to them
 _names_in = lru_cache(maxsize=None)(names_in)
 
 
@@ -57,7 +58,7 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
     for name, *attributes in names.global_uses:
         if name in function.__globals__:
             values.update(_follow(name, function.__globals__[name], attributes))
-        elif name in vars(builtins) and _matters_in_library(vars(builtins)[name]):
+        elif name in vars(builtins) and (name not in _BUILT_IN or _matters_in_library(vars(builtins)[name])):
             values[name] = vars(builtins)[name]
     if any(value is sys.modules for value in values.values()):
         values = {name: value for name, value in values.items() if value is not sys.modules}
@@ -102,8 +103,19 @@ def _imported(statement: Import, function: FunctionType, names: Names) -> Iterat
         return
     uses: list[tuple[str, ...]] = [(wanted,) for wanted in statement.names]
     uses += [use[1:] for use in names.local_uses if use[0] == statement.bound_to]
-    for attributes in uses if statement.names or statement.bound_to else [()]:
+    is_used = any(use[0] in statement.variables for use in names.local_uses | names.global_uses)
+    if not is_used and package not in ("sys", "builtins"):
+        imported = [sys.modules[name], *(sys.modules.get(f"{name}.{wanted}") for wanted in statement.names)]
+        yield f"import {name}, for its effects", [_top_level_code(found) for found in imported if found]
+    if any(use[0] in ("locals", "vars") for use in names.global_uses) and statement.bound_to:
+        uses = []
+    for attributes in uses or [()]:
         yield from _follow(f"import {module.__name__}", module, attributes)
+
+
+def _top_level_code(module: ModuleType) -> Any:
+    get_code = getattr(module.__loader__, "get_code", None)
+    return get_code and get_code(module.__name__)
 
 
 def _is_users_package(package: str, function: FunctionType) -> bool:

@@ -36,7 +36,9 @@ class _RunningJoin(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, watch: Stopwatch, renders: Renders) -> None:
+    def __init__(self, watch: Stopwatch, renders: Renders, needs_every_edge: Callable[[], bool]) -> None:
+        """`needs_every_edge` tells whether the file may go on to read them. They are then made, but directly."""
+        self._needs_every_edge = needs_every_edge
         self.sites: dict[tuple[str, int, int | None], Site] = {}
         self.recorded: dict[int, tuple[Side, list[Any]]] = {}  # a side, and the tasks still to be joined to it
         self._watch, self._renders = watch, renders
@@ -101,7 +103,8 @@ class Recorder:
         site.edges_recorded += len(other_side.tasks)
         site.rescan_seconds += other_side.seconds_of_next_rescan(task)
         is_first = id(other_side) not in self.recorded
-        if len(other_side.tasks) > len(other_side.nodes) or len(other_side.tasks) > 8:
+        is_wide = len(other_side.tasks) > len(other_side.nodes) or len(other_side.tasks) > 8
+        if is_wide and not self._needs_every_edge():
             self.recorded.setdefault(id(other_side), (other_side, []))[1].append(task)
         else:
             is_first = True

@@ -8,8 +8,10 @@ from typing import Any
 
 from cosmos_shaper.dagfile.probe.contents import fields_of, is_logger, patches_of
 from cosmos_shaper.dagfile.probe.origins import is_from_library
-from cosmos_shaper.dagfile.probe.walk import LITERALS, READS_NEIGHBOURS, Walk
+from cosmos_shaper.dagfile.probe.templates import template_files
+from cosmos_shaper.dagfile.probe.walk import LITERALS, READS_GROUP, READS_NEIGHBOURS, Walk
 from cosmos_shaper.runtime.compat import MappedTaskGroup
+from cosmos_shaper.runtime.wiring.groups import enclosing_groups
 
 # Where a task stands and who its neighbours are is compared apart; the rest here is bookkeeping.
 _PLACE = frozenset({"dag", "_dag", "task_group", "_task_group"})
@@ -21,6 +23,7 @@ _NOT_OF_A_DAG = _PLACE | {
 _LOGGERS = ("_log", "_cached_logger")
 _OUR_HOOKS = ("validate", "_parse_state", "prepare_template")
 _PROJECT_HASH = re.compile(r"\*\*dbt project hash:\*\* `\w+`")
+_TEMPLATES = "its template files"
 _SCALARS = frozenset({int, float, bool, type(None)})
 
 
@@ -41,17 +44,21 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
         group = group.parent_group
     if inputs:
         fields["its mapped group's input"] = inputs
-    return _described(fields, walk)
+    sources, doubts = template_files(task)
+    if sources:
+        fields[_TEMPLATES] = sources
+    described = _described(fields, walk, task)
+    if doubts:
+        described["doubts"][_TEMPLATES] = "; ".join(doubts)
+    return described
 
 
-def dag_arguments(dag: Any, walk: Walk, environment: dict[str, str | None] | None = None) -> dict[str, Any]:
-    """`environment` holds the variables that the file changed, which its tasks inherit."""
+def dag_arguments(dag: Any, walk: Walk, side_effects: dict[str, Any] | None = None) -> dict[str, Any]:
     fields = _fields(dag, _NOT_OF_A_DAG)
     # The hash covers the project's folder, which may hold the DAG file or the plan.
     fields["doc_md"] = _PROJECT_HASH.sub("", fields.get("doc_md") or "").strip()
     fields["tags"] = sorted(fields.get("tags") or ())
-    fields.update({f"environment variable {name}": value for name, value in (environment or {}).items()})
-    return _described(fields, walk)
+    return _described({**fields, **(side_effects or {})}, walk)
 
 
 def _fields(owner: Any, left_out: frozenset[str]) -> dict[str, Any]:
@@ -90,7 +97,7 @@ def _class_settings(kind: type) -> dict[str, Any]:
     return _by_key({name: value for name, value in attributes.items() if type(value) in (*LITERALS, tuple, list, dict)})
 
 
-def _described(fields: dict[str, Any], walk: Walk) -> dict[str, Any]:
+def _described(fields: dict[str, Any], walk: Walk, task: Any = None) -> dict[str, Any]:
     texts, doubts, reads_neighbours = {}, {}, False
     for name, value in fields.items():
         if type(value) in _SCALARS:
@@ -99,7 +106,10 @@ def _described(fields: dict[str, Any], walk: Walk) -> dict[str, Any]:
         texts[name], found = walk.describe(value)
         if found:
             reads_neighbours |= READS_NEIGHBOURS in found
-            if reasons := sorted(found - {READS_NEIGHBOURS}):
+            if READS_GROUP in found and task is not None:
+                texts["its groups"], more = walk.describe(enclosing_groups(task)[1:])
+                found |= more
+            if reasons := sorted(found - {READS_NEIGHBOURS, READS_GROUP}):
                 doubts[name] = "; ".join(reasons)
     return {"arguments": texts, "doubts": doubts, "reads_neighbours": reads_neighbours}
 

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from typing import Any, NamedTuple
 
 from cosmos_shaper.dagfile.probe.contents import Contents, contents_of
+from cosmos_shaper.dagfile.probe.markers import marker_names
 
 LITERALS = frozenset({str, bytes, int, float, complex, bool, type(None)})
 # Not a doubt in itself: it matters only where the task's neighbours have changed.
 READS_NEIGHBOURS = "reads its neighbours"
 _NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative")
+# Nor is this: the task's groups are then among its arguments.
+READS_GROUP = "reads its group"
+_GROUP = re.compile(r"LOAD_ATTR task_group\b|task\.task_group\b")
 _LONGEST_PART = 200
 
 
@@ -38,8 +43,11 @@ class _Visit:
 class Walk:
     """A long text is kept in `parts` and stands as its digest, so a shared value is written once."""
 
-    def __init__(self, stand_ins: Mapping[str, str] | None = None) -> None:
-        """`stand_ins` give a name for each path that differs between two loads and means the same."""
+    def __init__(self, stand_ins: Mapping[str, str] | None = None, dags: Iterable[Any] = ()) -> None:
+        """`stand_ins` name each path that differs between two loads and means the same. `dags` are compared apart."""
+        self._dags = {id(dag) for dag in dags}
+        self._marker_names: dict[int, str] = {}
+        self._modules_searched = 0
         self.parts: dict[str, str] = {}
         self._stand_ins = sorted((stand_ins or {}).items(), key=lambda pair: -len(pair[0]))  # one may hold another
         self._known: dict[int, tuple[Any, Described]] = {}  # holding the value keeps its id from being used again
@@ -68,7 +76,7 @@ class Walk:
                 elif key in self._known and self._cycle_of.get(key, 0) != self._cycle_of.get(id(visit.value)):
                     visit.add(self._known[key][1])
                 else:
-                    contents = self._in_cycles[key].contents if key in self._in_cycles else contents_of(member)
+                    contents = self._in_cycles[key].contents if key in self._in_cycles else self._contents_of(member)
                     positions[key] = len(unfinished)
                     unfinished.append(_Visit(member, contents, len(unfinished)))
                     path.append(unfinished[-1])
@@ -85,6 +93,17 @@ class Walk:
                     self._close(unfinished[visit.position :], positions)
                     del unfinished[visit.position :]
 
+    def _contents_of(self, value: Any) -> Contents:
+        contents = contents_of(value)
+        if contents.dag is not None and id(contents.dag) not in self._dags:
+            return contents._replace(doubts=[f"reaches the DAG {contents.dag.dag_id}, which Airflow does not load"])
+        if contents.is_marker:
+            if self._modules_searched != len(sys.modules):
+                self._marker_names, self._modules_searched = marker_names(), len(sys.modules)
+            if name := self._marker_names.get(id(value)):
+                return contents._replace(opening=f"{name} = {contents.opening}")
+        return contents
+
     def _close(self, visits: list[_Visit], positions: dict[int, int]) -> None:
         for visit in visits:
             del positions[id(visit.value)]
@@ -98,6 +117,8 @@ class Walk:
                 text = re.sub(re.escape(path) + r"(?![\w.-])", name, text)
         if ("stream_" in text or "_relative" in text) and _NEIGHBOURS.search(text):
             doubts |= {READS_NEIGHBOURS}
+        if "task_group" in text and _GROUP.search(text):
+            doubts |= {READS_GROUP}
         return Described(text, doubts)
 
     def _shortened(self, described: Described) -> Described:

@@ -88,10 +88,8 @@ class Trial:
         return None
 
     def _affected_by(self, edits: Sequence[Edit]) -> set[str]:
-        """The DAGs whose workers skip rounds that came before them, so that any of their values may have changed."""
+        """The DAGs whose workers skip rounds, so that any of their values may have changed."""
         loops = [edit for edit in edits if edit.kind == "loop"]
-        affected = {dag_id for loop in loops for dag_id in dags_of(loop, self._loaded)}
-        if self._standalone:  # its guard also skips a loop on the workers of DAGs from outside it
-            dags = self._loaded.full.dags
-            affected |= {dag.dag_id for loop in loops for dag in dags if dag.origin and dag.origin[0] > loop.line}
-        return affected
+        if loops and self._standalone:  # its guard also skips a loop on the workers of DAGs from outside it
+            return {dag.dag_id for dag in self._loaded.full.dags}
+        return {dag_id for loop in loops for dag_id in dags_of(loop, self._loaded)}

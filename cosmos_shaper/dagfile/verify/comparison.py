@@ -45,6 +45,9 @@ class Comparison:
         self._texts = Texts({digest: text for parse in parses for digest, text in parse.parts.items()})
         news = dags_by_id(after.full)
         self.differences += _changed_dags(self._olds, news)
+        if before.full.is_discovered and not after.full.is_discovered:
+            problem = "would be missing: Airflow skips a file that lacks the word 'airflow' or 'dag'."
+            self.differences += (Difference("dag-id", dag_id, None, f"The DAG {dag_id} {problem}") for dag_id in news)
         for dag_id, old in self._olds.items():
             if dag_id in news:
                 self.differences += self._compare(old, news[dag_id], lineage)
@@ -89,6 +92,11 @@ class Comparison:
                 expected = old_view if old_view and worker.task_id in old_view.tasks else news[worker.dag_id]
                 yield from self._on_worker(worker, expected, found)
         tried = {worker.dag_id for worker in after.workers if worker.is_whole}
+        seen = {(worker.dag_id, key) for worker in after.workers if (view := _built(worker)) for key in view.tasks}
+        for dag_id in sorted(tried - {difference.dag_id for difference in self.differences}):
+            for task_id in news[dag_id].tasks:
+                if (dag_id, task_id) not in seen:
+                    self._not_compared[NotCompared(dag_id, task_id, "its worker's view", "was not loaded")] = None
         for worker in before.workers:
             if (old_view := _built(worker)) and worker.dag_id not in tried and worker.dag_id in news:
                 yield from self._on_worker(worker, old_view, news[worker.dag_id])

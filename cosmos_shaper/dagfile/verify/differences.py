@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cosmos_shaper.dagfile.loaded import Dag, Task
 from cosmos_shaper.dagfile.topology import Topology
+from cosmos_shaper.predict.buffers import EXACT_RULES
 
 
 class Difference(NamedTuple):
@@ -108,7 +109,7 @@ def _buffer_problem(dag: Dag, topology: Topology, task_id: str) -> str | None:
         return "depends on its past run, so one failure would block later runs"
     if buffer.takes_worker:
         return "has callbacks, inlets or outlets, so it does something of its own"
-    if not buffer.may_follow_buffer and buffer.trigger_rule == "all_success":
+    if not buffer.may_follow_buffer and buffer.trigger_rule in EXACT_RULES:
         return "is a setup, a teardown or mapped"
     if not _is_in_every_run(buffer, *([dag.tasks[key] for key in side] for side in (parents, children))):
         return "has a start_date or end_date that leaves it out of some runs"

@@ -2,15 +2,17 @@
 
 import random
 import sys
+import textwrap
 from importlib import invalidate_caches
-from textwrap import dedent
 from types import ModuleType
 
 import pytest
 
 from cosmos_shaper.dagfile.probe.dags import describe_tasks
+from cosmos_shaper.dagfile.probe.side_effects import SideEffects
 from cosmos_shaper.dagfile.probe.values import dag_arguments
 from cosmos_shaper.dagfile.probe.walk import Walk
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
 
 HEAD = """\
 import abc, array, collections, contextlib, dataclasses, datetime, decimal, enum, functools, importlib, io, itertools
@@ -20,6 +22,11 @@ from cosmos_shaper.runtime.compat import BaseOperator, IS_AIRFLOW_2, TaskGroup
 from tests.support.dags import PythonOperator, new_dag
 decorators = importlib.import_module("airflow.decorators" if IS_AIRFLOW_2 else "airflow.sdk")
 dag = new_dag().__enter__()
+dag.fileloc = __file__
+write = lambda name, text: pathlib.Path(__file__).with_name(name).write_text(text)
+class Query(BaseOperator):
+    template_fields, template_ext = ["sql"], [".sql"]
+    def __init__(self, sql, other=None, **more): super().__init__(**more); self.sql = sql
 """
 TAIL = """
 if not dag.tasks:
@@ -52,6 +59,8 @@ ValueError('WORD')
 pathlib.Path('WORD')
 pendulum.datetime(2025, 1, 1, tz='Europe/Paris' if NEW else 'Europe/Rome')
 datetime.timedelta(NEW)
+datetime.datetime(2025, 1, 1, fold=int(NEW))
+logging.getLogger('WORD')
 enum.Enum('Mode', {'A': 'WORD'}).A
 type('Name', (str,), {})('WORD')
 dataclasses.make_dataclass('Row', [('a', str, 'WORD')])
@@ -98,13 +107,38 @@ CHANGED = [
     "@decorators.task\ndef t(a): return 'WORD'\nt.expand(a=[1])",
     "@decorators.task\ndef t(a): pass\nt(t.override(task_id='u')(1)['WORD'])",
     "@decorators.task_group\ndef g(a): PythonOperator(task_id='t', python_callable=print)\ng.expand(a=['WORD'])",
-    "dag.fileloc = __file__\npathlib.Path(__file__).with_name('a.sql').write_text('WORD')\n"
-    "class A(BaseOperator): template_fields, template_ext = ['sql'], ['.sql']\nA(task_id='t').sql = 'a.sql'",
+    "write('a.sql', 'WORD')\nQuery(task_id='t', sql='a.sql')",
+    "write('a.sql', 'WORD')\nQuery(task_id='t', sql={'query': ('a.sql',)})",
+    "write('a.sql', 'WORD')\nQuery.partial(task_id='t', sql='a.sql').expand(other=[1])",
+    "write('a.sql', 'WORD')\nQuery.partial(task_id='t').expand(sql=['a.sql'])",
+    "write('a.txt', 'WORD')\nQuery(task_id='t', sql=[{'query': '{% include \"a.txt\" %}'}])",
+    "write('a.sql', '{% import \"b.j2\" as b %}')\nwrite('b.j2', '{% include \"a.sql\" %}WORD')\n"
+    "Query(task_id='t', sql='a.sql')",
+    "from dateutil import tz\nX = tz.tzrange('A', 3600 * (1 + NEW))",
+    "import tenacity\n@tenacity.retry(stop=tenacity.stop_after_attempt(1 + NEW))\ndef X(): pass",
+    "def run():\n import later\n return later.SAME, locals()['later'].CONST",
+    "class A: 'WORD'\ndef run(): return getattr(A, '__doc__')",
+    "A = []\nB = A if NEW else []\ndef run(): return A.append(1), B",
+    "with TaskGroup(group_id='WORD', prefix_group_id=False):\n"
+    " PythonOperator(task_id='t', python_callable=lambda task: task.task_group.group_id)",
+    "with TaskGroup(group_id='g', tooltip='WORD'): Query(task_id='t', sql='{{ task.task_group.tooltip }}')",
+    "FULL, PART = object(), object()\nX = [FULL if NEW else PART]",
+    "class Mode: pass\nclass Modes: FULL, PART = Mode(), Mode()\nX = Modes.FULL if NEW else Modes.PART",
+    "write('setting.py', 'import string; string.WORD = 1; del string.WORD')\ndef run():\n import setting",
+    "write('setting.py', 'print(\"WORD\")')\ndef run():\n from setting import __name__",
 ]
+if not IS_AIRFLOW_2:
+    CHANGED.append(
+        "import pydantic\nclass X(pydantic.BaseModel):\n a: int\n"
+        " @pydantic.field_validator('a')\n def check(cls, a): return 'WORD'"
+    )
 UNREAD = [
     "X, Y = 1, 'WORD'",
+    "WORD = object()\nX = [WORD]",
+    "write('b.sql', 'WORD')\nwrite('a.sql', '{% if %}')\nQuery(task_id='t', sql=['a.sql', 'absent.sql'])",
     "def run(): return helpers.SAME",
     "def run():\n import later\n return later.SAME",
+    "def run():\n from later import SAME as same\n return same",
     "def run(a: 'WORD' = 1):\n 'WORD'\n return 1",
     "class X: 'WORD'",
     "def run():\n import not_installed_here",
@@ -121,6 +155,8 @@ UNKNOWN = [
     "def run(name): return importlib.import_module(name)",
     "from importlib import import_module as load\ndef run(name): return load(name)",
     "def run():\n import broken",
+    "import inspect\ndef run(): return inspect.getsource(run)",
+    "X = new_dag('not_loaded')",
 ]
 
 
@@ -136,14 +172,14 @@ def described(tmp_path, monkeypatch):
         invalidate_caches()
         module = sys.modules["a_dag_file"] = ModuleType("a_dag_file")
         module.__file__ = str(tmp_path / "dag.py")
-        source = above + HEAD + dedent(form).replace("WORD", word).replace("NEW", str(word == "new")) + TAIL
+        source = above + HEAD + form.replace("WORD", word).replace("NEW", str(word == "new")) + TAIL
         try:
             exec(compile(source, module.__file__, "exec"), vars(module))
-            walk = Walk()
+            walk = Walk(dags=[module.dag])
             return {"": dag_arguments(module.dag, walk), **describe_tasks(module.dag.tasks, walk)}
         finally:
             module.dag.__exit__(None, None, None)
-            for name in ("a_dag_file", "helpers", "later"):
+            for name in ("a_dag_file", "helpers", "later", "setting"):
                 sys.modules.pop(name, None)
 
     return describe
@@ -170,6 +206,29 @@ def test_a_change_that_no_task_reads(described, form):
 @pytest.mark.parametrize("form", UNKNOWN)
 def test_what_cannot_be_compared_is_named(described, form):
     assert list(described(form, "old")["t"]["doubts"]) == ["python_callable"]
+
+
+def test_a_template_that_is_chosen_at_run_time_is_named(described):
+    assert list(described("Query(task_id='t', sql='{% include params.file %}')", "old")["t"]["doubts"]) == [
+        "its template files"
+    ]
+
+
+def test_what_a_file_changes_in_its_process(monkeypatch, tmp_path):
+    side_effects, module = SideEffects(), ModuleType("patching")
+    module.__file__ = str(tmp_path / "patching.py")
+    exec("def send(): pass\nclass Own: pass", vars(module))
+    monkeypatch.setitem(sys.modules, "patching", module)
+    assert side_effects.found() == {}
+    monkeypatch.setattr(textwrap, "fill", module.send)
+    monkeypatch.setattr(textwrap, "Own", module.Own, raising=False)
+    monkeypatch.setattr(textwrap.TextWrapper, "width", property(module.send), raising=False)
+    monkeypatch.setenv("WAREHOUSE", "large")
+    monkeypatch.chdir(tmp_path)
+    assert side_effects.found().keys() == {
+        *(f"change to textwrap.{name}" for name in ("fill", "Own", "TextWrapper.width")),
+        *("environment variable WAREHOUSE", "working folder"),
+    }
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -106,10 +106,6 @@ def make(dag_id, *values):
         PythonOperator(task_id="first", python_callable=print)
         PythonOperator(task_id="last", python_callable=print, op_args=values)
 
-for name in "ab":  # holds a _thread.lock
-    make(f"opaque_{name}", threading.Lock())
-for name in "ab":  # changes at every parse
-    make(f"clock_{name}", datetime.now())
 for region, rows in itertools.groupby(["a1", "a2", "b1"], key=lambda row: row[0]):  # rewritten
     make(f"grouped_{region}", list(rows))
 ports = [1, 2]
@@ -123,18 +119,37 @@ make("after", total)
 for name in []:  # made none
     make(f"none_{name}")
 """
+UNSURE_LOOPS = """
+for name in "ab":  # holds a _thread.lock
+    make(f"opaque_{name}", threading.Lock())
+for name in "ab":  # changes at every parse
+    make(f"clock_{name}", datetime.now())
+"""
 
 
 @pytest.mark.parametrize("flags", [[], ["--standalone"]], ids=["drop-in", "standalone"])
 def test_only_the_loops_that_run_the_same_on_each_worker_are_changed(shaper, dag_file, flags):
     # Only the standalone guard skips a loop's rounds on the worker of a DAG from outside it.
-    path = dag_file(LOOPS if flags else LOOPS.replace("# would change\n", "# rewritten\n"))
+    path = dag_file(LOOPS if flags else LOOPS.replace("# would change\n", "# rewritten\n") + UNSURE_LOOPS)
     loops = {number: line.partition("# ")[2] for number, line in enumerate(path.read_text().splitlines(), 1)}
     run = shaper("rewrite", path, *flags)
     reasons = {int(line): reason for line, reason in re.findall(r"Left alone: .*?, line (\d+): (.*)", run.err)}
     assert reasons.keys() == {number for number, outcome in loops.items() if outcome not in ("", "rewritten")}
     assert [reason for number, reason in reasons.items() if loops[number] not in reason] == []
     assert run.out.count("continue" if flags else " in needed_dags(") == list(loops.values()).count("rewritten")
+
+
+def test_a_standalone_guard_is_not_offered_where_an_earlier_dag_cannot_be_compared(shaper, dag_file):
+    path = dag_file("""
+    with DAG("report", start_date=START, schedule=None):
+        PythonOperator(task_id="t", python_callable=lambda: globals()["tables"])
+    tables = []
+    for name in "ab":
+        tables.append(name)
+        globals()[name] = DAG(name)
+    """)
+    run = shaper("rewrite", path, "--standalone")
+    assert (run.out, "not all could be compared" in run.err) == ("", True)
 
 
 @pytest.mark.skipif(AIRFLOW < (2, 7), reason="it has no setup tasks")

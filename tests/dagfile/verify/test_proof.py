@@ -28,7 +28,7 @@ def dag(edges, dag_id="d", **special):
                 if previous:
                     previous >> task
                 previous = task
-    walk = Walk()
+    walk = Walk(dags=[made])
     return msgspec.convert(
         {"dag_id": dag_id, "tasks": describe_tasks(made.tasks, walk), **dag_arguments(made, walk)}, Dag
     )
@@ -308,3 +308,14 @@ def test_the_cost_of_each_file():
     result = proof(loaded(dag("a>b"), dag("a", "e"), seconds={"other": 2}), loaded(dag("a>buffer>b"), dag("a", "e")))
     assert (result.before.tasks, result.before.edges, result.after.tasks, result.after.edges) == (3, 1, 4, 2)
     assert (result.before.load_seconds, result.before.is_estimate) == (2, False)
+
+
+def test_a_file_that_airflow_would_no_longer_look_at():
+    (message,) = messages(dag("a"), loaded(dag("a"), is_discovered=False))
+    assert "lacks the word 'airflow'" in message
+    assert messages(loaded(dag("a"), is_discovered=False), loaded(dag("a"), is_discovered=False)) == []
+
+
+def test_a_task_that_no_worker_showed_is_named():
+    after = loaded(dag("a b"), workers=[Worker("d", "a", Parse(dags=[dag("a")]), is_whole=True)])
+    assert proof(dag("a b"), after).not_compared == [("d", "b", "its worker's view", "was not loaded")]

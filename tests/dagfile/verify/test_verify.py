@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.support.dags import AIRFLOW, DEPLOYMENT, EmptyOperator
+from tests.support.projects import ROOT
 
 EMPTY = f"from {EmptyOperator.__module__} import EmptyOperator\n"
 CASES = (
@@ -188,3 +189,38 @@ def test_each_file_imports_from_its_own_checkout_and_each_dag_gets_a_worker(shap
         *(("imports", "pool"), ("imports", "python_callable")),
         *((name, "retries") for name in "bcdefgh"),
     }
+
+
+READS_EDGES = """
+import textwrap, time
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroup
+from tests.support.dags import new_dag, tasks  # for airflow
+
+class Slow(TaskGroup):
+    def update_relative(self, *_, **__): time.sleep(0.3)
+
+textwrap.fill = lambda: NUMBER
+with new_dag("edges"):
+    first = tasks("a", 3)
+    with Slow(group_id="second") as second:
+        tasks("b", 10)
+    for task in first:
+        task >> second
+    first[2].retries = int(len(first[2].downstream_list) > NUMBER)
+if IS_AIRFLOW_2:
+    from airflow.operators.subdag import SubDagOperator
+    inner = new_dag("outer.inner", max_active_runs=NUMBER)
+    with new_dag("outer"):
+        SubDagOperator(task_id="inner", subdag=inner)
+    del inner
+"""
+
+
+def test_what_a_file_does_after_a_slow_join_to_a_library_and_in_a_subdag(shaper, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    for number in ("5", "50"):
+        (tmp_path / f"dag{number}.py").write_text(READS_EDGES.replace("NUMBER", number))
+    found = shaper("verify", "dag5.py", "dag50.py", "--format=json").json["differences"]
+    found = {(difference["dag_id"], difference["argument"]) for difference in found}
+    assert found >= {("edges", "retries"), ("edges", "change to textwrap.fill")}
+    assert (("outer.inner", "max_active_runs") in found) == (AIRFLOW < (3, 0))

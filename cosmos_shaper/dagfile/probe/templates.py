@@ -1,0 +1,67 @@
+"""The files that Jinja will read when it renders a task's arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from jinja2 import TemplateError, meta
+
+from cosmos_shaper.runtime.compat import BaseOperator, DependencyMixin
+
+
+def template_files(task: Any) -> tuple[dict[str, str | None], list[str]]:
+    """Their sources by name, and the reasons why there may be more."""
+    extensions = tuple(task.template_ext)
+    texts = [text for text in _strings(_templated_values(task)) if "{%" in text or text.endswith(extensions)]
+    if not texts:
+        return {}, []
+    environment = task.dag.get_template_env()
+    names: list[str | None] = []
+    for text in texts:
+        names += [text] if text.endswith(extensions) else _included_by(text, environment)
+    sources: dict[str, str | None] = {}
+    for name in names:
+        if name is not None and name not in sources:
+            source = sources[name] = _source(name, environment)
+            names += _included_by(source or "", environment)
+    doubts = ["include one whose name is known only when the task runs"] if None in names else []
+    return dict(sorted(sources.items())), doubts
+
+
+def _templated_values(task: Any) -> list[Any]:
+    if isinstance(task, BaseOperator):
+        return [getattr(task, field, None) for field in task.template_fields]
+    inputs = [getattr(task, name, None) for name in ("expand_input", "op_kwargs_expand_input")]
+    return [*map(task.partial_kwargs.get, task.template_fields), *(getattr(given, "value", None) for given in inputs)]
+
+
+def _strings(values: list[Any]) -> Iterator[str]:
+    """As far down as Airflow renders."""
+    seen = {}
+    for value in values:
+        if isinstance(value, str):
+            yield value
+        elif value is not None and id(value) not in seen:
+            seen[id(value)] = value
+            if isinstance(value, dict):
+                values += value.values()
+            elif isinstance(value, (list, tuple, set)):
+                values += value
+            elif not isinstance(value, (type, DependencyMixin)):
+                fields = getattr(value, "template_fields", ())
+                values += [getattr(value, field, None) for field in fields] if isinstance(fields, (list, tuple)) else []
+
+
+def _included_by(text: str, environment: Any) -> list[str | None]:
+    try:
+        return list(meta.find_referenced_templates(environment.parse(text))) if "{%" in text else []
+    except TemplateError:  # the task will fail on it, and the text itself is compared
+        return []
+
+
+def _source(name: str, environment: Any) -> str | None:
+    try:
+        return str(environment.loader.get_source(environment, name)[0])
+    except (TemplateError, OSError, ValueError):
+        return None
