@@ -41,7 +41,7 @@ def new_task(task_id, make=None, **arguments):
 
 
 def loaded(*dags, workers=(), has_shaper=True, **parse):
-    return Loaded("3.3.0", None, 0, 0, has_shaper, 30, 50, Parse(dags=list(dags), **parse), list(workers))
+    return Loaded("3.3.0", None, 0, 0, 0, has_shaper, 30, 50, Parse(dags=list(dags), **parse), list(workers))
 
 
 class Answers(NamedTuple):

@@ -155,7 +155,7 @@ def test_a_deliberate_change_of_order_is_checked_against_lineage(shaper, dag_fil
     run = shaper("verify", before, after, "--reordered")
     assert run.code == 0, run.words
     run = shaper("verify", dag_file(CHAIN.replace(" >> last", ""), "old/dags/loose.py"), before, "--reordered")
-    assert "last now waits for gold." in run.words
+    assert "last now waits for first and 3 more." in run.words
     assert run.code == 1
     assert "bronze.early_run does not wait for silver.s0_run, which it needs" in run.words
 
