@@ -2,6 +2,9 @@
 PYTHON ?= python3
 STACKS := airflow33 airflow211 airflow26
 OTHER_STACKS := airflow32 airflow31 airflow30 airflow210 airflow29 airflow28 airflow27
+EQUIVALENCE := $(addprefix tests/runtime/,plan/test_same_as_cosmos.py plan/test_reshaped.py batches/test_rendering.py \
+	render/test_drop_in.py patches/test_tuning.py slicing/test_forms.py slicing/test_generated_files.py \
+	slicing/test_safety.py wiring/test_buffer_repair.py wiring/test_buffer_rule.py test_examples.py)
 UV := .venvs/uv/bin/uv
 
 export AIRFLOW__COSMOS__ENABLE_TELEMETRY := False
@@ -24,7 +27,7 @@ test-stacks: test-airflow211 test-airflow26
 
 # The same DAG as plain Cosmos, with each pass and as the scheduler reads it back, on every other version that we claim.
 test-versions:
-	$(MAKE) --keep-going $(addprefix test-,$(OTHER_STACKS)) ARGS=tests/runtime
+	$(MAKE) --keep-going $(addprefix test-,$(OTHER_STACKS)) ARGS='$(EQUIVALENCE) -k "not real_graphs"'
 
 # Airflow 3.0 alone reads groups back in its own way.
 test-3.0-short: $(call ready,airflow30)

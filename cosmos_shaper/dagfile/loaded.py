@@ -19,6 +19,7 @@ class Task(Struct):
     doubts: dict[str, str] = {}  # by argument, why its text does not say everything
     reads_neighbours: bool = False
     is_branch: bool = False
+    is_setup: bool = False
     groups: list[str] = []  # outermost first
     starts: float | None = None
     ends: float | None = None

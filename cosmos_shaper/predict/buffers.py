@@ -13,6 +13,8 @@ EXACT_RULES = frozenset(
         *("none_failed_min_one_success", "none_skipped", "one_done", "one_success"),
     }
 )
+# A buffer in a setup's scope fails or is skipped with it. Behind it, a task outside the scope would miss a success.
+RULES_THAT_COUNT = frozenset({"all_done_min_one_success", "none_failed_min_one_success", "one_done", "one_success"})
 
 
 def buffer_pays(leaves: int, roots: int) -> bool:

@@ -27,6 +27,7 @@ def _to_compare(task: Any, walk: Walk) -> dict[str, Any]:
     return {
         **task_arguments(task, walk),
         "is_branch": any("Branch" in base.__name__ for base in type(task).__mro__),
+        "is_setup": bool(getattr(task, "is_setup", False)),
         "groups": [group.node_id for group in ancestry(task)[1:-1]],
         "starts": task.start_date.timestamp() if task.start_date else None,
         "ends": task.end_date.timestamp() if task.end_date else None,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
@@ -10,31 +9,23 @@ from types import FunctionType
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.compat import DAG, BaseOperator, TaskGroup
+from cosmos_shaper.runtime.user_code import KNOWN_PACKAGES, is_installed
 from cosmos_shaper.runtime.wiring.groups import ancestry
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.render.conversion import Conversion
 
-_KNOWN_PACKAGES = ("airflow", "cosmos", "cosmos_shaper")
-
 
 def hook_into_making(conversion: Conversion) -> str | None:
     """The name of a method that a subclass overrides, or of a function that was put into Cosmos or Airflow."""
     for owner, name in ((conversion.dag, "add_task"), *((group, "add") for group in ancestry(conversion.group))):
-        if str(getattr(getattr(owner, name), "__module__", "")).partition(".")[0] not in _KNOWN_PACKAGES:
+        if str(getattr(getattr(owner, name), "__module__", "")).partition(".")[0] not in KNOWN_PACKAGES:
             return f"{owner.__class__.__name__}.{name}"
     for maker in _makers(conversion.mode):
         for name, value in vars(maker).items():
             if type(value) is FunctionType and _is_own(value):
                 return name
     return None
-
-
-def is_installed(module: str) -> bool:
-    package = module.partition(".")[0]
-    if package in _KNOWN_PACKAGES or package in sys.stdlib_module_names:
-        return True
-    return "-packages" in (getattr(sys.modules.get(module), "__file__", None) or "")
 
 
 def _is_own(function: FunctionType) -> bool:

@@ -5,21 +5,26 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
+from cosmos_shaper.predict.buffers import RULES_THAT_COUNT
+from cosmos_shaper.runtime.user_code import WordSearch
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
 from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges, keep_neutral
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import BufferSides, Dag, Task
 
+_NEIGHBOURS = r"\b({side}stream_(task_ids|list)|get_direct_relative\w+)\b"
+
 
 def repair_buffers(dag: Dag, buffers: Mapping[str, BufferSides]) -> None:
     """A buffer takes the rule that all its tasks now have. A task that it no longer suits gets direct edges."""
+    has_setup = any(getattr(task, "is_setup", False) for task in dag.task_dict.values())
     for buffer_id, (leaves, roots) in buffers.items():
         if buffer_id in dag.task_dict:
-            _repair(dag.task_dict[buffer_id], leaves, roots)
+            _repair(dag.task_dict[buffer_id], leaves, roots, has_setup=has_setup)
 
 
-def _repair(buffer: Task, leaves: Collection[str], roots: Collection[str]) -> None:
+def _repair(buffer: Task, leaves: Collection[str], roots: Collection[str], *, has_setup: bool) -> None:
     tasks = buffer.dag.task_dict
     children = [tasks[task_id] for task_id in buffer.downstream_task_ids if task_id in tasks]
     parents = [tasks[task_id] for task_id in buffer.upstream_task_ids if task_id in tasks]
@@ -28,10 +33,19 @@ def _repair(buffer: Task, leaves: Collection[str], roots: Collection[str]) -> No
         buffer.trigger_rule = children[0].trigger_rule
     keep_neutral(buffer, children)
     rule = buffer_rule(buffer)
+    if has_setup and rule in RULES_THAT_COUNT:
+        rule = None
+    for_parents, for_children = (WordSearch(_NEIGHBOURS.format(side=side)) for side in ("up", "down"))
     unsuited_roots = [
-        child for child in children if child.task_id in roots and (not rule or buffer_rule(child) != rule)
+        child
+        for child in children
+        if child.task_id in roots and (not rule or buffer_rule(child) != rule or _asks(child, for_parents))
     ]
-    unsuited_leaves = [parent for parent in parents if parent.task_id in leaves and not may_precede_buffer(parent)]
+    unsuited_leaves = [
+        parent
+        for parent in parents
+        if parent.task_id in leaves and (not may_precede_buffer(parent) or _asks(parent, for_children))
+    ]
     add_edges(parents, unsuited_roots)
     add_edges(unsuited_leaves, children)
     for root in unsuited_roots:
@@ -42,6 +56,14 @@ def _repair(buffer: Task, leaves: Collection[str], roots: Collection[str]) -> No
         buffer.upstream_task_ids.discard(leaf.task_id)
     if not (buffer.upstream_task_ids and buffer.downstream_task_ids):
         _remove(buffer)
+
+
+def _asks(task: Task, search: WordSearch) -> bool:
+    """Whether the work of one of the file's own tasks names its neighbours, as to pull each parent's XCom."""
+    if task.__class__.__module__.partition(".")[0] in ("cosmos", "cosmos_shaper"):
+        return False
+    parts = [getattr(task, name, None) for name in ("__class__", "python_callable", *task.template_fields)]
+    return any(map(search.finds_in, parts))
 
 
 def _remove(buffer: Task) -> None:

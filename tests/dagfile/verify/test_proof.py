@@ -319,3 +319,11 @@ def test_a_file_that_airflow_would_no_longer_look_at():
 def test_a_task_that_no_worker_showed_is_named():
     after = loaded(dag("a b"), workers=[Worker("d", "a", Parse(dags=[dag("a")]), is_whole=True)])
     assert proof(dag("a b"), after).not_compared == [("d", "b", "its worker's view", "was not loaded")]
+
+
+def test_a_buffer_that_counts_successes_may_not_stand_in_a_dag_with_a_setup():
+    special = {name: {"trigger_rule": "one_success"} for name in ("b", "buffer")}
+    before, after = dag("z>a>b", **special), dag("z>a>buffer>b", **special)
+    assert messages(before, after) == []
+    after.tasks["z"].is_setup = True
+    assert [difference.kind for difference in proof(before, after).differences] == ["buffer"]

@@ -8,7 +8,18 @@ import pytest
 
 from cosmos_shaper import connect
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
-from tests.support.dags import EmptyOperator, buffers, load_file, new_dag, parents, plain_group, round_trip, tasks
+from tests.support.dags import (
+    AIRFLOW,
+    EmptyOperator,
+    PythonOperator,
+    buffers,
+    load_file,
+    new_dag,
+    parents,
+    plain_group,
+    round_trip,
+    tasks,
+)
 
 TWO_GROUPS = """
 from cosmos_shaper import connect
@@ -111,3 +122,38 @@ def test_a_loop_over_the_dag_s_tasks_leaves_a_buffer_neutral():
     dag.validate()
     (buffer,) = map(dag.get_task, buffers(dag))
     assert (buffer.depends_on_past, buffer.priority_weight, buffer.start_date) == (False, 0, dag.start_date)
+
+
+class Collecting(EmptyOperator):
+    def execute(self, context):
+        return context["ti"].xcom_pull(task_ids=self.upstream_task_ids)
+
+
+def test_a_task_that_names_its_neighbours_keeps_them():
+    with new_dag() as dag:
+        leaf = PythonOperator(task_id="leaf", python_callable=lambda task: task.downstream_list)
+        asking = [
+            Collecting(task_id="by_class"),
+            PythonOperator(task_id="by_code", python_callable=lambda task: task.get_direct_relative_ids(True)),
+            PythonOperator(task_id="by_template", python_callable=print, op_args=["{{ task.upstream_task_ids }}"]),
+        ]
+        other = PythonOperator(task_id="other", python_callable=lambda task: task.downstream_list)
+        first, second = [leaf, *tasks("a", 10)], [*asking, other, *tasks("b", 10)]
+        connect(first, second)
+    dag.validate()
+    assert [task.upstream_task_ids for task in asking] == [{task.task_id for task in first}] * 3
+    assert leaf.downstream_task_ids == {task.task_id for task in second}
+    assert other.upstream_task_ids == {"leaf", *buffers(dag)} != {"leaf"}
+
+
+@pytest.mark.skipif(AIRFLOW < (2, 7), reason="setup tasks came with Airflow 2.7")
+@pytest.mark.parametrize(("rule", "count"), [("one_success", 0), ("all_done", 1)])
+def test_a_setup_s_scope_may_end_behind_only_some_of_the_roots(rule, count):
+    with new_dag() as dag:
+        first, second = tasks("a", 10), tasks("b", 10, trigger_rule=rule)
+        connect(first, second)
+        setup = EmptyOperator(task_id="setup")
+        setup >> first[0]
+        second[0] >> EmptyOperator(task_id="teardown").as_teardown(setups=setup)
+    dag.validate()
+    assert (len(buffers(dag)), len(parents(dag)["b1"])) == (count, 10)
