@@ -26,6 +26,7 @@ class Header(NamedTuple):
     passes: Mapping[str, Any]
     selectors: str  # a digest of the manifest's
     dags: tuple[DagSpec, ...] = ()
+    dag_layers: Mapping[str, tuple[str, ...]] = {}  # by DAG, the layers that it has tasks of
 
     @property
     def groups(self) -> dict[str, Group]:
@@ -57,6 +58,7 @@ class Header(NamedTuple):
             dict(fields["passes"]),
             fields["selectors"],
             tuple(map(_dag_from, fields.get("dags", ()))),
+            {dag: tuple(layers) for dag, layers in fields.get("dag_layers", {}).items()},
         )
         if not (header._has_sound_values() and header._has_sound_groups()):
             raise ValueError("a field has a value that no writer gives it")
@@ -71,6 +73,7 @@ class Header(NamedTuple):
         return (
             self.input_kind in ("manifest", "ls", "files")
             and _all_are(str, texts)
+            and self.dag_layers.keys() == {dag.id for dag in self.dags}
             and _all_are(int, (*self.deployment.airflow, *self.deployment.cosmos))
             and all(_fits(layer.rendering) for layer in self.layers)
             and all(value is True or _all_are(str, value) for value in self.flags.values())

@@ -21,6 +21,7 @@ from cosmos_shaper.predict.tasks import is_detached
 def header_for(shape: Shape, project: Project) -> Header:
     graph, settings = project.graph, project.settings
     features = {BATCHES: any(unit.kind == "batch" for unit in shape.units.values()), LINKED_DAGS: project.dags}
+    filled = {(unit.dag, unit.layer) for unit in shape.units.values()} if project.dags else set()
     return Header(
         requires=tuple(feature for feature, is_used in features.items() if is_used),
         deployment=settings.deployment,
@@ -33,6 +34,7 @@ def header_for(shape: Shape, project: Project) -> Header:
         passes={**settings.passes, "alone": list(settings.alone)} if settings.alone else settings.passes,
         selectors=records.selectors_digest(graph),
         dags=settings.dags,
+        dag_layers={dag: tuple(name for name in project.layers if (dag, name) in filled) for dag in project.dags},
     )
 
 

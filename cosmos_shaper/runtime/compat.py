@@ -41,9 +41,21 @@ __all__ = [
     "SetupTeardownContext",
     "TaskGroup",
     "XComArg",
+    "current_dag",
     "empty_operator",
     "task_exceptions",
 ]
+
+
+def current_dag() -> Any:
+    """That of the enclosing `with` block, if there is one."""
+    if IS_AIRFLOW_2:
+        from airflow.models.dag import DagContext
+
+        return DagContext.get_current_dag()
+    from airflow.sdk.definitions._internal.contextmanager import DagContext
+
+    return DagContext.get_current()
 
 
 def empty_operator(**arguments: Any) -> Any:

@@ -55,6 +55,10 @@ class ParseState:
             self._slice = Slice(self._dag, target.task_id)
         return bool(self._slice.add(conversion))
 
+    def offer_task(self, make: Callable[[str], bool]) -> None:
+        if self._slice:
+            self._slice.offer_task(make)
+
     def postpone_until_built(self, action: Callable[[], None], groups: Sequence[Node]) -> bool:
         return self._slice is not None and self._slice.postpone_until_built(action, groups)
 

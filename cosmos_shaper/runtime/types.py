@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from enum import Enum
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 
 class Dag(Protocol):
@@ -18,6 +18,9 @@ class Dag(Protocol):
     task_dict: dict[str, Task]
     task_group: Group
     edge_info: dict[str, object]
+    default_args: dict[str, object]
+    timetable: Any
+    timezone: Any
     partial: bool  # Airflow 2 only
 
     def add_task(self, task: Node) -> None: ...
@@ -61,6 +64,7 @@ class Group(_Node, Protocol):
     task_group: Group | None
     parent_group: Group | None
     prefix_group_id: bool
+    default_args: dict[str, object]
     children: dict[str, Node]
     used_group_ids: set[str]
     upstream_group_ids: set[str]
@@ -161,3 +165,4 @@ class Converter(Protocol):
     tasks_map: dict[str, Node]
     _deferred: object
     _has_batches: bool
+    _has_sensors: bool

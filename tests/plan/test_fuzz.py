@@ -73,7 +73,8 @@ def sealed_again(version, fields, lines):
 def is_current(path):
     plan = open_plan(path)
     plan.around("bronze", "orders")
-    shaped = analyze(GRAPH, settings_from(None, {}, ["manifest.json"], remembered=plan.header.flags)).shaped
+    settings = settings_from(None, {}, ["manifest.json"], remembered=plan.header.flags)
+    shaped = analyze(GRAPH, settings._replace(planned_layers=plan.header.layers)).shaped
     return not list(stale_plan(plan, shaped.shape, shaped.project, ""))
 
 

@@ -13,10 +13,6 @@ else:
     from airflow.sdk.definitions._internal.contextmanager import DagContext, TaskGroupContext
 
 
-def current_dag() -> Any:
-    return DagContext.get_current_dag() if IS_AIRFLOW_2 else DagContext.get_current()
-
-
 def current_group(dag: Any) -> Any:
     return TaskGroupContext.get_current_task_group(dag) if IS_AIRFLOW_2 else TaskGroupContext.get_current(dag)
 

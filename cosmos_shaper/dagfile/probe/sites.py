@@ -10,8 +10,8 @@ from typing import Any
 
 import airflow
 
-from cosmos_shaper.dagfile.probe.contexts import current_dag, current_group
-from cosmos_shaper.runtime.compat import DAGNode, TaskGroup, XComArg
+from cosmos_shaper.dagfile.probe.contexts import current_group
+from cosmos_shaper.runtime.compat import DAGNode, TaskGroup, XComArg, current_dag
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
 from cosmos_shaper.runtime.wiring.groups import ancestry, leaves_of, roots_of
 

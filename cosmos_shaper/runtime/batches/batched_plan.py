@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cosmos_shaper.model.graph import DbtGraph
     from cosmos_shaper.model.shape import Shape, Unit
     from cosmos_shaper.plan.format_2 import Format2
+    from cosmos_shaper.runtime.linked.dag_part import DagPart
 
 RESOURCE_TYPE = "batch"
 
@@ -22,7 +23,7 @@ def node_id_of(batch: Unit) -> str:
 
 
 class BatchedPlan(Plan):
-    def __init__(self, plan: Format2) -> None:
+    def __init__(self, plan: Format2 | DagPart) -> None:
         super().__init__(plan.file, plan.header)
         self._plan = plan
         self._prunes = {layer.name for layer in plan.header.layers if layer.rendering.source_pruning}

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 from cosmos.airflow import graph as cosmos_graph
 from cosmos.core.graph.entities import Task as TaskMetadata
 
+from cosmos_shaper.runtime.plan.settling import with_criteria
+
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Group, Task
 
@@ -62,10 +64,6 @@ def batch_task(
     if task is not None and mode in _OUR_OPERATORS:
         vars(task)["on_warning_callback"] = on_warning  # older build operators take none
     return task
-
-
-def with_criteria(given: str | list[str] | None, added: list[str] | tuple[str, ...]) -> str | None:
-    return " ".join([*([given] if isinstance(given, str) else given or ()), *added]).strip() or None
 
 
 def _for_a_container(operator_class: str, mode: str, on_warning: object, select: list[str]) -> dict[str, object]:

@@ -24,6 +24,8 @@ class PlannedBatch:
         plan = open_plan(batch["plan"])
         self._id, self._nodes, self._tests = batch["id"], set(batch["nodes"]), set(batch["tests"])
         self._shape = plan.shape()
+        own_dag = self._shape.units[self._id].dag if self._id in self._shape.units else None
+        self._no_wait = {other for dag in plan.header.dags if dag.id == own_dag for other in dag.no_wait}
         self._records = {entry.id_json: entry.record_json for entries in plan.entries.values() for entry in entries}
 
     def drift(self, project: DbtGraph, reported: Collection[str]) -> Drift:
@@ -45,7 +47,7 @@ class PlannedBatch:
         for key, parent in new_parents:
             if parent not in units_of:
                 remarks.append(f"{key} now reads {parent}, which the plan gives no task")
-            elif all((unit, self._id) in late for unit in units_of[parent]):
+            elif all((unit, self._id) in late and not self._is_read_as_it_is(unit) for unit in units_of[parent]):
                 faults.append(f"{key} now reads {parent}, but did not wait for {self._task(units_of[parent][0])}")
         return Drift(faults, remarks + _listed("dbt did not run", self.not_reported(reported, project)))
 
@@ -77,8 +79,12 @@ class PlannedBatch:
         parents: list[str] = json.loads(record)["depends_on"]["nodes"]
         return parents
 
-    def _task(self, unit: str) -> str:
-        return self._shape.units[unit].tasks[0]
+    def _is_read_as_it_is(self, unit: str) -> bool:
+        return self._shape.units[unit].dag in self._no_wait
+
+    def _task(self, key: str) -> str:
+        unit = self._shape.units[key]
+        return f"{unit.tasks[0]} of the DAG {unit.dag}" if unit.dag else unit.tasks[0]
 
 
 def _is_inlined(key: str, project: DbtGraph) -> bool:

@@ -46,8 +46,6 @@ def _with_converter(arguments: Mapping[str, Any], layer: LayerSpec) -> dict[str,
         )
     config = copy.copy(arguments["render_config"])
     config.node_converters = {constants.DbtResourceType(RESOURCE_TYPE): batch_task}
-    if layer.rendering.source_pruning:
-        config.source_pruning = False  # the plan has done it
     return {**arguments, "render_config": config}
 
 

@@ -17,12 +17,15 @@ if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Group, Node, Task
 
 
-def carry_out(shape: Shape, groups: Mapping[str, Group], tasks_maps: Mapping[str, Mapping[str, Node]]) -> None:
+def carry_out(
+    shape: Shape, groups: Mapping[str, Group], tasks_maps: Mapping[str, Mapping[str, Node]], sensors: Mapping[str, Task]
+) -> None:
     """Cosmos has made the units, and its own edges. One of another version may have left a unit out."""
     moved = [unit for unit in shape.units.values() if unit.layer and unit.groups != (unit.layer,)]
     edges = [edge for edge, kind in shape.edges.items() if kind == "lineage"]
     wanted = {unit.id for unit in moved}.union(*edges)
-    rendered = {key: _rendered(shape.units[key], groups, tasks_maps) for key in wanted}
+    rendered: dict[str, list[Node]] = {key: [sensor] for key, sensor in sensors.items()}
+    rendered |= {key: rendered_nodes(shape.units[key], groups, tasks_maps) for key in wanted - sensors.keys()}
     fills_id_sets = registry.EDGE_IDS.is_on()
     for upstream, downstream in edges:
         if rendered[upstream] and rendered[downstream]:
@@ -78,7 +81,7 @@ def _filled(groups: Mapping[str, Group]) -> set[str]:
     return {name for name, group in groups.items() if not is_empty(group)}
 
 
-def _rendered(unit: Unit, groups: Mapping[str, Group], tasks_maps: Mapping[str, Mapping[str, Node]]) -> list[Node]:
+def rendered_nodes(unit: Unit, groups: Mapping[str, Group], tasks_maps: Mapping[str, Mapping[str, Node]]) -> list[Node]:
     tasks_map, layer = tasks_maps[unit.layer], groups[unit.layer]
     if unit.nodes:
         return [tasks_map[unit.nodes[0]]] if unit.nodes[0] in tasks_map else []

@@ -23,10 +23,12 @@ from cosmos_shaper.runtime.patches.tuning import collector_paused
 from cosmos_shaper.runtime.plan.layer_config import layer_arguments, with_override
 from cosmos_shaper.runtime.plan.layer_group import LayerGroup
 from cosmos_shaper.runtime.wiring.chaining import Chainable
-from cosmos_shaper.runtime.wiring.groups import leaves_of, roots_of
+from cosmos_shaper.runtime.wiring.groups import enclosing_groups, leaves_of, roots_of
 from cosmos_shaper.runtime.worker import current_target
 
 if TYPE_CHECKING:
+    from cosmos_shaper.runtime.linked.dag_part import DagPart
+    from cosmos_shaper.runtime.linked.sensors import Sensors
     from cosmos_shaper.runtime.types import Group, Node, Task
 
 
@@ -38,6 +40,8 @@ class DbtLayers(Chainable, DependencyMixin):
         `default_args` are merged key by key.
     :param arguments: what Cosmos's `DbtTaskGroup` takes, but for `group_id`.
     :param slice_workers: on a worker, build only the dbt node that is about to run.
+    :param dag_id_prefix: with linked DAGs, what stands before each id, unless `planned_dags` was told so.
+    :param wait_args: with linked DAGs, arguments for the sensors, such as `timeout` or `pool`.
     """
 
     def __init__(
@@ -46,21 +50,23 @@ class DbtLayers(Chainable, DependencyMixin):
         *,
         overrides: Mapping[str, Mapping[str, Any]] | None = None,
         slice_workers: bool = False,
+        dag_id_prefix: str | None = None,
+        wait_args: Mapping[str, Any] | None = None,
         **arguments: Any,
     ) -> None:
         arguments["slice_workers"] = slice_workers
-        opened = open_plan(plan, _running())
-        header, overrides = opened.header, overrides or {}
-        _check_names([layer.name for layer in header.layers], arguments, overrides)
-        given = {layer.name: with_override(arguments, overrides.get(layer.name, {})) for layer in header.layers}
-        by_layer = {layer.name: layer_arguments(given[layer.name], layer, header) for layer in header.layers}
-        with collector_paused():
-            if BATCHES in header.requires:
-                from cosmos_shaper.runtime.batches.layers import layers_with_batches
+        opened, overrides = open_plan(plan, _running()), overrides or {}
+        _check_names([layer.name for layer in opened.header.layers], arguments, overrides)
+        self._part: DagPart | None = None
+        self._sensors: Sensors | None = None
+        if opened.header.dags:
+            from cosmos_shaper.runtime.linked.enclosing_dag import part_for_enclosing_dag
 
-                self._layers = layers_with_batches(opened, by_layer)
-            else:
-                self._layers = {name: LayerGroup(opened, name, **fitted) for name, fitted in by_layer.items()}
+            opened = self._part = part_for_enclosing_dag(opened, arguments, dag_id_prefix)
+        header = opened.header
+        given = {layer.name: with_override(arguments, overrides.get(layer.name, {})) for layer in header.layers}
+        with collector_paused():
+            self._layers = _rendered_layers(opened, given)
             self._groups: dict[str, Group] = dict(self._layers)
             layers = list(self._groups.values())
             self.task_group = layers[0].task_group  # a Label asks each of its ends for this
@@ -70,6 +76,11 @@ class DbtLayers(Chainable, DependencyMixin):
             for name, group in header.added_groups.items():
                 self._groups[name] = _AddedGroup(name, group.tooltip, layers[0], self._deferred)
             state = state_of(layers[0].dag)
+            if self._part:
+                from cosmos_shaper.runtime.linked.sensors import Sensors
+
+                self._sensors = Sensors(self._part, enclosing_groups(layers[0])[-1], wait_args or {})
+                state.offer_task(self._sensors.make_if_one_is)
             if not state.postpone_until_built(partial(self._carry_out, opened), layers):
                 self._carry_out(opened)
             if current_target() is None:
@@ -79,6 +90,8 @@ class DbtLayers(Chainable, DependencyMixin):
     def __getitem__(self, name: str) -> Group:
         if name not in self._groups:
             hint = did_you_mean(str(name), self._groups) or " For a node's task, use .tasks_map[unique_id]."
+            if self._part:
+                raise KeyError(f"The DAG {self._part.dag.id!r} has no task of a layer {name!r}.{hint}")
             raise KeyError(f"The plan has no layer {name!r}.{hint}")
         return self._groups[name]
 
@@ -93,16 +106,23 @@ class DbtLayers(Chainable, DependencyMixin):
 
         shape, tasks_maps = plan.shape(), {name: layer.tasks_map for name, layer in self._layers.items()}
         if BATCHES in plan.header.requires:
-            from cosmos_shaper.runtime.batches.settling import settle_batches
+            from cosmos_shaper.runtime.batches.settling import map_nodes_to_batches
 
-            settle_batches(shape, tasks_maps)
+            map_nodes_to_batches(shape, tasks_maps)
+        if plan.header.requires:
+            from cosmos_shaper.runtime.plan.settling import give_criteria, remove_stray_tests
+
+            remove_stray_tests(shape, self._part.whole.shape if self._part else shape, tasks_maps)
+            give_criteria(shape, self._groups, tasks_maps)
         if unplanned := unordered_nodes(shape, tasks_maps):
             raise UsageError(
                 f"The plan {plan.path} was made for {plan.header.deployment}. {_running()} gives {unplanned[0]} a task "
                 "that the plan has no order for. Run `cosmos-shaper shape` with these versions."
             )
-        carry_out(shape, self._groups, tasks_maps)
-        self._first_nodes, self._last_nodes = first_and_last(shape, self._groups)
+        sensors = self._sensors.tasks_for(shape.units.values()) if self._sensors else {}
+        carry_out(shape, self._groups, tasks_maps, sensors)
+        first_nodes, self._last_nodes = first_and_last(shape, self._groups)
+        self._first_nodes = [*first_nodes, *sensors.values()]
 
     @property
     def _deferred(self) -> bool:
@@ -137,6 +157,15 @@ class _AddedGroup(Chainable, TaskGroup):
             dag=layer.dag,
         )
         self._deferred = is_deferred
+
+
+def _rendered_layers(plan: Plan, given: Mapping[str, Mapping[str, Any]]) -> dict[str, LayerGroup]:
+    by_layer = {layer.name: layer_arguments(given[layer.name], layer, plan.header) for layer in plan.header.layers}
+    if BATCHES in plan.header.requires:
+        from cosmos_shaper.runtime.batches.layers import layers_with_batches
+
+        return layers_with_batches(plan, by_layer)
+    return {name: LayerGroup(plan, name, **fitted) for name, fitted in by_layer.items()}
 
 
 def _warn_of_mismatches(plan: Plan, given: Mapping[str, Mapping[str, Any]]) -> None:

@@ -9,9 +9,10 @@ from cosmos.config import ExecutionConfig, RenderConfig
 
 from cosmos_shaper.errors import UsageError
 from cosmos_shaper.model.settings import LayerSpec, Rendering
-from cosmos_shaper.plan.header import Header
+from cosmos_shaper.plan.header import LINKED_DAGS, Header
 from cosmos_shaper.predict.support import UNPREDICTABLE
 from cosmos_shaper.runtime.render.conversion import execution_mode
+from cosmos_shaper.runtime.worker import current_target
 
 _ENUMS = {
     "test_behavior": "TestBehavior",
@@ -50,8 +51,14 @@ def layer_arguments(arguments: Mapping[str, Any], layer: LayerSpec, header: Head
             if not hasattr(config, name):
                 raise _too_old(name, layer)
             setattr(config, name, _member(_ENUMS[name], name, layer) if name in _ENUMS else value)
+    if header.requires and layer.rendering.source_pruning:
+        config.source_pruning = False  # the plan has done it; here a source's readers may be in a batch or another DAG
     if _owns_selection(layer, header):  # it reaches the commands of test tasks and of WATCHER's producer
         config.select, config.exclude, config.selector = list(layer.select), list(layer.exclude), layer.selector
+    if LINKED_DAGS in header.requires and layer.rendering.test_behavior == "after_all":
+        target = current_target()
+        if target and target.task_id.endswith("_test"):  # it gets its own selection only once the whole DAG is there
+            merged["slice_workers"] = False
     modes = constants.LoadMode
     config.load_method = modes.DBT_MANIFEST if header.input_kind == "manifest" else modes.DBT_LS_FILE
     return merged

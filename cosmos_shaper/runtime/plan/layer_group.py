@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from cosmos.airflow.task_group import DbtTaskGroup
 
-from cosmos_shaper.plan.header import BATCHES
+from cosmos_shaper.plan.header import BATCHES, LINKED_DAGS
 from cosmos_shaper.plan.read import Plan
 from cosmos_shaper.runtime.render.rendered import Rendered, can_supply_graph
 from cosmos_shaper.runtime.wiring.chaining import Chainable
@@ -21,6 +21,7 @@ class LayerGroup(Chainable, Rendered, DbtTaskGroup):
 
     def __init__(self, plan: Plan, name: str, *, slice_workers: bool = False, **arguments: Any) -> None:
         self._has_batches = BATCHES in plan.header.requires
+        self._has_sensors = LINKED_DAGS in plan.header.requires
         if can_supply_graph():
             from cosmos_shaper.runtime.plan.planned_graph import PlannedGraph
 

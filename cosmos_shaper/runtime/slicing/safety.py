@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
-from cosmos_shaper.predict.naming import name_in
+from cosmos_shaper.predict.naming import SENSOR_PREFIX, name_in
 from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, SetupTeardownContext
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.patch import setting
@@ -33,7 +33,8 @@ def reason_to_build_all(conversion: Conversion, task_id: str) -> str | None:
     if not setting("slice_workers"):
         return "[cosmos_shaper] slice_workers is off"
     has_batches = conversion.owner._has_batches
-    if name_in(task_id) is None and not has_batches:
+    may_be_a_sensor = conversion.owner._has_sensors and SENSOR_PREFIX in task_id
+    if name_in(task_id) is None and not (has_batches or may_be_a_sensor):
         return "the task is not one dbt node's"
     if not _has_every_patch(conversion):
         return "this Cosmos or Airflow lacks what a slice relies on"

@@ -88,6 +88,11 @@ class Slice:
             self._holds_the_task = self._task_id in self._tasks
         return True
 
+    def offer_task(self, make: Callable[[str], bool]) -> None:
+        """`make` adds the task of an id to the DAG, and says so, if it is one of the plan's that is in no group."""
+        if self._is_open and not self._holds_the_task:
+            self._holds_the_task = make(self._task_id)
+
     def postpone_until_built(self, action: Callable[[], None], groups: Sequence[Node]) -> bool:
         """Keep an action on these groups for when they are complete. False if they are."""
         if not (self._is_open and any(getattr(group, "_deferred", None) for group in groups)):

@@ -1,0 +1,67 @@
+"""Airflow's ExternalTaskSensor, pairing runs by when they were due. No fixed `execution_delta` can do that."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, task_exceptions
+
+if IS_AIRFLOW_2:
+    from airflow.sensors.external_task import ExternalTaskSensor
+else:
+    from airflow.providers.standard.sensors.external_task import ExternalTaskSensor
+
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.linked.due_times import DueTimes
+    from cosmos_shaper.runtime.linked.upstream_runs import UpstreamRuns
+
+
+class LinkedDagSensor(ExternalTaskSensor):
+    def __init__(
+        self, *, external_cron: str | None, external_timezone: str, is_zone_assumed: bool, **arguments: Any
+    ) -> None:
+        super().__init__(**arguments)
+        self.external_cron, self.external_timezone = external_cron, external_timezone
+        self.is_zone_assumed = is_zone_assumed
+        self.deferrable = False  # whatever the deployment's default is, as the triggerer would not call our poke
+
+    def execute(self, context: Any) -> None:
+        self._waiting_for = ""
+        try:
+            super().execute(context)
+        except task_exceptions().AirflowSensorTimeout as error:
+            message = f"{self._waiting_for} This task waited {self.timeout:g} s. Clear it once that run has succeeded."
+            raise task_exceptions().AirflowSensorTimeout(message) from error
+
+    def poke(self, context: Any) -> bool:
+        from cosmos_shaper.runtime.linked.due_times import DueTimes, due_time_of
+        from cosmos_shaper.runtime.linked.pairing import Wait
+        from cosmos_shaper.runtime.linked.upstream_runs import is_on_schedule
+
+        run = context["dag_run"]
+        times = DueTimes(self.external_cron, self.external_timezone) if self.external_cron else None
+        with self._upstream_runs(context["ti"], times) as runs:
+            state, message = Wait(self.external_dag_id, self.external_task_ids, times, runs).outcome(
+                due_time_of(run), is_on_schedule=is_on_schedule(run), checks_zone=self.is_zone_assumed
+            )
+        if state == "skipped" or (state == "failed" and self.soft_fail):
+            raise task_exceptions().AirflowSkipException(message)
+        if state == "failed":
+            raise task_exceptions().AirflowException(message)
+        self.log.info("%s", message)
+        self._waiting_for = message
+        return state == "success"
+
+    @contextmanager
+    def _upstream_runs(self, instance: Any, times: DueTimes | None) -> Iterator[UpstreamRuns]:
+        from cosmos_shaper.runtime.linked.upstream_runs import RunsInDatabase, RunsThroughApi
+
+        if IS_AIRFLOW_2:
+            from airflow.utils.session import create_session
+
+            with create_session() as session:
+                yield RunsInDatabase(self.external_dag_id, session)
+        else:
+            yield RunsThroughApi(self.external_dag_id, self.external_task_ids, instance, times)
