@@ -12,6 +12,7 @@ from airflow.timetables.interval import CronDataIntervalTimetable
 from airflow.timetables.trigger import CronTriggerTimetable
 
 _LONGER_THAN_A_CLOCK_CHANGE = timedelta(hours=3)
+_INSTANT = timedelta(seconds=1)
 _EVERY_RUN = TimeRestriction(earliest=None, latest=None, catchup=True)
 
 
@@ -22,16 +23,18 @@ def due_time_of(run: Any) -> datetime:
 
 
 class DueTimes:
-    def __init__(self, cron: str, timezone: str) -> None:
+    def __init__(self, cron: str, timezone: str, *, has_intervals: bool) -> None:
+        """Airflow's two timetables for a cron differ by a run when the clocks change."""
         is_offset = timezone.lstrip("-").isdigit()
-        zone = pendulum.tz.fixed_timezone(int(timezone)) if is_offset else pendulum.timezone(timezone)
-        self._intervals = CronDataIntervalTimetable(cron, zone)
-        self._triggers = CronTriggerTimetable(cron, timezone=zone)
+        self._zone = pendulum.tz.fixed_timezone(int(timezone)) if is_offset else pendulum.timezone(timezone)
+        self._intervals = CronDataIntervalTimetable(cron, self._zone)
+        self._timetable = self._intervals if has_intervals else CronTriggerTimetable(cron, timezone=self._zone)
 
     def last_at_or_before(self, moment: datetime) -> datetime:
         """Airflow errs when it looks back over a change of the clocks. So look further back, and walk forwards."""
-        earlier = pendulum.instance(moment).in_timezone("UTC") - _LONGER_THAN_A_CLOCK_CHANGE
-        last: datetime = self._intervals.infer_manual_data_interval(run_after=earlier).start
+        last = self._some_before(moment - _LONGER_THAN_A_CLOCK_CHANGE)
+        if self._offset_at(last - _LONGER_THAN_A_CLOCK_CHANGE) != self._offset_at(moment):
+            last = self._some_before(last - _LONGER_THAN_A_CLOCK_CHANGE)
         for due in self.after(last):
             if due > moment:
                 break
@@ -41,15 +44,24 @@ class DueTimes:
     def after(self, due: datetime) -> Iterator[datetime]:
         last = pendulum.instance(due)
         while True:
-            interval = DataInterval.exact(last)
-            info = self._triggers.next_dagrun_info(last_automated_data_interval=interval, restriction=_EVERY_RUN)
+            interval = DataInterval(last - _INSTANT, last)
+            info = self._timetable.next_dagrun_info(last_automated_data_interval=interval, restriction=_EVERY_RUN)
             if info.run_after > last:
-                yield info.run_after
-            last = max(info.run_after, last + timedelta(seconds=1))
+                last = info.run_after
+                yield last
+            else:  # an older Airflow's timetable stands still when the clocks change
+                last += timedelta(minutes=30)
 
-    def up_to(self, due: datetime, count: int) -> list[datetime]:
-        """The last of those before it, latest first."""
+    def before(self, due: datetime, count: int) -> list[datetime]:
         found = [due]
         for _ in range(count):
-            found.append(self._intervals.infer_manual_data_interval(run_after=pendulum.instance(found[-1])).start)
+            found.append(self._some_before(found[-1]))
         return [earlier for earlier in found if earlier < due]
+
+    def _some_before(self, moment: datetime) -> datetime:
+        in_utc = pendulum.instance(moment).in_timezone("UTC")
+        start: datetime = self._intervals.infer_manual_data_interval(run_after=in_utc).start
+        return start
+
+    def _offset_at(self, moment: datetime) -> timedelta | None:
+        return moment.astimezone(self._zone).utcoffset()

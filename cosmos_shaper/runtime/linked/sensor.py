@@ -41,7 +41,9 @@ class LinkedDagSensor(ExternalTaskSensor):
         from cosmos_shaper.runtime.linked.upstream_runs import is_on_schedule
 
         run = context["dag_run"]
-        times = DueTimes(self.external_cron, self.external_timezone) if self.external_cron else None
+        times = None
+        if self.external_cron:
+            times = DueTimes(self.external_cron, self.external_timezone, has_intervals=self._has_intervals())
         with self._upstream_runs(context["ti"], times) as runs:
             state, message = Wait(self.external_dag_id, self.external_task_ids, times, runs).outcome(
                 due_time_of(run), is_on_schedule=is_on_schedule(run), checks_zone=self.is_zone_assumed
@@ -53,6 +55,11 @@ class LinkedDagSensor(ExternalTaskSensor):
         self.log.info("%s", message)
         self._waiting_for = message
         return state == "success"
+
+    def _has_intervals(self) -> bool:
+        """The other DAG is taken to have this one's kind of timetable, or else Airflow's usual one."""
+        kind = type(self.dag.timetable).__name__
+        return kind == "CronDataIntervalTimetable" or (IS_AIRFLOW_2 and kind != "CronTriggerTimetable")
 
     @contextmanager
     def _upstream_runs(self, instance: Any, times: DueTimes | None) -> Iterator[UpstreamRuns]:

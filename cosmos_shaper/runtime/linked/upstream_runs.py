@@ -93,7 +93,7 @@ class RunsThroughApi(UpstreamRuns):
         runs = {run_id: _from_id(run_id) for run_id in run_ids}
         # A manual run's id has the time at which it was started, or none. Its logical date may be a due time.
         if due and self._times and any(not run_id.startswith(_ON_SCHEDULE) for run_id in run_ids):
-            for run_id in self._manual_runs_dated(self._times.up_to(due, _MOST_IN_A_REQUEST)):
+            for run_id in self._manual_runs_dated(self._times.before(due, _MOST_IN_A_REQUEST)):
                 runs[run_id] = None
             runs.update(self._manual_runs_dated_from(due, self._times))
         return [run for run in runs.values() if run]

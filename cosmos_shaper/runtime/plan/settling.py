@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.plan.carry_out import rendered_nodes
-from cosmos_shaper.runtime.wiring.groups import is_group
+from cosmos_shaper.runtime.wiring.groups import ancestry, is_group
 
 if TYPE_CHECKING:
     from cosmos_shaper.model.shape import Shape
@@ -39,5 +39,6 @@ def with_criteria(given: str | list[str] | None, added: Collection[str]) -> str 
 
 def _remove(task: Task) -> None:
     for parent in task.upstream_task_ids:
-        task.dag.task_dict[parent].downstream_task_ids.discard(task.task_id)
+        for node in ancestry(task.dag.task_dict[parent]):  # the graph view also draws a group's edges
+            node.downstream_task_ids.discard(task.task_id)
     del task.dag.task_dict[task.task_id], task.task_group.children[task.task_id]

@@ -1,5 +1,9 @@
-"""Which run a run waits for, against a plain enumeration of the runs that Airflow's scheduler would create."""
+"""Which run a run waits for, against a plain enumeration of the runs that Airflow's scheduler would create.
 
+PAIRING_SEEDS=1000 tries more.
+"""
+
+import os
 from datetime import timedelta
 from random import Random
 
@@ -12,6 +16,7 @@ from airflow.timetables.trigger import CronTriggerTimetable
 from cosmos_shaper.runtime.linked.due_times import DueTimes
 from cosmos_shaper.runtime.linked.pairing import Wait
 from cosmos_shaper.runtime.linked.upstream_runs import Run, UpstreamRuns
+from tests.support.dags import AIRFLOW
 
 CRONS = ["0 * * * *", "15 */2 * * *", "30 2 * * *", "0 3 * * *", "30 1 * * *", "0 0 * * *", "0 1,2,3 * * *"]
 CRONS += ["*/30 1-3 * * *", "0 6 * * 1-5", "0 2 * * 0", "0 0 1 * *"]
@@ -29,12 +34,14 @@ def enumerated(timetable, start, end):
     restriction, last, found = TimeRestriction(start, None, catchup=True), None, []
     while not found or found[-1] < end:
         info = timetable.next_dagrun_info(last_automated_data_interval=last, restriction=restriction)
+        if found and info.run_after <= found[-1] and AIRFLOW < (2, 9):
+            pytest.skip("this Airflow's own timetable stands still when the clocks change")
         found.append(info.run_after)
         last = info.data_interval
     return found
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PAIRING_SEEDS", "60"))))
 def test_it_is_the_last_run_due_at_or_before(seed):
     random = Random(seed)
     zone, cron, own_cron = list(ZONES)[seed % len(ZONES)], CRONS[seed % len(CRONS)], random.choice(CRONS[:8])
@@ -45,7 +52,7 @@ def test_it_is_the_last_run_due_at_or_before(seed):
     upstream = enumerated(make(cron, zone), long_before, end)
     own = enumerated(make(own_cron, random.choice([zone, *ZONES])), start, end)[:-1]
     manual = [start + timedelta(seconds=random.uniform(0, 4 * 86400)) for _ in range(20)]
-    times = DueTimes(cron, zone)
+    times = DueTimes(cron, zone, has_intervals=make is CronDataIntervalTimetable)
     for moment in (*own, *manual, *(due for due in upstream if start <= due <= end)):
         assert times.last_at_or_before(moment) == max(due for due in upstream if due <= moment), (cron, zone, moment)
 
@@ -74,7 +81,7 @@ class Listed(UpstreamRuns):
 
 
 def outcome(states, *, cron="0 */6 * * *", is_on_schedule=True, failed=()):
-    wait = Wait("up", ["t"], cron and DueTimes(cron, "UTC"), Listed(states, failed))
+    wait = Wait("up", ["t"], cron and DueTimes(cron, "UTC", has_intervals=False), Listed(states, failed))
     return wait.outcome(at(10), is_on_schedule=is_on_schedule, checks_zone=True)
 
 
