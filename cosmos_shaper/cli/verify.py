@@ -9,7 +9,10 @@ from cosmos_shaper.cli import options as flag
 
 def verify(
     before: Annotated[str, Argument(metavar="BEFORE.py", help="The DAG file as it was.", show_default=False)],
-    after: Annotated[str, Argument(metavar="AFTER.py", help="The changed one.", show_default=False)],
+    after: Annotated[
+        list[str],
+        Argument(metavar="AFTER.py...", help="The changed one, or the files of its linked DAGs.", show_default=False),
+    ],
     reordered: Annotated[
         bool,
         Option("--reordered", help="Accept --fix-order or --wiring lineage, and check the order by dbt's lineage."),
@@ -32,8 +35,9 @@ def verify(
     from cosmos_shaper.limits import MAX_DAG_FILE_BYTES
     from cosmos_shaper.report.formats.verify_text import print_proof, proof_json
 
-    check_output(format, output, [before, after], formats=("text", "json"))
-    read_bytes(after, MAX_DAG_FILE_BYTES)  # a wrong name should not wait for the first file
-    proof = proving.verify(child_for(python, timeout), before, after, reordered=reordered)
+    check_output(format, output, [before, *after], formats=("text", "json"))
+    for file in after:  # a wrong name should not wait for the first file
+        read_bytes(file, MAX_DAG_FILE_BYTES)
+    proof = proving.verify(child_for(python, timeout), before, *after, reordered=reordered)
     deliver(proof_json(proof) if format == "json" else as_text(lambda out: print_proof(proof, out), output), output)
     raise Exit(1 if proof.differences else 0)

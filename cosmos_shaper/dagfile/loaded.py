@@ -14,6 +14,7 @@ class Task(Struct):
     depends_on_past: bool
     priority_weight: int | None
     aliases: int
+    waits_for: tuple[str, list[str]] | None = None  # the DAG and the tasks, if it is a sensor of linked DAGs
     # The rest is filled only for a comparison.
     arguments: dict[str, str] = {}
     doubts: dict[str, str] = {}  # by argument, why its text does not say everything
@@ -44,6 +45,7 @@ class RenderedGroup(Struct):
     project: str  # its folder
     sees_whole_project: bool  # Cosmos loaded also the nodes that this group leaves out
     target: str  # equal for groups with the same profile, vars and environment
+    no_wait: list[str] | None = None  # only in a linked DAG
 
 
 class Dag(Struct):

@@ -48,6 +48,7 @@ def _describe(task: Any) -> dict[str, Any]:
         "takes_worker": not is_empty or any(hooks),
         "depends_on_past": bool(task.depends_on_past),
         "priority_weight": task.priority_weight,
+        "waits_for": (task.external_dag_id, task.external_task_ids) if task.task_type == "LinkedDagSensor" else None,
         "aliases": sum(type(outlet).__name__ == "DatasetAlias" for outlet in task.outlets or ()),
     }
 

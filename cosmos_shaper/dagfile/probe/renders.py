@@ -109,6 +109,7 @@ class Renders:
             "load_seconds": self._loading[id(owner)],
             "is_ours": hasattr(owner, "_rendering"),
             "is_planned": _is_planned(owner),
+            "no_wait": getattr(owner, "_no_wait", None),
             "project": str(graph.render_config.project_path or graph.execution_config.project_path),
             "sees_whole_project": _sees_whole_project(owner),
             "target": self._targets[id(owner)],

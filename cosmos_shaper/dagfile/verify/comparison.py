@@ -66,11 +66,11 @@ class Comparison:
         return any(difference.argument for difference in self.differences)
 
     def _compare(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> Iterator[Difference]:
-        yield from changed_ids(old, new)
+        yield from self._changed_ids(old, new)
         yield from self._changed_tasks(old, new)
         Topology(old)  # a cycle here is bad input, not a difference
         try:
-            yield from broken_lineage(old, new, lineage) if lineage else changed_order(old, new)
+            yield from self._changed_order(old, new, lineage)
             yield from changed_neighbours(old, new)
             for dag, buffers in zip((old, new), buffers_between(old, new), strict=True):
                 yield from inexact_buffers(dag, buffers)
@@ -78,6 +78,12 @@ class Comparison:
             yield Difference("order", new.dag_id, None, str(cycle))
         if new.serialize_error:
             yield Difference("serialization", new.dag_id, None, f"The DAG {new.dag_id} {new.serialize_error}")
+
+    def _changed_ids(self, old: Dag, new: Dag) -> Iterator[Difference]:
+        return changed_ids(old, new)
+
+    def _changed_order(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> Iterator[Difference]:
+        return broken_lineage(old, new, lineage) if lineage else changed_order(old, new)
 
     def _on_workers(self, before: Loaded, after: Loaded) -> Iterator[Difference]:
         """A worker must get what it got from the first file; or, if that skips nothing, the full DAG's tasks."""

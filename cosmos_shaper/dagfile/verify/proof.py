@@ -1,7 +1,10 @@
 """The proof that two DAG files make the same DAGs, buffers aside."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from cosmos_shaper.dagfile.as_shape import graph_of
 from cosmos_shaper.dagfile.child import Child, Question
@@ -11,6 +14,8 @@ from cosmos_shaper.dagfile.topology import Cycle, Topology
 from cosmos_shaper.dagfile.verify.checkouts import checkouts_of, refuse_borrowed
 from cosmos_shaper.dagfile.verify.comparison import UNSTABLE, Comparison, NotCompared, dags_by_id
 from cosmos_shaper.dagfile.verify.differences import Difference, buffers_between
+from cosmos_shaper.dagfile.verify.succession import Succession, Wait, old_and_successors
+from cosmos_shaper.dagfile.verify.successors import SuccessorComparison
 
 WORKERS_TRIED = 6
 
@@ -36,24 +41,37 @@ class Proof(NamedTuple):
     differences: list[Difference]
     notes: list[str]
     not_compared: list[NotCompared]
+    successors: list[str]  # the linked DAGs that took one old DAG's place
+    waived: list[Wait]  # by `no_wait`
 
 
-def verify(child: Child, before_file: str, after_file: str, *, reordered: bool) -> Proof:
+def verify(child: Child, before_file: str, after_file: str, *more_files: str, reordered: bool) -> Proof:
     checkouts = checkouts_of(before_file, after_file)
     before = child.load_dags(before_file, Question(compare=True), checkouts)
-    after = child.load_dags(
-        after_file, Question(compare=True, serialize=True, workers=WORKERS_TRIED), checkouts_of(after_file, before_file)
+    question = Question(compare=True, serialize=True, workers=WORKERS_TRIED)
+    after_files = (after_file, *more_files)
+    after = reduce(
+        _together, (child.load_dags(file, question, checkouts_of(file, before_file)) for file in after_files)
     )
     shared = sorted(set(before.full.modules) & set(after.full.modules))
     refuse_borrowed(shared, checkouts)
     olds, news = dags_by_id(before.full), dags_by_id(after.full)
     lineage = graph_of(before.full, before_file) if reordered else None
-    comparison = Comparison(before, after, lineage=lineage)
+    compare: Callable[..., Comparison] = Comparison
+    successors: list[Dag] = []
+    if found := old_and_successors(before.full, after.full):
+        old, successors = found
+        graph = lineage or graph_of(before.full, before_file)
+        compare = partial(
+            SuccessorComparison, Succession(old, successors, graph, before.full.ephemeral, reordered=reordered)
+        )
+        olds |= {dag.dag_id: old for dag in successors}
+    comparison = compare(before, after, None, lineage)
     if comparison.has_changed_arguments:
         child.show_progress("Some arguments differ, so looking for those that change at every parse")
         again = child.load(before_file, Question(compare=True, dag_ids=[]), checkouts)
-        comparison = Comparison(before, after, again.full, lineage)
-    notes = []
+        comparison = compare(before, after, again.full, lineage)
+    notes = list(comparison.notes()) if isinstance(comparison, SuccessorComparison) else []
     if names := sorted({place.argument for place in comparison.not_compared if place.reason == UNSTABLE}):
         notes.append(f"Not compared, because they change at every parse of {before_file}: {', '.join(names)}.")
     buffers = []
@@ -73,13 +91,29 @@ def verify(child: Child, before_file: str, after_file: str, *, reordered: bool) 
         reordered,
         sorted({*olds, *news}),
         _cost(before, before_file),
-        _cost(after, after_file),
+        _cost(after, ", ".join(after_files)),
         buffers,
         {worker.task_id: worker.parse.total_seconds for worker in after.workers},
         comparison.differences,
         notes,
         comparison.not_compared,
+        [dag.dag_id for dag in successors],
+        comparison.waived if isinstance(comparison, SuccessorComparison) else [],
     )
+
+
+def _together(first: Loaded, second: Loaded) -> Loaded:
+    one, other = first.full, second.full
+    full = replace(
+        one,
+        dags=one.dags + other.dags,
+        parts=one.parts | other.parts,
+        sites=one.sites + other.sites,
+        modules=one.modules + other.modules,
+        seconds={"all": sum(one.seconds.values()) + sum(other.seconds.values())},
+        peak_mb=max(one.peak_mb, other.peak_mb),
+    )
+    return replace(first, full=full, workers=first.workers + second.workers)
 
 
 def _buffer_notes(dag: Dag, task_id: str) -> Iterator[str]:

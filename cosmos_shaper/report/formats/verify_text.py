@@ -46,6 +46,13 @@ def print_proof(proof: Proof, console: Console) -> None:
     lines += [f"not compared: {place.message}" for place in proof.not_compared[:_MOST_NOT_COMPARED]]
     if hidden := len(proof.not_compared[_MOST_NOT_COMPARED:]):
         lines.append(f"... and {hidden:,} more not compared; --format json lists all.")
+    lines += [
+        f"waived by no_wait: {wait.task_id} of {wait.dag_id} no longer waits for "
+        f"{wait.upstream_task_id} of {wait.upstream_dag_id}."
+        for wait in proof.waived[:_MOST_NOT_COMPARED]
+    ]
+    if hidden := len(proof.waived[_MOST_NOT_COMPARED:]):
+        lines.append(f"... and {hidden:,} more waived; --format json lists all.")
     if lines:
         console.print()
         print_list(lines, console)
@@ -76,4 +83,10 @@ def _verdict(proof: Proof) -> str:
     added = f", with {counted(len(proof.buffers), 'buffer')} added" if proof.buffers else ""
     if proof.not_compared:
         return f"No difference found, but not proved the same: {unsure}."
+    if proof.successors:
+        waived = f", but for {len(proof.waived):,} that no_wait waives" if proof.waived else ""
+        dags = counted(len(proof.successors), "linked DAG")
+        return (
+            f"The same tasks and arguments in {dags}, with every wait for data kept{waived}. They serialize and sort."
+        )
     return f"The same tasks and arguments in {order}{added}. It serializes and sorts."

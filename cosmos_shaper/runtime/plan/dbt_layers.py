@@ -81,6 +81,8 @@ class DbtLayers(Chainable, DependencyMixin):
 
                 self._sensors = Sensors(self._part, enclosing_groups(layers[0])[-1], wait_args or {})
                 state.offer_task(self._sensors.make_if_one_is)
+                for layer in self._layers.values():
+                    layer._no_wait = [self._part.dag_id_prefix + other for other in self._part.dag.no_wait]
             if not state.postpone_until_built(partial(self._carry_out, opened), layers):
                 self._carry_out(opened)
             if current_target() is None:

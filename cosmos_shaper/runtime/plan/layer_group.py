@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 class LayerGroup(Chainable, Rendered, DbtTaskGroup):
     _layer_file: LayerFile | None = None  # while it renders on the plain path
+    _no_wait: list[str] | None = None  # in a linked DAG, the ids of those that it does not wait for; `verify` asks
 
     def __init__(self, plan: Plan, name: str, *, slice_workers: bool = False, **arguments: Any) -> None:
         self._has_batches = BATCHES in plan.header.requires

@@ -1,0 +1,85 @@
+"""One old DAG against the linked DAGs that take its place. The folders `fast` go to `hourly`."""
+
+import pytest
+
+from tests.support.dags import DEPLOYMENT
+from tests.support.linked import write_config
+from tests.support.projects import LAYER_FLAGS, check, node, write_project
+
+NODES = [
+    *(node("bronze/fast/orders"), check("bronze/fast/has_id", "orders"), node("bronze/rates"), node("bronze/stock")),
+    *(node("silver/fast/priced", "orders", "rates"), node("silver/inline", "orders", materialized="ephemeral")),
+    *(node("gold/revenue", "priced"), node("gold/shelves", "stock", "inline")),
+]
+OLD = """
+    with DAG("warehouse", start_date=START, schedule="@daily", catchup=False):
+        ingest = PythonOperator(task_id="ingest", python_callable=print)
+        ingest >> layer("bronze") >> layer("silver") >> layer("gold")
+"""
+NEW = """
+    from cosmos_shaper import DbtLayers, planned_dags
+
+    for planned in planned_dags(PROJECT / "shop.plan"):
+        if planned.dag_id in {dag_ids}:
+            with DAG(planned.dag_id, start_date=START, schedule=planned.schedule, catchup=False) as dag:
+                dbt = DbtLayers(
+                    PROJECT / "shop.plan",
+                    project_config=ProjectConfig(PROJECT, manifest_path=PROJECT / "manifest.json"),
+                    profile_config=ProfileConfig("shop", "dev", profiles_yml_filepath=PROFILES),
+                    slice_workers=True,
+                )
+                ingest = PythonOperator(task_id="ingest", python_callable=print)
+                {last_line}
+"""
+
+
+@pytest.fixture
+def verify(shaper, dag_file, tmp_path):
+    def run(*files):
+        old = dag_file(OLD)
+        profiles = old.read_text().partition("profiles_yml_filepath=")[2].partition(")")[0]
+        paths = [
+            dag_file(NEW.format(dag_ids=dag_ids, last_line=line).replace("PROFILES", profiles), f"new{number}.py")
+            for number, (dag_ids, line) in enumerate(files)
+        ]
+        folder = write_project(tmp_path, NODES)
+        hourly = {"id": "hourly", "schedule": "@hourly", "select": ["path:models/*/fast"], "no_wait": ["nightly"]}
+        write_config(tmp_path, hourly, {"id": "nightly", "schedule": "0 3 * * *"})
+        shaper("shape", folder / "manifest.json", *LAYER_FLAGS, *DEPLOYMENT, "--out", folder / "shop.plan")
+        return shaper("verify", old, *paths, "--format=json").json
+
+    return run
+
+
+def test_the_same_tasks_with_every_wait_kept_or_waived(verify):
+    proof = verify((["hourly"], "ingest >> dbt"), (["nightly"], "ingest >> dbt"))
+    assert (proof["differences"], proof["not_compared"], proof["successors"]) == ([], [], ["hourly", "nightly"])
+    assert "2 linked DAGs, with every wait for data kept, but for 1 that no_wait waives" in proof["verdict"]
+    assert proof["waived"] == [
+        {
+            "dag_id": "hourly",
+            "task_id": "silver.priced_run",
+            "upstream_dag_id": "nightly",
+            "upstream_task_id": "bronze.rates_run",
+        }
+    ]
+    assert "run in several DAGs, each for its own: ingest." in " ".join(proof["notes"])
+
+
+def test_a_lost_wait_and_a_changed_argument(verify):
+    cut = "dag.get_task('wait_for_hourly_bronze').external_task_ids.pop(); dag.get_task('gold.revenue_run').retries = 9"
+    cut += "; dag.get_task('wait_for_hourly_silver').external_task_ids[:] = ['silver.gone']"
+    proof = verify((["hourly"], "ingest >> dbt"), (["nightly"], cut))
+    messages = {difference["message"] for difference in proof["differences"]}
+    assert messages >= {
+        "gold.revenue_run: retries was 0, and is 9.",
+        "gold.revenue_run no longer waits for silver.priced_run of hourly.",
+        "gold.shelves_run no longer waits for bronze.orders.test of hourly.",
+        "wait_for_hourly_silver waits for silver.gone of hourly, which no new file has.",
+        "bronze.stock_run no longer waits for ingest.",
+    }
+
+
+def test_a_dag_that_no_file_makes(verify):
+    messages = [difference["message"] for difference in verify((["hourly"], "ingest >> dbt"))["differences"]]
+    assert "gold.revenue_run is in none of the new DAGs." in messages
