@@ -132,6 +132,7 @@ class Live(ExitStack):
         self.airflow("db", "migrate")
         self.airflow("dags", "reserialize")
         assert not self.query("select stacktrace from import_error")
+        assert self.query("select dag_id from dag")
 
     def serve_api(self):
         self.start("api-server", "--host", "127.0.0.1", "--port", str(self.port), "--workers", "1")

@@ -1,4 +1,4 @@
-"""The three DAGs of test_linked.py."""
+"""The three Airflow DAGs of test_linked.py."""
 
 import json
 import os
