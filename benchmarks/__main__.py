@@ -13,6 +13,7 @@ ALL = (
     "patches",
     "planner",
     "passes",
+    "cuts",
     "profiling",
     "folder",
     "growth",

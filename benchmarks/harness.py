@@ -64,6 +64,22 @@ def plan_for(folder: Path, *flags: str) -> Path:
     return plan
 
 
+@cache
+def linked_plan_for(folder: Path) -> Path:
+    """A DAG for each layer. It waits for those before it, and reads what the later ones last built."""
+    layers, tables = layers_of(folder), []
+    for number, layer in enumerate(layers):
+        later = [other["name"] for other in layers[number + 1 :]]
+        fields = {"id": layer["name"], "schedule": "@daily", "select": layer["select"], "no_wait": later}
+        tables += ["[[dags]]", *(f"{key} = {json.dumps(value)}" for key, value in fields.items())]
+    config = WORK / f"{folder.name}-linked.toml"
+    config.write_text("\n".join(tables))
+    plan = config.with_suffix(".plan")
+    shape = [*SHAPER, "shape", *layer_files(folder), "--config", config, "--out", plan]
+    subprocess.run(shape, check=True, capture_output=True)
+    return plan
+
+
 def python_of(stack: str) -> Path:
     return ROOT / ".venvs" / STACKS[stack] / "bin" / "python"
 

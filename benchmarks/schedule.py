@@ -1,4 +1,4 @@
-"""Run by Airflow 3.3's Python: store a DAG, then time what the scheduler does with it. Prints JSON."""
+"""Run by Airflow 3.3's Python: store a file's DAGs, then time what the scheduler does with them. Prints JSON."""
 
 import gc
 import json
@@ -7,13 +7,14 @@ import runpy
 import sys
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable
 
 from airflow.dag_processing.bundles.manager import DagBundlesManager
 from airflow.dag_processing.collection import update_dag_parsing_results_in_db
 from airflow.models import TaskInstance
 from airflow.models.serialized_dag import SerializedDagModel
-from airflow.sdk import timezone
+from airflow.sdk import DAG, timezone
 from airflow.serialization.serialized_objects import LazyDeserializedDAG
 from airflow.utils.session import create_session
 from airflow.utils.state import DagRunState
@@ -53,13 +54,16 @@ def one_round(dag: object, first_layer: str) -> dict[str, float]:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    loaded = runpy.run_path(sys.argv[1])["dag"]
-    loaded.relative_fileloc = "layers.py"
+    loaded = [value for value in runpy.run_path(sys.argv[1]).values() if isinstance(value, DAG)]
+    for dag in loaded:
+        dag.relative_fileloc = "layers.py"
     DagBundlesManager().sync_bundles_to_db()
     with create_session() as session:
-        update_dag_parsing_results_in_db(
-            "dags-folder", None, [LazyDeserializedDAG.from_dag(loaded)], {}, 0, set(), session=session
-        )
-    layer = next(iter(loaded.task_group.children))
-    rounds = [one_round(SerializedDagModel.get_dag("layers"), layer) for _ in range(ROUNDS)]
-    print(json.dumps({step: min(each[step] for each in rounds) for step in rounds[0]}))
+        serialized = list(map(LazyDeserializedDAG.from_dag, loaded))
+        update_dag_parsing_results_in_db("dags-folder", None, serialized, {}, 0, set(), session=session)
+    layer = next(iter(loaded[0].task_group.children))
+    total: Counter[str] = Counter()
+    for dag in loaded:
+        rounds = [one_round(SerializedDagModel.get_dag(dag.dag_id), layer) for _ in range(ROUNDS)]
+        total.update({step: min(each[step] for each in rounds) for step in rounds[0]})
+    print(json.dumps({**total, "dags": len(loaded)}))

@@ -13,7 +13,7 @@ def run() -> None:
         ways = ("hand-tuned", "plan", "drop-in")
         costs = best(*(partial(load_layers, stack, folder, way, **worker) for way in ways))
         for way, cost in zip(ways, costs, strict=True):
-            target = 200 if (stack, way) == ("3.3", "plan") else None
+            target = 150 if (stack, way) == ("3.3", "plan") else None
             imports = cost["airflow_import"], cost["cosmos_import"]
             table.row(
                 stack,
