@@ -175,4 +175,5 @@ def test_a_manual_run_waits_for_the_last_run_before_it(market):
 
 
 def test_every_worker_built_one_task(market):
-    assert {note["tasks_built"] for note in (*market.notes("built"), *market.notes("error"))} == {1}
+    logs = list(market.live.home.glob("logs/dag_id=*/*/*/*.log"))
+    assert logs and [log for log in logs if "Built 1 of this DAG's tasks" not in log.read_text()] == []

@@ -68,8 +68,8 @@ def test_batches_follow_folders_and_pack_the_small_ones():
 @pytest.mark.parametrize("place", ["crm", "erp", "hr"])
 def test_a_new_model_moves_no_other(place):
     nodes = [*folder("bronze/crm", 25), *folder("bronze/erp", 2), *folder("bronze/hr", 3), *folder("bronze/web", 9)]
-    grown = batches_of([*nodes, node(f"bronze/{place}/zone")], 20)
-    assert {name: held - {"zone"} for name, held in grown.items()} == batches_of(nodes, 20)
+    grown = batches_of([*nodes, node(f"bronze/{place}/zone")], 22)
+    assert {name: held - {"zone"} for name, held in grown.items()} == batches_of(nodes, 22)
 
 
 def test_nodes_with_other_cosmos_settings_never_share_a_task():

@@ -20,7 +20,7 @@ def note(context, **facts):
     instance = context["ti"]
     where = {"dag_id": instance.dag_id, "run_id": instance.run_id, "task_id": instance.task_id}
     with open(WORK / "notes.jsonl", "a") as notes:
-        notes.write(json.dumps({**where, "tasks_built": len(context["task"].dag.task_dict), **facts}) + "\n")
+        notes.write(json.dumps({**where, **facts}) + "\n")
 
 
 def note_models(project_dir, context):
