@@ -16,6 +16,7 @@ from cosmos_shaper.passes.registry import PASSES
 from cosmos_shaper.runtime.compat import DAG
 from sample_manifests.generate import generate
 from tests.support.dags import EmptyOperator, common
+from tests.support.linked import HOURLY, NIGHTLY, write_config
 from tests.support.projects import ROOT, SAMPLES
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -59,7 +60,9 @@ def test_commands(shaper, project, block):
 
 
 @pytest.mark.parametrize("block", blocks("python"))
-def test_python(project, block, monkeypatch):
+def test_python(shaper, project, block, monkeypatch):
+    write_config(project, {**HOURLY, "select": ["tag:bronze"]}, NIGHTLY)
+    shaper("shape", "target/manifest.json", "--out", "dags/linked.plan")
     dags = []
     monkeypatch.setattr(DAG, "__exit__", lambda dag, *_, leave=DAG.__exit__: (dags.append(dag), leave(dag, *_))[1])
     given = {"DAG": DAG, "EmptyOperator": EmptyOperator, "RenderConfig": RenderConfig, "start": datetime(2025, 1, 1)}

@@ -7,6 +7,7 @@ import pytest
 
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
 from tests.support.dags import AIRFLOW
+from tests.support.linked import HOURLY, NIGHTLY, write_config
 from tests.support.projects import ROOT, SAMPLES
 
 
@@ -51,3 +52,13 @@ def test_many_dags(load, worker, tmp_path, monkeypatch):
     assert {key: len(dag.tasks) for key, dag in load("many_dags.py").items()} == {"dbt_north": 8, "dbt_south": 8}
     worker("customers_run", "dbt_south")
     assert {key: dag.task_ids for key, dag in load("many_dags.py").items()} == {"dbt_south": ["customers_run"]}
+
+
+def test_linked_dags(load, worker, plan_of, tmp_path):
+    write_config(tmp_path, {**HOURLY, "select": ["tag:bronze"]}, NIGHTLY)
+    plan_of(SAMPLES / "manifest.json", name="shop/linked.plan")
+    dags = load("linked_dags.py")
+    sensors = [task for task in dags["nightly"].tasks if "wait" in task.task_id]
+    assert sensors and all(set(sensor.external_task_ids) <= set(dags["hourly"].task_ids) for sensor in sensors)
+    worker(sensors[0].task_id, "nightly")
+    assert {key: dag.task_ids for key, dag in load("linked_dags.py").items()} == {"nightly": [sensors[0].task_id]}
