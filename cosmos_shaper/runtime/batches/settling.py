@@ -19,6 +19,6 @@ def map_nodes_to_batches(shape: Shape, tasks_maps: Mapping[str, dict[str, Node]]
         if task is None:
             raise UsageError(
                 f"This Cosmos did not make a task for the batch {unit.tasks[0]}. "
-                "Use a version of Cosmos with which this cosmos-shaper is tested."
+                "Use a version of Cosmos with which this cosmos-shaper is tested, and leave tuning on."
             )
         tasks_maps[unit.layer].update(dict.fromkeys(unit.nodes, task))

@@ -113,6 +113,14 @@ NODE_SELECTOR = Patch(
     otherwise=_SLOWER,
     tested=TESTED,
 )
+TASK_METADATA = Patch(
+    "cosmos.airflow.graph",
+    "create_task_metadata",
+    why="Cosmos 1.12 to 1.14 call a node converter only for a node that they could render themselves.",
+    saves="Nothing itself; batches need it there.",
+    otherwise="With those versions, a plan with batches is an import error.",
+    tested=TESTED,
+)
 
 # Joins
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from cosmos import converter
@@ -31,9 +32,19 @@ class Conversion:
         self._convert = convert
         self._make_graph = make_graph
 
+    @contextmanager
+    def making_tasks(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            stack.enter_context(tuned(self.mode))
+            if self.owner._has_batches:
+                from cosmos_shaper.runtime.batches.task_metadata import reaching_the_converter
+
+                stack.enter_context(reaching_the_converter())
+            yield
+
     def run(self, *, makes_tasks: bool = True) -> None:
         with (
-            tuned(self.mode) if makes_tasks else collector_paused(),
+            self.making_tasks() if makes_tasks else collector_paused(),
             registry.DBT_GRAPH.swapped(converter, lambda _: self._make_graph),
         ):
             self._convert(self.owner, **self.arguments)

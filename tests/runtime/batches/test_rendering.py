@@ -153,6 +153,7 @@ def test_cosmos_says_nothing_of_converters(plan_of, tmp_path, caplog):
     assert "node_converters" not in caplog.text
 
 
+@pytest.mark.skipif((1, 12) <= dags.COSMOS < (1, 15), reason="there batches need a replaced name")
 def test_the_plain_path_gives_the_same_dag(plan_of, tmp_path, monkeypatch):
     folder = write_project(tmp_path, random_nodes(5))
     plan = plan_of(folder / "manifest.json", *LAYER_FLAGS, "--batch-size=4", *SOME_ALONE)
