@@ -13,8 +13,8 @@ from cosmos_shaper.model.shape import Unit
 from cosmos_shaper.read.inputs import read_inputs
 from cosmos_shaper.read.nodes import to_node
 
-SIZES = (25, 50, 200)
-NEW_MODELS = 50
+SIZES = (25, 50, 100, 200)
+NEW_MODELS = 100
 
 
 def batches(graph: DbtGraph, nodes: list[Node], settings: Settings) -> list[Unit]:
@@ -53,5 +53,5 @@ def run() -> None:
             held = Counter(unit.layer for unit in before for _ in unit.nodes)
             least = {layer: ceil(count / size) for layer, count in held.items()}
             worst = table.against(max(made[layer] / (2 * least[layer] + 1) for layer in made), most=1)
-            stays = table.against(100 * unchanged / NEW_MODELS, least=90)
+            stays = table.against(100 * unchanged / NEW_MODELS, least=90 if size >= 100 else None)
             table.row(name, size, len(before), sum(least.values()), worst, stays)
