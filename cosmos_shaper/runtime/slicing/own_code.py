@@ -29,8 +29,11 @@ def hook_into_making(conversion: Conversion) -> str | None:
 
 
 def _is_own(function: FunctionType) -> bool:
+    module = function.__globals__.get("__name__", "")
+    if module.startswith(("airflow.", "cosmos.")):  # nearly all, and a worker is in a hurry
+        return False
     is_generated = function.__code__.co_filename.startswith("<")  # as by attrs
-    return not (is_generated or is_installed(function.__globals__.get("__name__", "")))
+    return not (is_generated or is_installed(module))
 
 
 def _makers(mode: str) -> Iterator[object]:
