@@ -1,7 +1,7 @@
-"""`profile` on a folder of 20 DAG files, against Airflow's DagBag on the same folder."""
+"""`profile` on a folder of 20 DAG files, against one process in which Airflow loads and serializes them."""
 
+import os
 import subprocess
-import time
 from functools import partial
 from pathlib import Path
 
@@ -44,25 +44,30 @@ def dags_folder() -> Path:
     return folder
 
 
-def wall_clock(variables: dict[str, str], *command: object) -> dict:
-    start = time.perf_counter()
-    subprocess.run(list(map(str, command)), env=variables, check=True, capture_output=True)
-    return {"seconds": time.perf_counter() - start}
+def cpu_of(variables: dict[str, str], *command: object) -> dict:
+    """With all the processes that it starts."""
+    before = os.times()
+    done = subprocess.run(list(map(str, command)), env=variables, check=True, capture_output=True, text=True)
+    after = os.times()
+    seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    return {"seconds": seconds, "last_line": done.stdout.splitlines()[-1]}
 
 
 def compare(stack: str, folder: Path, table: Table) -> None:
     python = python_of(stack)
     load = (python, ROOT / "benchmarks" / "load_folder.py", folder)
     loaded, ours = best(
-        partial(wall_clock, environment(stack), *load),
-        partial(wall_clock, environment(stack), *SHAPER, "profile", folder, "--python", python),
+        partial(cpu_of, environment(stack), *load),
+        partial(cpu_of, environment(stack), *SHAPER, "profile", folder, "--python", python),
     )
     ratio = table.against(ours["seconds"] / loaded["seconds"], most=1.5)
-    table.row(stack, f"{loaded['seconds']:.1f}", f"{ours['seconds']:.1f}", ratio)
+    only_loaded = loaded["seconds"] - float(loaded["last_line"])
+    table.row(stack, f"{only_loaded:.1f}", f"{loaded['seconds']:.1f}", f"{ours['seconds']:.1f}", ratio)
 
 
 def run() -> None:
     folder = dags_folder()
-    table = Table(f"profile on {FILES} files, in wall-clock seconds", "Airflow", "DagBag", "profile", "Ratio")
+    headings = ("Airflow", "Loaded", "Loaded and serialized", "profile", "Ratio")
+    table = Table(f"profile on {FILES} files, in CPU seconds", *headings)
     for stack in map(migrated, STACKS):
         compare(stack, folder, table)

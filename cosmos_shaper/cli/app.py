@@ -12,6 +12,7 @@ from cosmos_shaper.cli.analyze import analyze
 from cosmos_shaper.cli.check import check
 from cosmos_shaper.cli.diff import diff
 from cosmos_shaper.cli.explain import explain
+from cosmos_shaper.cli.init import init
 from cosmos_shaper.cli.profile import profile
 from cosmos_shaper.cli.rewrite import rewrite
 from cosmos_shaper.cli.shape import shape
@@ -24,7 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # Rich's panels cut Cosmos's long option names short at 80 columns
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (analyze, shape, check, diff, profile, rewrite, verify, explain):
+for command in (analyze, shape, check, diff, profile, init, rewrite, verify, explain):
     app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
 
 

@@ -39,6 +39,7 @@ class Question(NamedTuple):
     dag_ids: list[str] | None = None  # only these DAGs' workers
     workers: int = 0  # how many single tasks to load as on their workers, if that builds less
     warm: bool = False  # parse again if the first parse filled Cosmos's cache
+    note_calls: bool = False  # tell which code made each of Cosmos's groups
 
 
 class Checkouts(NamedTuple):

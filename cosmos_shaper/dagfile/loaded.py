@@ -97,6 +97,56 @@ class Site(Struct):
     joins: list[Join]
 
 
+Span = tuple[int, int, int, int]  # an expression's first line and column, and its last, as `ast` counts them
+
+
+class Value(Struct):
+    identity: int
+    path: str | None  # an expression that reaches this very object from a global
+    literal: str | None  # one that makes its equal
+    imports: list[str]  # for the literal
+
+
+class Frame(Struct):
+    """A running function or module of the user's."""
+
+    identity: int
+    file: str
+    module: str
+    function: str
+    line: int
+    is_dag_file: bool
+    call: Span | None  # the one that is running
+    variables: dict[str, Value]
+    globals: dict[str, int]  # their identities
+
+
+class GroupCall(Struct):
+    """The making of one DbtTaskGroup or DbtDag."""
+
+    frames: list[Frame]  # outermost first
+    arguments: dict[str, Value]
+    render_settings: list[str]  # those of its RenderConfig that are not the defaults
+    dag_id: str
+    dag_identity: int
+    group_id: str | None  # None for a DbtDag
+    name: str  # without its parents' prefix
+    parent: str | None
+    upstream_groups: list[str]
+    tasks: list[str]
+    nodes: list[str]
+    select: list[str]
+    exclude: list[str]
+    selector: str | None
+    options: dict[str, str | bool]
+    load_mode: str
+    manifest: str | None
+    ls_file: str | None
+    project: str | None
+    is_ours: bool
+    is_planned: bool
+
+
 class Parse(Struct):
     error: str | None = None
     seconds: dict[str, float] = {}
@@ -110,6 +160,8 @@ class Parse(Struct):
     uses_shaper: bool = False
     is_discovered: bool = True  # Airflow's search for DAG files would pick it
     parts: dict[str, str] = {}  # the long texts that digests stand for in arguments
+    calls: list[GroupCall] = []
+    held: list[tuple[Span, list[list[int]]]] = []  # each value of an expression, as places in `calls`; [] for any other
 
     @property
     def recorded_seconds(self) -> float:

@@ -38,7 +38,7 @@ def assign_layers(graph: DbtGraph, settings: Settings) -> tuple[dict[str, Layer]
                 spec._replace(after=after[spec.name]), with_tasks, frozenset(selector.assumptions)
             )
     raise_all(problems)
-    return {name: layers[name] for name in _in_order(after)}, origin
+    return {name: layers[name] for name in layers_in_order(after)}, origin
 
 
 def layer_problems(specs: Sequence[LayerSpec], *, complete: bool = True) -> list[str]:
@@ -136,7 +136,7 @@ def _after(specs: Sequence[LayerSpec]) -> dict[str, tuple[str, ...]]:
     }
 
 
-def _in_order(after: dict[str, tuple[str, ...]]) -> After:
+def layers_in_order(after: dict[str, tuple[str, ...]]) -> After:
     """As listed, except that a layer moves behind those that it waits for."""
     ordered: dict[str, tuple[str, ...]] = {}
     while len(ordered) < len(after):

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from airflow.configuration import conf
 from airflow.utils.file import might_contain_dag
 
-from cosmos_shaper.dagfile.probe import contexts, shifts
+from cosmos_shaper.dagfile.probe import calls, contexts, shifts
 from cosmos_shaper.dagfile.probe.dags import describe_tasks, serialize
 from cosmos_shaper.dagfile.probe.origins import is_user_code, note_origins
 from cosmos_shaper.dagfile.probe.recorder import Recorder
@@ -59,9 +59,12 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     recorder.install()
     origins = note_origins(request["file"])
     side_effects = SideEffects()
+    noted_calls = calls.Calls()
+    if request["note_calls"]:
+        noted_calls.install()
     imported: set[str] = set()
     try:
-        dags = _run(request, watch, recorder, imported)
+        dags = _run(request, watch, {shifts.HOOK: recorder.shift, calls.HOOK: noted_calls}, imported)
     except BaseException as error:
         return {"error": _explain(error)}
     found: dict[str, Any] = {"seconds": {cause: seconds for cause, seconds in watch.seconds.items() if cause != OWN}}
@@ -101,6 +104,7 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         "peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10),
         "sites": [site.describe() for site in recorder.sites.values()],
         **renders.nodes(),
+        **noted_calls.describe(),
         "cache_writes": renders.cache_writes,
         "uses_cosmos": bool(renders.owners) or any(name.partition(".")[0] == "cosmos" for name in imported),
         "modules": modules,
@@ -112,10 +116,10 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     }
 
 
-def _run(request: dict[str, Any], watch: Stopwatch, recorder: Recorder, imported: set[str]) -> list[Any]:
+def _run(request: dict[str, Any], watch: Stopwatch, hooks: dict[str, Any], imported: set[str]) -> list[Any]:
     path, code = request["file"], _compiled(request)
     module = sys.modules[_MODULE] = ModuleType(_MODULE)
-    vars(module).update({"__file__": path, "__package__": request["package"], shifts.HOOK: recorder.shift})
+    vars(module).update({"__file__": path, "__package__": request["package"], **hooks})
     sys.path[:0] = request["import_path"]
     sys.argv[:] = ["airflow"]
     contexts.start_registering(_MODULE)
@@ -149,7 +153,10 @@ def _compiled(request: dict[str, Any]) -> CodeType:
     tree = ast.parse(source, request["file"])
     usual_limit = sys.getrecursionlimit()
     sys.setrecursionlimit(10 * usual_limit)  # a long chain takes more of the stack as a tree than as text
-    tree = tree if request["compare"] else shifts.numbered(tree)
+    if request["note_calls"]:
+        tree = calls.watched(tree)
+    elif not request["compare"]:
+        tree = shifts.numbered(tree)
     compiled = compile(tree, request["file"], "exec", dont_inherit=True)
     sys.setrecursionlimit(usual_limit)
     return compiled

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import faulthandler
+import gc
 import json
 import os
 import signal
@@ -17,6 +18,8 @@ from typing import Any
 
 import airflow
 from airflow.configuration import conf
+from airflow.listeners.listener import get_listener_manager
+from airflow.providers_manager import ProvidersManager
 
 from cosmos_shaper.dagfile.probe.database import create_tables
 from cosmos_shaper.dagfile.probe.parse import Target, parse
@@ -35,6 +38,8 @@ def prepare(request: dict[str, Any]) -> dict[str, Any]:
         cosmos_version = sys.modules["cosmos"].__version__
     cosmos_seconds, cosmos_cpu_seconds = time.perf_counter() - start, cpu_seconds() - cpu_start
     create_tables(request["database"])
+    if all(question["warm"] for question in request.get("questions", [request])):
+        _start_as_the_dag_processor()
     signal.signal(signal.SIGUSR1, signal.SIG_IGN)
     section = "dag_processor" if conf.has_option("dag_processor", "dag_file_processor_timeout") else "core"
     return {
@@ -45,6 +50,13 @@ def prepare(request: dict[str, Any]) -> dict[str, Any]:
         "import_timeout": conf.getfloat("core", "dagbag_import_timeout"),
         "processor_timeout": conf.getfloat(section, "dag_file_processor_timeout"),
     }
+
+
+def _start_as_the_dag_processor() -> None:
+    """It has loaded the providers and the plugins before it forks, so no file pays for that."""
+    ProvidersManager().initialize_providers_list()
+    get_listener_manager()
+    gc.freeze()  # or each fork's first collection would copy all of Airflow's memory
 
 
 def answer(request: dict[str, Any], setting: dict[str, Any]) -> dict[str, Any]:

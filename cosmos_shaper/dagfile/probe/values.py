@@ -122,7 +122,9 @@ def _put_dbt_lists_in_order(fields: dict[str, Any]) -> None:
     if isinstance(fields.get("tests_per_model"), dict):
         fields["tests_per_model"] = _by_key({key: sorted(tests) for key, tests in fields["tests_per_model"].items()})
     if isinstance(fields.get("extra_context"), dict) and "dbt_node_config" in fields["extra_context"]:
-        context = fields["extra_context"]
+        context = dict(fields["extra_context"])
+        if context.get("package_name", "") is None and "async_context" not in fields:  # Cosmos's `dbt ls` omits it
+            context["package_name"] = str(context["dbt_node_config"].get("unique_id")).partition(".")[2].split(".")[0]
         fields["extra_context"] = {**context, "dbt_node_config": _in_one_order(context["dbt_node_config"])}
 
 

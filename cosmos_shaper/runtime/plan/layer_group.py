@@ -23,6 +23,9 @@ class LayerGroup(Chainable, Rendered, DbtTaskGroup):
     def __init__(self, plan: Plan, name: str, *, slice_workers: bool = False, **arguments: Any) -> None:
         self._has_batches = BATCHES in plan.header.requires
         self._has_sensors = LINKED_DAGS in plan.header.requires
+        self._is_named_as_its_dag = arguments.pop("as_dbt_dag", False)
+        if self._is_named_as_its_dag:
+            arguments["prefix_group_id"] = False
         if can_supply_graph():
             from cosmos_shaper.runtime.plan.planned_graph import PlannedGraph
 

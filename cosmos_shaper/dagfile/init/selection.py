@@ -1,0 +1,41 @@
+"""Selectors with which the plan has the nodes that Cosmos picked. Cosmos reads some in another way than dbt does."""
+
+from cosmos_shaper.dagfile.loaded import GroupCall
+from cosmos_shaper.errors import UsageError
+from cosmos_shaper.layers.assign import assign_layers
+from cosmos_shaper.layers.complete import with_nodes
+from cosmos_shaper.model.finding import short
+from cosmos_shaper.model.graph import BUILDABLE, DbtGraph
+from cosmos_shaper.model.settings import LayerSpec, Settings
+from cosmos_shaper.phrases import listed
+from cosmos_shaper.selectors.select import Selector
+
+
+def with_the_same_nodes(spec: LayerSpec, call: GroupCall, graph: DbtGraph) -> tuple[LayerSpec, str | None]:
+    """The layer, and a note if its selection had to change."""
+    kinds = BUILDABLE if spec.rendering.source_rendering_behavior == "none" else BUILDABLE | {"source"}
+    known = [graph.nodes[key] for key in sorted(call.nodes) if key in graph.nodes]
+    wanted = {node.id for node in known if node.kind in kinds and node.path}
+    try:
+        layers, _ = assign_layers(graph, Settings(layers=(spec._replace(after=()),)))
+    except UsageError as error:
+        picked, why = None, f"The selection of {spec.name} cannot be used in a plan: {error}"
+    else:
+        picked = {node.id for node in layers[spec.name].nodes.values() if node.kind in kinds and node.path}
+        if picked == wanted:
+            return spec, None
+        differences = [
+            f"only {reader} picks {listed(map(short, sorted(nodes)), 3)}"
+            for reader, nodes in (("Cosmos", wanted - picked), ("dbt", picked - wanted))
+            if nodes
+        ]
+        why = f"Cosmos and dbt read the selection of {spec.name} in different ways: {', and '.join(differences)}."
+    if picked is not None and picked < wanted and spec.select and not spec.exclude:
+        known = [node for node in known if node.id in wanted - picked]
+    else:
+        spec = spec._replace(select=(), selector=None)
+        known = [node for node in known if node.kind != "test"]
+    spec = with_nodes(spec, known, graph, Selector(graph), graph.root)
+    if not wanted:
+        spec = spec._replace(select=("tag:selects_nothing",))
+    return spec, f"{why} The config selects what the DAG runs today."
