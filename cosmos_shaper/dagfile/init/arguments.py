@@ -147,14 +147,18 @@ class Arguments:
         keys: list[ast.expr | None] = [ast.Constant(keyword.arg) if keyword.arg else None for keyword in others]
         passed = self._moved(ast.Dict(keys, [keyword.value for keyword in others]), depth - 1)
         items, takes_the_rest = items_of(passed), signature.kwarg and name == signature.kwarg.arg
-        if items is None:
-            return passed if takes_the_rest and named <= given.keys() else None
-        if takes_the_rest:
+        if takes_the_rest and items is None:
+            return passed if named <= given.keys() else None
+        if takes_the_rest and items is not None:
             return dict_of({key: value for key, value in items.items() if key not in named})
-        defaults: dict[str, ast.expr | None] = dict(zip(ordered[::-1], signature.defaults[::-1], strict=False))
-        defaults |= zip((one.arg for one in signature.kwonlyargs), signature.kw_defaults, strict=True)
-        default = defaults.get(name)
-        return items.get(name) or (default and self._moved(default, depth))
+        default = _default_of(name, signature)
+        default = default and self._moved(default, depth)
+        if items is not None:
+            return items.get(name) or default
+        if len(others) > 1:
+            return None
+        mapping, key = self._moved(others[0].value, depth - 1), ast.Constant(name)
+        return ast.Call(ast.Attribute(mapping, "get"), [key, default], []) if default else ast.Subscript(mapping, key)
 
     def _global(self, name: str, depth: int) -> ast.expr:
         frame, home = self._call.frames[depth], self._call.frames[self._place.depth]
@@ -188,6 +192,12 @@ class Arguments:
 
 def is_known(node: ast.AST) -> bool:
     return not any(isinstance(inner, ast.Constant) and inner.value is Ellipsis for inner in ast.walk(node))
+
+
+def _default_of(name: str, signature: ast.arguments) -> ast.expr | None:
+    ordered = zip([*signature.posonlyargs, *signature.args][::-1], signature.defaults[::-1], strict=False)
+    pairs = (*ordered, *zip(signature.kwonlyargs, signature.kw_defaults, strict=True))
+    return next((default for parameter, default in pairs if parameter.arg == name), None)
 
 
 def _contradicts(found: ast.expr, value: Value) -> bool:

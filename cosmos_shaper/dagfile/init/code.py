@@ -29,6 +29,7 @@ PLAN_FOLDER = "Path(__file__).parent"
 _OF_COSMOS = COSMOS_KEYWORDS - {"render_config"}
 _SAME_FOR_ANY_LAYER = {*_OF_COSMOS, "dag", "default_args", "parent_group"}
 _IMPORTS = ("from cosmos_shaper import DbtLayers", "from pathlib import Path")
+_DECIDES = "Line {} decides which groups are made or joined. The plan always has what it decided today."
 _REPEATS_THE_PLAN = "Line {} still joins layers, as the plan does. Take that join out before you use --wiring lineage."
 
 
@@ -54,7 +55,7 @@ def code_for(
     by_layer = {
         spec.name: without_planned(keywords, call) for spec, keywords, call in zip(specs, given, calls, strict=True)
     }
-    notes = list(_notes(arguments, given, place, source))
+    notes = list(_notes(arguments, given))
     dag = None
     if calls[0].group_id is None:
         dag = call_of("DAG", arguments[0].positional(), _take_the_dag_s(by_layer[specs[0].name], calls[0]))
@@ -75,6 +76,7 @@ def code_for(
             edit = GroupsEdit(source, place, layers, variable, _names(calls, place, sources), parents)
             replacements = edit.replacements(call)
             notes += (_REPEATS_THE_PLAN.format(line) for line in edit.repeating_lines)
+            notes += (_DECIDES.format(line) for line in edit.deciding_lines())
     except ByHand as reason:
         by_hand = str(reason)
     airflow = "airflow" if loaded.airflow.startswith("2.") else "airflow.sdk"
@@ -101,14 +103,11 @@ def _take_the_dag_s(keywords: Keywords, call: GroupCall) -> Keywords:
     return own
 
 
-def _notes(arguments: Sequence[Arguments], given: Sequence[Keywords], place: Place, source: Source) -> Iterator[str]:
+def _notes(arguments: Sequence[Arguments], given: Sequence[Keywords]) -> Iterator[str]:
     if any(map(has_computed_selection, given)):
         yield "The file computes a selection. The config has today's, and will not follow a change."
     if names := sorted({name for one in arguments for name in one.written_out}):
         yield f"The call has today's value of {listed(names, 6)}. Check that it holds in your deployment too."
-    for outer in dict.fromkeys(outer for making in place.making for outer in source.ancestors(making)):
-        if isinstance(outer, ast.If | ast.IfExp) and outer.lineno >= place.region[0].lineno:
-            yield f"Line {outer.lineno} decides whether a group is made. The plan always has today's groups."
 
 
 def _unused(name: str, source: Source, taken: Collection[str] = ()) -> str:

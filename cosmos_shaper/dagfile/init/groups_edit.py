@@ -13,6 +13,7 @@ from cosmos_shaper.dagfile.init.source import Function, Placed, Source, callee_o
 _HARMLESS_CALLS = {
     *("append", "extend", "setdefault", "get", "items", "keys", "values"),
     *("ExecutionConfig", "ProfileConfig", "ProjectConfig", "RenderConfig", "getenv", "timedelta"),
+    *("loads", "read_text", "safe_load"),
     *("dict", "enumerate", "len", "list", "pairwise", "range", "reversed", "sorted", "tuple", "zip"),
 }
 _HARMLESS_STATEMENTS = (ast.Assign, ast.AnnAssign, ast.Expr, ast.For, ast.If, ast.Pass, ast.Continue)
@@ -44,6 +45,15 @@ class GroupsEdit:
                     self._pieces[node] = pieces
                 if any(joins_layers(piece, layers) for piece in pieces):
                     self.repeating_lines.append(node.lineno)
+            elif isinstance(node, ast.Assign) and (chain := chain_in(ast.Expr(node.value))):
+                self.repeating_lines += [node.lineno] if joins_layers(chain, layers) else []
+
+    def deciding_lines(self) -> list[int]:
+        """Of each `if` around a group or a planned join that asks more than where a loop stands."""
+        of_the_loops = set(written_names(node for node in self._later if isinstance(node, ast.stmt))) | _HARMLESS_CALLS
+        outers = {outer for node in (*self._names, *self._pieces) for outer in self._source.ancestors(node)}
+        conditions = (node for node in self._later if isinstance(node, ast.If | ast.IfExp) and node in outers)
+        return [node.lineno for node in conditions if _names_in(ast.walk(node.test)) - of_the_loops]
 
     def replacements(self, call: ast.Call) -> list[Replacement]:
         source, first = self._source, self._place.region[0]

@@ -1,5 +1,6 @@
 """What `init` prints. Configs, code and commands are never wrapped, so that they can be pasted."""
 
+import os
 import shlex
 from collections.abc import Iterator, Sequence
 from textwrap import fill
@@ -74,9 +75,12 @@ def _steps(adoption: Adoption, python: str | None, is_written: bool) -> Iterator
     draft = adoption.draft
     for plan in draft.plans:
         owner = f", for {listed(plan.dags, 3)}" if len(draft.plans) > 1 else ""
-        saving = (
-            f"Wrote {plan.config_file}{owner}:" if is_written else f"Save as {plan.config_file}{owner} (--write does):"
-        )
+        if is_written:
+            saving = f"Wrote {plan.config_file}{owner}:"
+        elif os.path.lexists(plan.config_file):
+            saving = f"Put this in {plan.config_file}{owner}, which exists, or give --config another name:"
+        else:
+            saving = f"Save as {plan.config_file}{owner}, as --write does:"
         yield [saving, _code(plan.config)]
     keep, verify = _proof(adoption, python)
     commands = dict.fromkeys(command for plan in draft.plans for command in plan.commands)

@@ -275,6 +275,73 @@ with DAG("with_a_converter", **WHEN):
 with DAG("empty_layer", **WHEN):
     layer("bronze") >> layer("silver") >> layer("gold") >> layer("platinum")
 """,
+    "by_a_flag": """
+with DAG("by_a_flag", **WHEN):
+    last = layer("silver")
+    layer("bronze") >> last
+    if os.getenv("WITH_GOLD", "yes") == "yes":
+        last >> layer("gold")
+""",
+    "from_a_generator": """
+SPECS = [{"name": "bronze", "select": ["tag:bronze"]}, {"name": "silver", "select": ["tag:silver"], "retries": 5}]
+
+
+def from_spec(name, select, retries=0):
+    return layer(f"dbt_{name}", *select, operator_args=dict(retries=retries, on_failure_callback=lambda _: print(1)))
+
+
+def all_layers():
+    for spec in SPECS:
+        yield from_spec(**spec)
+
+
+with DAG("from_a_generator", **WHEN):
+    chain(*all_layers())
+""",
+    "task_group_function": """
+from airflow.decorators import task_group
+
+
+@task_group
+def transform():
+    groups = {name: layer(name, on_warning_callback=alert) for name in ("bronze", "silver", "gold")}
+    groups["gold"].set_upstream(groups["silver"])
+    groups["bronze"] >> groups["silver"]
+
+
+with DAG("task_group_function", default_args={"retries": 3}, **WHEN):
+    EmptyOperator(task_id="start") >> transform() >> EmptyOperator(task_id="end")
+""",
+    "a_task_after_each": """
+with DAG("a_task_after_each", **WHEN):
+    last = EmptyOperator(task_id="start")
+    for number, name in enumerate(["bronze", "silver", "gold"]):
+        done = EmptyOperator(task_id=f"{name}_done")
+        last >> layer(name, operator_args={"priority_weight": 10 - number}) >> done
+        last = done
+""",
+    "project_in_render": """
+def elsewhere(name):
+    return DbtTaskGroup(
+        group_id=name,
+        project_config=ProjectConfig(manifest_path=ROOT / "target" / "manifest.json", project_name="shop"),
+        profile_config=PROFILE,
+        execution_config=ExecutionConfig(dbt_project_path=ROOT, dbt_executable_path="/opt/dbt"),
+        render_config=RenderConfig(select=[f"tag:{name}"], dbt_project_path=ROOT, test_behavior=TestBehavior.AFTER_ALL),
+    )
+
+
+with DAG("project_in_render", **WHEN):
+    elsewhere("bronze") >> elsewhere("silver")
+""",
+    "same_name_twice": """
+with DAG("same_name_twice", **WHEN):
+    with TaskGroup("a") as first:
+        layer("dbt", "tag:bronze")
+    with TaskGroup("b") as second:
+        layer("dbt", "tag:silver")
+    first >> second >> layer("gold")
+""",
     "tenants": """
 for tenant, tags in {"north": ["bronze"], "south": ["bronze", "silver"]}.items():
     with DAG(f"tenants_{tenant}", **WHEN):

@@ -41,6 +41,7 @@ def proof(drafts, head):
     old, new = "", ""
     for name, body in FORMS.items():
         found = drafts[name]
+        assert not found.by_hand
         for plan in found.plans:
             with open(plan.config_file, "w", encoding="utf-8") as config:
                 config.write(plan.config)
@@ -146,6 +147,8 @@ def test_the_call_keeps_the_user_s_expressions(drafts):
         ("loop_from_a_task", "still joins layers"),
         ("subclass_and_partial", "today's value of arguments"),
         ("tenants", "computes a selection"),
+        ("by_a_flag", "decides which groups"),
+        ("same_name_twice", "several groups are named dbt"),
         ("chained", None),
         ("loop", None),
         ("decorated", None),
