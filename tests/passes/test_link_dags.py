@@ -72,3 +72,26 @@ def test_dags_that_wait_for_each_other_are_refused_until_one_does_not(run):
 def test_mistakes_in_the_config(run, change, words):
     refused = run("analyze", wide(1, 1, 1), {**HOURLY, **change}, NIGHTLY)
     assert refused.code == 2 and words in refused.words
+
+
+def shares(run, tmp_path, nodes, *flags):
+    """The nodes that each sensor waits for, by the first letters of their tasks."""
+    assert run("shape", nodes, HOURLY, NIGHTLY, flags=["--out=a.plan", *flags]).code == 0
+    sensors = (unit for unit in open_plan(tmp_path / "a.plan").shape().units.values() if unit.kind == "sensor")
+    return sorted("".join(task.partition(".")[2][0] for task in sensor.external_tasks) for sensor in sensors)
+
+
+def test_sensors_are_shared_by_those_who_would_wait_anyway(run, tmp_path):
+    """a -> p -> q -> r, and r also reads b and c, which p reads too; d -> s; e -> t"""
+    nodes = [node(f"bronze/fast/{name}") for name in "abcde"]
+    nodes += [node("silver/p", *"abc"), node("silver/q", "p", "b"), node("gold/r", "q", "c")]
+    nodes += [node("silver/s", "d"), node("silver/t", "e")]
+    assert shares(run, tmp_path, nodes, "--wiring=lineage") == ["abc", "d", "e"]
+
+
+def test_where_sensors_are_too_few_the_fewest_wait_for_more_than_they_need(run, tmp_path):
+    """Each of a to d has a reader. Those of a and c have three more behind them."""
+    nodes = [node(f"bronze/fast/{name}") for name in "abcd"]
+    nodes += [node(f"silver/from_{name}", name) for name in "abcd"]
+    nodes += [node(f"gold/{name}{number}", f"from_{name}") for name in "ac" for number in range(3)]
+    assert shares(run, tmp_path, nodes, "--wiring=lineage") == ["a", "bd", "c"]

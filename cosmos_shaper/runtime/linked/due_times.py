@@ -17,9 +17,10 @@ _EVERY_RUN = TimeRestriction(earliest=None, latest=None, catchup=True)
 
 
 def due_time_of(run: Any) -> datetime:
-    """The end of a scheduled run's interval, which on Airflow 3 may be empty. A manual run's own date is later."""
-    dates: list[datetime] = [date for date in (run.data_interval_end, run.logical_date) if date]
-    return max(dates) if dates else run.run_after
+    """The end of the interval that starts at its logical date. A manual run's may be any: that of now, on Airflow 3."""
+    has_own_interval = run.logical_date and run.logical_date == run.data_interval_start
+    due: datetime = run.data_interval_end if has_own_interval else run.logical_date or run.run_after
+    return due
 
 
 class DueTimes:

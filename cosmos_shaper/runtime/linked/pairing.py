@@ -34,6 +34,8 @@ class Wait:
         if is_on_schedule and paired.state not in ("failed", "missing"):
             return paired  # the usual case, which needs no list of runs
         runs = self._runs.since(due)
+        if due and paired.state == "missing":  # a backfill's id may give the time in another zone
+            paired = self._best_of((run for run in runs if run.due == due), due)
         if checks_zone and paired.state == "missing" and (stray := self._last_if_off_schedule(runs)):
             return Outcome(
                 "failed",
@@ -45,10 +47,16 @@ class Wait:
         if between:  # runs that somebody started since
             latest = max(between).due
             paired = self._best_of((run for run in between if run.due == latest), latest)
-        if paired.state != "missing":
-            return paired
-        later = sorted((run for run in runs if run.due > own_due), reverse=True)[:_MOST_LATER_RUNS]
-        return next((found for found in map(self._of_run, later) if found.state == "success"), paired)
+        if paired.state == "missing":
+            later = sorted((run for run in runs if run.due > own_due), reverse=True)[:_MOST_LATER_RUNS]
+            paired = next((found for found in map(self._of_run, later) if found.state == "success"), paired)
+        if undated := self._runs.undated:
+            return Outcome(
+                paired.state,
+                f"{paired.message} This task cannot count {_named(undated, 'run')}, as Airflow 3 tells it only a run's "
+                "id. Let Airflow choose the id.",
+            )
+        return paired
 
     def _last_if_off_schedule(self, runs: Iterable[Run]) -> Run | None:
         last = max((run for run in runs if run.is_on_schedule), default=None)
@@ -78,6 +86,6 @@ class Wait:
         return Outcome("skipped", f"{where} {_named(list(left))} did not run, being skipped.")
 
 
-def _named(task_ids: Sequence[str]) -> str:
-    more = f" and {len(task_ids) - _MOST_NAMED} more" if len(task_ids) > _MOST_NAMED else ""
-    return f"the task{'s' if len(task_ids) > 1 else ''} {', '.join(task_ids[:_MOST_NAMED])}{more}"
+def _named(ids: Sequence[str], noun: str = "task") -> str:
+    more = f" and {len(ids) - _MOST_NAMED} more" if len(ids) > _MOST_NAMED else ""
+    return f"the {noun}{'s' if len(ids) > 1 else ''} {', '.join(ids[:_MOST_NAMED])}{more}"

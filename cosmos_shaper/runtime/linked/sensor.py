@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from airflow.configuration import conf
+
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, task_exceptions
 
 if IS_AIRFLOW_2:
@@ -48,18 +50,20 @@ class LinkedDagSensor(ExternalTaskSensor):
             state, message = Wait(self.external_dag_id, self.external_task_ids, times, runs).outcome(
                 due_time_of(run), is_on_schedule=is_on_schedule(run), checks_zone=self.is_zone_assumed
             )
+        self._waiting_for = message
         if state == "skipped" or (state == "failed" and self.soft_fail):
             raise task_exceptions().AirflowSkipException(message)
         if state == "failed":
             raise task_exceptions().AirflowException(message)
         self.log.info("%s", message)
-        self._waiting_for = message
         return state == "success"
 
     def _has_intervals(self) -> bool:
-        """The other DAG is taken to have this one's kind of timetable, or else Airflow's usual one."""
+        """The other DAG is taken to have this one's kind of timetable, or else the deployment's usual one."""
         kind = type(self.dag.timetable).__name__
-        return kind == "CronDataIntervalTimetable" or (IS_AIRFLOW_2 and kind != "CronTriggerTimetable")
+        if kind in ("CronDataIntervalTimetable", "CronTriggerTimetable"):
+            return kind == "CronDataIntervalTimetable"
+        return bool(conf.getboolean("scheduler", "create_cron_data_intervals", fallback=IS_AIRFLOW_2))
 
     @contextmanager
     def _upstream_runs(self, instance: Any, times: DueTimes | None) -> Iterator[UpstreamRuns]:

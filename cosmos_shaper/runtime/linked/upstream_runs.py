@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _RUN_ID = re.compile(r"([a-z_]+?)__(\d{4}-\d\d-\d\dT[\d:.]+[+-]\d\d:\d\d)(_\w+)?")
 _ON_SCHEDULE = ("scheduled", "backfill")
+_IDS_ON_SCHEDULE = tuple(f"{kind}__" for kind in _ON_SCHEDULE)
 _MOST_IN_A_REQUEST = 40  # they stand in its URL
 
 
@@ -30,6 +31,8 @@ def is_on_schedule(run: Any) -> bool:
 
 
 class UpstreamRuns(ABC):
+    undated: Sequence[str] = ()  # the ids of the runs that `since` had to leave out
+
     @abstractmethod
     def due_at(self, due: datetime) -> list[Run]: ...
 
@@ -81,8 +84,8 @@ class RunsThroughApi(UpstreamRuns):
         self._dag_id, self._task_ids, self._instance, self._times = dag_id, list(task_ids), instance, times
 
     def due_at(self, due: datetime) -> list[Run]:
-        ids = [f"{kind}__{due.astimezone(timezone.utc).isoformat()}" for kind in _ON_SCHEDULE]
-        manual = (run_id for run_id in self._run_ids(logical_dates=[due]) if not run_id.startswith(_ON_SCHEDULE))
+        ids = [start + due.astimezone(timezone.utc).isoformat() for start in _IDS_ON_SCHEDULE]
+        manual = (run_id for run_id in self._run_ids(logical_dates=[due]) if not run_id.startswith(_IDS_ON_SCHEDULE))
         return [
             *(Run(due, run_id, True) for run_id in self._run_ids(run_ids=ids)),
             *(Run(due, run_id, False) for run_id in manual),
@@ -92,10 +95,11 @@ class RunsThroughApi(UpstreamRuns):
         run_ids = self._run_ids()
         runs = {run_id: _from_id(run_id) for run_id in run_ids}
         # A manual run's id has the time at which it was started, or none. Its logical date may be a due time.
-        if due and self._times and any(not run_id.startswith(_ON_SCHEDULE) for run_id in run_ids):
+        if due and self._times and any(not run_id.startswith(_IDS_ON_SCHEDULE) for run_id in run_ids):
             for run_id in self._manual_runs_dated(self._times.before(due, _MOST_IN_A_REQUEST)):
-                runs[run_id] = None
+                runs.pop(run_id, None)
             runs.update(self._manual_runs_dated_from(due, self._times))
+        self.undated = sorted(run_id for run_id, run in runs.items() if not run)
         return [run for run in runs.values() if run]
 
     def task_states(self, run_id: str) -> Mapping[str, str | None]:
@@ -116,7 +120,7 @@ class RunsThroughApi(UpstreamRuns):
                 yield run_id, Run(date, run_id, False)
 
     def _manual_runs_dated(self, dates: list[datetime]) -> list[str]:
-        return [run_id for run_id in self._run_ids(logical_dates=dates) if not run_id.startswith(_ON_SCHEDULE)]
+        return [run_id for run_id in self._run_ids(logical_dates=dates) if not run_id.startswith(_IDS_ON_SCHEDULE)]
 
     def _run_ids(self, **filters: object) -> list[str]:
         """A run without the first of the tasks is as good as none."""
@@ -125,4 +129,7 @@ class RunsThroughApi(UpstreamRuns):
 
 def _from_id(run_id: str) -> Run | None:
     match = _RUN_ID.fullmatch(run_id)
-    return Run(datetime.fromisoformat(match[2]), run_id, match[1] in _ON_SCHEDULE) if match else None
+    try:
+        return Run(datetime.fromisoformat(match[2]), run_id, match[1] in _ON_SCHEDULE) if match else None
+    except ValueError:  # a person's id, which only looks like Airflow's
+        return None
