@@ -16,11 +16,14 @@ from cosmos_shaper.read.nodes import OUTPUT_KEYS
 from tests.selectors import generated
 from tests.support import dags
 from tests.support.dags import COSMOS, flags_for, new_dag
+from tests.support.linked import write_config
+from tests.support.linked_dags import load_dags, waits
 from tests.support.options import DETACH
 from tests.support.projects import DBT, needs_dbt, write_ls
 
 pytestmark = [needs_dbt, pytest.mark.skipif(COSMOS < (1, 15), reason="an older Cosmos selects a node by its bare name")]
 
+SEEDS = pytest.mark.parametrize("seed", range(int(os.environ.get("BATCH_SEEDS", "2"))))
 KINDS_RUN_BY = {
     "run": {"model"},
     "seed": {"seed"},
@@ -37,6 +40,13 @@ WAYS = [
     ({"test_behavior": "none"}, ["--batch-size=6"]),
     ({"test_behavior": "after_all"}, ["--batch-size=6"]),
     ({"source_rendering_behavior": "all", **DETACH}, ["--batch-size=6", "--fix-order"]),
+]
+
+LINKED_WAYS = [
+    ({"test_behavior": "after_all"}, [], []),
+    ({"test_behavior": "after_all", "source_rendering_behavior": "all"}, ["--fix-order"], ["--batch-size=4"]),
+    (DETACH, ["--fix-order"], []),
+    ({}, ["--wiring=lineage"], ["--batch-size=3"]),
 ]
 
 
@@ -66,8 +76,7 @@ def work_of(dag, ask, records):
     return found
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("BATCH_SEEDS", "2"))))
-def test_each_node_and_test_runs_once_and_in_order(plan_of, ask, tmp_path, seed):
+def generated_project(ask, tmp_path, seed):
     project, folder = generated.Project(seed), tmp_path / "shop"
     del project.files["selectors.yml"]
     # Cosmos cannot name a task after these, or select them.
@@ -84,6 +93,12 @@ def test_each_node_and_test_runs_once_and_in_order(plan_of, ask, tmp_path, seed)
         *("--layer", f"third=path:{top}/marts"),
     ]
     inputs = [folder / "target" / "manifest.json", write_ls(folder / "ls.jsonl", listed)]
+    return folder, records, inputs, layers
+
+
+@SEEDS
+def test_each_node_and_test_runs_once_and_in_order(plan_of, ask, tmp_path, seed):
+    folder, records, inputs, layers = generated_project(ask, tmp_path, seed)
     for number, (options, flags) in enumerate(WAYS):
         given = [inputs[(seed + number) % 3 == 0], *layers, *flags_for(options)]
         passes = [flag for flag in flags if not flag.startswith(("--batch", "--alone"))]
@@ -109,3 +124,29 @@ def test_each_node_and_test_runs_once_and_in_order(plan_of, ask, tmp_path, seed)
                 is_test_of_a_batch = key.startswith("test.") and key in in_batches
                 if is_test_of_a_batch or all(before[parent][0] in was_after[task_id] for task_id in before[key]):
                     assert after[parent][0] in {task_ids[0], *is_after[task_ids[0]]}, (key, parent, options, flags)
+
+
+@SEEDS
+def test_linked_dags_share_out_the_one_dag_s_work(plan_of, ask, tmp_path, seed):
+    folder, records, inputs, layers = generated_project(ask, tmp_path, seed)
+    # A DAG that has the parents of all its nodes waits for no other.
+    early = ["+" + records[key]["name"] for key in sorted(records) if key.startswith("model.")][1:12:4]
+    for number, (options, passes, batches) in enumerate(LINKED_WAYS):
+        given = [inputs[(seed + number) % 3 == 0], *layers, *flags_for(options), *passes]
+        write_config(tmp_path)
+        with new_dag() as old:
+            DbtLayers(plan_of(*given), **dags.common(folder))
+        write_config(tmp_path, {"id": "early", "select": early}, {"id": "late"})
+        built = load_dags(plan_of(*given, *batches), folder, **dags.common(folder))
+        before, after = work_of(old, ask, records), defaultdict(list)
+        for name, (dag, _) in built.items():
+            for key, task_ids in work_of(dag, ask, records).items():
+                after[key] += [(name, task_id) for task_id in task_ids]
+        assert set(before) <= set(after), options
+        assert set(before) == set(after) or (batches and not options), options
+        was_after, waits_of = dags.ancestors(old), waits(built)
+        for key, old_tasks in before.items():
+            assert len(after[key]) <= len(old_tasks), (key, options)
+            for parent in before.keys() & set(records[key]["depends_on"].get("nodes", ())):
+                if len(old_tasks) == 1 and before[parent][0] in was_after[old_tasks[0]]:
+                    assert after[parent][0] in {after[key][0], *waits_of(*after[key][0])}, (key, parent, options)

@@ -12,10 +12,10 @@ from cosmos_shaper.runtime.linked.sensor import ExternalTaskSensor
 from tests.support import dags
 from tests.support.dags import COSMOS, common, edge_count, flags_for, new_dag
 from tests.support.linked import BY_FOLDER, HOURLY, NIGHTLY, write_config
+from tests.support.linked_dags import START, load_dags, sensors_of, waits
 from tests.support.options import DETACH, OPTIONS
 from tests.support.projects import LAYER_FLAGS, check, layer_files, node, random_nodes, write_project
 
-START = datetime(2025, 1, 1)
 WITHOUT_WATCHER = [options for options in OPTIONS if "watcher" not in str(options)]
 PASSES = [[], ["--fix-order"], ["--wiring=lineage"], ["--max-group-size=3"], ["--fix-order", "--max-group-size=2"]]
 SHOP = [
@@ -28,41 +28,12 @@ SHOP = [
 ]
 
 
-def load(plan, folder, dag_id_prefix="", start_date=START, default_args=(), **arguments):
-    built = {}
-    for planned in planned_dags(plan, dag_id_prefix=dag_id_prefix):
-        with DAG(
-            planned.dag_id, schedule=planned.schedule, start_date=start_date, default_args=dict(default_args)
-        ) as dag:
-            built[dag.dag_id] = dag, DbtLayers(plan, **{**common(folder, manifest=True), **arguments})
-        dag.validate()
-    return built
-
-
 def tasks_of(made):
     return [task.task_id for task in (made if isinstance(made, TaskGroup) else [made])]
 
 
 def is_built(key):
     return key.startswith(("model.", "seed.", "snapshot.", "source."))
-
-
-def sensors_of(dag):
-    return [task for task in dag.tasks if isinstance(task, ExternalTaskSensor)]
-
-
-def waits(built):
-    """By (DAG, task), all that it waits for in any DAG."""
-    inside = {name: dags.ancestors(dag) for name, (dag, _) in built.items()}
-
-    def of(name, task_id):
-        found = {(name, other) for other in inside[name][task_id]}
-        for sensor in (one for one in sensors_of(built[name][0]) if one.task_id in inside[name][task_id]):
-            for other in sensor.external_task_ids:
-                found |= {(sensor.external_dag_id, other), *of(sensor.external_dag_id, other)}
-        return found
-
-    return of
 
 
 @pytest.fixture
@@ -90,7 +61,7 @@ def test_the_dags_are_the_predicted_ones_and_do_the_one_dag_s_work(plan_of, tmp_
     with new_dag() as old:
         old_dbt = DbtLayers(plan_of(*flags, name="old.plan"), **common(folder, manifest=True))
     write_config(tmp_path, *BY_FOLDER)
-    built = load(plan_of(*flags, *batches), folder)
+    built = load_dags(plan_of(*flags, *batches), folder)
 
     dags.round_trip(old)  # which leaves a mark on each task
     predicted = {dag["id"]: dag for dag in plan_of.report["dags"]}
@@ -138,18 +109,18 @@ def test_a_worker_builds_one_dag_and_has_the_full_dag_s_operator(
         write_config(tmp_path, {**HOURLY, "select": ["tag:bronze"]}, NIGHTLY)
     plan = plan_of(*inputs, *flags_for(options), *flags)
     arguments = {"slice_workers": True, **common(folder, manifest=is_manifest)}
-    full = load(plan, folder, **arguments)
+    full = load_dags(plan, folder, **arguments)
     assert any(sensors_of(dag) for dag, _ in full.values())
     for name, (dag, _) in full.items():
         for task in (task for task in dag.tasks if "buffer" not in task.task_id):
             worker(task.task_id, name)
-            ((sliced, _),) = load(plan, folder, **arguments).values()
+            ((sliced, _),) = load_dags(plan, folder, **arguments).values()
             assert dags.arguments_of(sliced.get_task(task.task_id)) == dags.arguments_of(task)
             assert len(sliced.task_dict) <= 2 or task.task_id.endswith("_test")
 
 
 def test_only_what_needs_the_other_dag_waits(shop):
-    built = load(*shop(flags=["--wiring=lineage"]))
+    built = load_dags(*shop(flags=["--wiring=lineage"]))
     nightly, dbt = built["nightly"]
     (sensor,) = sensors_of(nightly)
     assert (sensor.task_id, sensor.external_dag_id) == ("wait_for_hourly", "hourly")
@@ -165,17 +136,17 @@ def test_only_what_needs_the_other_dag_waits(shop):
 def test_a_sensor_takes_the_file_s_arguments_but_for_those_that_would_block_it(shop):
     defaults = {"retries": 5, "queue": "dbt", "mode": "poke", "depends_on_past": True, "timeout": 60}
     plan, folder = shop()
-    built = load(plan, folder, default_args=defaults, wait_args={"timeout": 99}, overrides={"gold": {}})
+    built = load_dags(plan, folder, default_args=defaults, wait_args={"timeout": 99}, overrides={"gold": {}})
     (sensor,) = sensors_of(built["nightly"][0])
     found = {name: getattr(sensor, name) for name in defaults}
     assert found == {"retries": 5, "queue": "dbt", "mode": "reschedule", "depends_on_past": False, "timeout": 99}
     with pytest.raises(UsageError, match="wait_args cannot have 'execution_delta'"):
-        load(plan, folder, wait_args={"execution_delta": timedelta(1)})
+        load_dags(plan, folder, wait_args={"execution_delta": timedelta(1)})
 
 
 def test_a_prefix_and_an_enclosing_group_reach_the_sensors(shop):
     plan, folder = shop()
-    assert sensors_of(load(plan, folder, "dev_")["dev_nightly"][0])[0].external_dag_id == "dev_hourly"
+    assert sensors_of(load_dags(plan, folder, "dev_")["dev_nightly"][0])[0].external_dag_id == "dev_hourly"
     with DAG("qa_nightly", schedule="0 3 * * *", start_date=START) as dag, TaskGroup("dbt"):
         DbtLayers(plan, dag_id_prefix="qa_", **common(folder))
     sensor = dag.get_task("dbt.wait_for_hourly")
@@ -184,9 +155,9 @@ def test_a_prefix_and_an_enclosing_group_reach_the_sensors(shop):
 
 def test_the_plain_path_gives_the_same_dags(shop, monkeypatch):
     plan, folder = shop()
-    tuned = load(plan, folder)
+    tuned = load_dags(plan, folder)
     monkeypatch.setenv("AIRFLOW__COSMOS_SHAPER__TUNING", "False")
-    for name, (dag, _) in load(plan, folder).items():
+    for name, (dag, _) in load_dags(plan, folder).items():
         dags.assert_same_dag(dag, tuned[name][0])
 
 
@@ -221,7 +192,7 @@ def test_a_preset_is_its_cron_and_a_dag_may_have_no_schedule(shop):
 def test_time_zones_are_shared_or_stated(shop):
     berlin = pendulum.datetime(2025, 1, 1, tz="Europe/Berlin")
     plan, folder = shop()
-    assert sensors_of(load(plan, folder, start_date=berlin)["nightly"][0])[0].external_timezone == "Europe/Berlin"
+    assert sensors_of(load_dags(plan, folder, start_date=berlin)["nightly"][0])[0].external_timezone == "Europe/Berlin"
 
     def in_two_zones(plan):
         with DAG("hourly", schedule="@hourly", start_date=berlin) as hourly:
@@ -235,7 +206,7 @@ def test_time_zones_are_shared_or_stated(shop):
     plan, _ = shop({**HOURLY, "timezone": "Europe/Berlin"}, NIGHTLY)
     assert sensors_of(in_two_zones(plan)[1])[0].external_timezone == "Europe/Berlin"
     with pytest.raises(UsageError, match=r"runs in the time zone UTC, but the plan .* has Europe/Berlin"):
-        load(plan, folder)
+        load_dags(plan, folder)
 
 
 def test_a_plan_of_one_dag_names_none(plan_of, tmp_path):
