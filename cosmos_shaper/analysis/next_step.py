@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
+from glob import glob
 from typing import Any, NamedTuple
 
 from cosmos_shaper.analysis.result import NextStep, Result
@@ -30,7 +31,7 @@ def with_next_step(result: Result, project: Project, arguments: Arguments) -> Re
 
 def _step(result: Result, project: Project, arguments: Arguments) -> NextStep | None:
     def shaping(purpose: str, flags: dict[str, Any]) -> NextStep:
-        plan = arguments.plan or f"dags/{re.sub(r'[^A-Za-z0-9_]', '_', project.graph.project or 'dbt')}.plan"
+        plan = arguments.plan or _usual_plan(project)
         flags = {**project.settings.flags, **flags}
         return NextStep(purpose, shape_command(flags, arguments.inputs, plan, arguments.config))
 
@@ -51,6 +52,14 @@ def _step(result: Result, project: Project, arguments: Arguments) -> NextStep | 
     if result.command == "analyze" and result.dags["Before"].shape != result.dags["After"].shape:
         return shaping("Write this shape as a plan", {})
     return None
+
+
+def _usual_plan(project: Project) -> str:
+    """If dags/ has one plan, the DAG file loads that, and a plan of another name would change nothing."""
+    existing = glob("dags/*.plan")
+    if len(existing) == 1:
+        return existing[0]
+    return f"dags/{re.sub(r'[^A-Za-z0-9_]', '_', project.graph.project or 'dbt')}.plan"
 
 
 def _to_cure(result: Result, *, has_plan: bool) -> list[Finding]:

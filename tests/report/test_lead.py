@@ -108,3 +108,14 @@ def test_gitlab_s_main_cause(shaper):
     first = causes(report, "backward-edge")[0]
     assert first["fix"].startswith("Move dim_date") and len(first["findings"]) >= 44
     assert len(causes(report, "node-in-no-layer")) < 20
+
+
+def test_the_next_command_writes_the_plan_that_the_dags_folder_has(shaper, manifest):
+    def next_command():
+        return shaper("analyze", path, "--batch-size=20", "--format=json").json["next"]["command"]
+
+    path = manifest(wide(40, 40))
+    shaper("shape", path, "--out", "dags/warehouse.plan")
+    assert "--out dags/warehouse.plan" in next_command()
+    shaper("shape", path, "--out", "dags/other.plan")
+    assert "--out dags/shop.plan" in next_command()

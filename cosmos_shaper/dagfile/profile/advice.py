@@ -12,7 +12,7 @@ from cosmos_shaper.phrases import counted, duration
 _NOTICEABLE_SECONDS = 2
 _NOTICEABLE_SECONDS_A_RUN = 600
 _NOTICEABLE_ALIASES = 500
-_NO_BUFFER = "A buffer will not help."
+_NO_BUFFER = "A buffer does not help with that."
 
 
 def advice(profile: Profile, loaded: Loaded, settings: Settings) -> Iterator[Finding]:

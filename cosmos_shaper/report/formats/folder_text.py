@@ -45,7 +45,7 @@ def print_folder(report: FolderProfile, console: Console) -> None:
         print_list(report.notes, console)
     _print_rows(report.files, console)
     for row in report.files:
-        if row.remedy:
+        if row.remedy and (len(report.files) > 1 or row.status in ("failed", "no_dag")):  # else it is all in the lead
             console.print(Text.assemble("\n", (visible(row.file), "bold")), soft_wrap=True)
             places = [line.strip() for line in (row.error or "").split("\n")[1:][-1:]]
             print_list([row.remedy.cause, *places, f"Fix: {row.remedy.fix}"], console)

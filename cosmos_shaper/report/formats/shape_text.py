@@ -78,7 +78,7 @@ def _dag_file_lines(plan: Path) -> str:
         project_config=project_config,
         profile_config=profile_config,
     )
-    # ingestion >> dbt >> egress"""
+    # `cosmos-shaper init DAG_FILE` writes this call with your file's arguments and joins."""
 
 
 def _lines_for_linked_dags(plan: Path) -> str:
