@@ -97,22 +97,6 @@ DBT_GRAPH = Patch(
     otherwise="A drop-in group reads its own input, and a plan's layer a temporary file.",
     tested=TESTED,
 )
-CACHE_NAME = Patch(
-    "cosmos.cache",
-    "_create_cache_identifier",
-    why="With `as_dbt_dag`, a layer keeps the DbtDag's cache folder.",
-    saves="Nothing; it keeps the tasks' arguments the same.",
-    otherwise="The folder's name has the layer's too.",
-    tested=TESTED,
-)
-UPLOAD_NAME = Patch(
-    "cosmos.airflow.graph",
-    "_get_dbt_dag_task_group_identifier",
-    why="With `as_dbt_dag`, a layer keeps the DbtDag's place for uploads and seed checksums.",
-    saves="Nothing; it keeps the tasks' arguments the same.",
-    otherwise="That place's name has the layer's too.",
-    tested=TESTED,
-)
 SELECT_NODES = Patch(
     "cosmos.dbt.graph",
     "select_nodes",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 from cosmos.airflow.task_group import DbtTaskGroup
@@ -23,8 +24,8 @@ class LayerGroup(Chainable, Rendered, DbtTaskGroup):
     def __init__(self, plan: Plan, name: str, *, slice_workers: bool = False, **arguments: Any) -> None:
         self._has_batches = BATCHES in plan.header.requires
         self._has_sensors = LINKED_DAGS in plan.header.requires
-        self._is_named_as_its_dag = arguments.pop("as_dbt_dag", False)
-        if self._is_named_as_its_dag:
+        self._is_as_dbt_dag = arguments.pop("as_dbt_dag", False)
+        if self._is_as_dbt_dag:
             arguments["prefix_group_id"] = False
         if can_supply_graph():
             from cosmos_shaper.runtime.plan.planned_graph import PlannedGraph
@@ -40,6 +41,14 @@ class LayerGroup(Chainable, Rendered, DbtTaskGroup):
         with layer_file(plan, name) as self._layer_file:
             super().__init__(group_id=name, **arguments)
         del self._layer_file
+
+    @property
+    def group_id(self) -> str | None:
+        """Cosmos names a task's dataset alias, cache and uploads after its group. A DbtDag's have no such part."""
+        if self._is_as_dbt_dag and sys._getframe(1).f_globals.get("__name__", "").startswith("cosmos."):
+            return None
+        own_id: str = super().group_id
+        return own_id
 
     @property
     def dbt_graph(self) -> DbtGraph:

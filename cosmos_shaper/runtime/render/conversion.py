@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from cosmos import cache, converter
-from cosmos.airflow import graph
+from cosmos import converter
 
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.tuning import collector_paused, tuned
@@ -37,7 +36,6 @@ class Conversion:
     def making_tasks(self) -> Iterator[None]:
         with ExitStack() as stack:
             stack.enter_context(tuned(self.mode))
-            stack.enter_context(self._naming())
             if self.owner._has_batches:
                 from cosmos_shaper.runtime.batches.task_metadata import reaching_the_converter
 
@@ -48,21 +46,7 @@ class Conversion:
         with (
             self.making_tasks() if makes_tasks else collector_paused(),
             registry.DBT_GRAPH.swapped(converter, lambda _: self._make_graph),
-            self._naming(),
         ):
             self._convert(self.owner, **self.arguments)
         if rendered := getattr(self.owner.dbt_graph, "rendered", None):
             rendered()
-
-    @contextmanager
-    def _naming(self) -> Iterator[None]:
-        """A group that stands in for a DbtDag keeps that DAG's cache, uploads and seed checksums."""
-
-        def without_group(name_of: Callable[..., str]) -> Callable[..., str]:
-            return lambda dag, task_group: name_of(self.dag, None)
-
-        if not getattr(self.owner, "_is_named_as_its_dag", False):
-            yield
-            return
-        with registry.CACHE_NAME.swapped(cache, without_group), registry.UPLOAD_NAME.swapped(graph, without_group):
-            yield

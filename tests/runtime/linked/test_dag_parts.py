@@ -1,6 +1,6 @@
 """Plans of linked DAGs, as real Airflow and Cosmos load them."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import pendulum
 import pytest
@@ -8,7 +8,6 @@ import pytest
 from cosmos_shaper import DbtLayers, planned_dags
 from cosmos_shaper.errors import UsageError
 from cosmos_shaper.runtime.compat import DAG, TaskGroup
-from cosmos_shaper.runtime.linked.sensor import ExternalTaskSensor
 from tests.support import dags
 from tests.support.dags import COSMOS, common, edge_count, flags_for, new_dag
 from tests.support.linked import BY_FOLDER, HOURLY, NIGHTLY, write_config
