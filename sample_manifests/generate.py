@@ -7,6 +7,7 @@ python sample_manifests/generate.py OUT --tests    # half the models, each with 
 import argparse
 import json
 import math
+import shutil
 from pathlib import Path
 from random import Random
 
@@ -54,6 +55,7 @@ def generate(out: Path, *, scale: float = 1, tests: bool = False, models: dict =
     (out / "manifest.json").write_text(json.dumps({"metadata": metadata, "nodes": nodes, "sources": {}}))
     (out / "layers.json").write_text(json.dumps([{"name": name, "select": [f"path:models/{name}"]} for name in models]))
     (out / "dbt_project.yml").write_text("name: medallion\nversion: 1.0.0\nprofile: shop\n")
+    shutil.copy(Path(__file__).parent / "shop" / "profiles.yml", out)
     return out
 
 
