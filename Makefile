@@ -13,7 +13,7 @@ export DO_NOT_TRACK := 1
 
 ready = $(foreach name,$(1),.venvs/$(name)/.ready)
 
-.PHONY: demo test test-stacks test-versions test-3.0-short e2e e2e-short lint bench samples clean
+.PHONY: demo test test-stacks test-versions test-containers test-3.0-short e2e e2e-short lint bench samples clean
 .PRECIOUS: .venvs/%/.ready
 
 demo: $(call ready,airflow33)
@@ -28,6 +28,10 @@ test-stacks: test-airflow211 test-airflow26
 # The same DAG as plain Cosmos, with each pass and as the scheduler reads it back, on every other version that we claim.
 test-versions:
 	$(MAKE) --keep-going $(addprefix test-,$(OTHER_STACKS)) ARGS='$(EQUIVALENCE) -k "not real_graphs"'
+
+# The commands of batches in the docker and kubernetes modes.
+test-containers: $(call ready,airflow33-containers)
+	.venvs/airflow33-containers/bin/pytest -q tests/runtime/batches/test_containers.py
 
 # Airflow 3.0 alone reads groups back in its own way.
 test-3.0-short: $(call ready,airflow30)

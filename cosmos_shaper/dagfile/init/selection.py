@@ -1,5 +1,7 @@
 """Selectors with which the plan has the nodes that Cosmos picked. Cosmos reads some in another way than dbt does."""
 
+from collections.abc import Container
+
 from cosmos_shaper.dagfile.loaded import GroupCall
 from cosmos_shaper.errors import UsageError
 from cosmos_shaper.layers.assign import assign_layers
@@ -16,12 +18,12 @@ def with_the_same_nodes(spec: LayerSpec, call: GroupCall, graph: DbtGraph) -> tu
     kinds = BUILDABLE if spec.rendering.source_rendering_behavior == "none" else BUILDABLE | {"source"}
     known = [graph.nodes[key] for key in sorted(call.nodes) if key in graph.nodes]
     wanted = {node.id for node in known if node.kind in kinds and node.path}
+    picked: set[str] | None
     try:
-        layers, _ = assign_layers(graph, Settings(layers=(spec._replace(after=()),)))
+        picked = _picked_by(spec, graph, kinds)
     except UsageError as error:
         picked, why = None, f"The selection of {spec.name} cannot be used in a plan: {error}"
     else:
-        picked = {node.id for node in layers[spec.name].nodes.values() if node.kind in kinds and node.path}
         if picked == wanted:
             return spec, None
         differences = [
@@ -30,7 +32,14 @@ def with_the_same_nodes(spec: LayerSpec, call: GroupCall, graph: DbtGraph) -> tu
             if nodes
         ]
         why = f"Cosmos and dbt read the selection of {spec.name} in different ways: {', and '.join(differences)}."
-    if picked is not None and picked < wanted and spec.select and not spec.exclude:
+    if picked and picked - wanted and spec.select and graph.root:
+        # dbt's `path:` also finds a package's files. An exclude would do, but Cosmos adds that to the test commands.
+        own = spec._replace(
+            select=tuple(f"{term},package:{graph.root}" for terms in spec.select for term in terms.split())
+        )
+        if (own_nodes := _picked_by(own, graph, kinds)) and own_nodes <= wanted:
+            spec, picked = own, own_nodes
+    if picked is not None and picked <= wanted and spec.select and (picked == wanted or not spec.exclude):
         known = [node for node in known if node.id in wanted - picked]
     else:
         spec = spec._replace(select=(), selector=None)
@@ -39,3 +48,8 @@ def with_the_same_nodes(spec: LayerSpec, call: GroupCall, graph: DbtGraph) -> tu
     if not wanted:
         spec = spec._replace(select=("tag:selects_nothing",))
     return spec, f"{why} The config selects what the DAG runs today."
+
+
+def _picked_by(spec: LayerSpec, graph: DbtGraph, kinds: Container[str]) -> set[str]:
+    layers, _ = assign_layers(graph, Settings(layers=(spec._replace(after=()),)))
+    return {node.id for node in layers[spec.name].nodes.values() if node.kind in kinds and node.path}

@@ -159,6 +159,12 @@ def test_what_a_plan_cannot_express_is_named(drafts, name, said):
     assert [said in remark for remark in remarks] == ([True] if said else [])
 
 
+@pytest.mark.skipif(not IS_NEW_COSMOS, reason="Older Cosmos picks a package's models by path, as dbt does.")
+def test_a_package_s_models_are_kept_out_without_naming_each_file(drafts):
+    (plan,) = drafts["read_otherwise"].plans
+    assert '"path:models,package:shop"' in plan.config
+
+
 @pytest.mark.parametrize("reason", BY_HAND)
 def test_an_edit_that_cannot_be_written_gets_the_config_and_the_call(drafts, reason):
     (plan,), (hand,) = drafts[reason].plans, drafts[reason].by_hand

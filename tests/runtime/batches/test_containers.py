@@ -58,7 +58,10 @@ def test_a_batch_is_cosmos_s_build_operator_and_names_each_node(plan, mode):
     task = dag.get_task("bronze.crm")
     assert type(task) is getattr(import_module(f"cosmos.operators.{mode}"), f"DbtBuild{mode.title()}Operator")
     assert task.image == "shop:1"
-    assert command_of(task, mode)[1:] == []
+    assert command_of(task, mode)[:7] == [
+        *("dbt", "build", "--indirect-selection", "cautious"),
+        *("--select", "fqn:shop.bronze.crm.a fqn:shop.bronze.crm.b", "--full-refresh"),
+    ]
     assert "both" in " ".join(command_of(dag.get_task("silver.silver"), mode))
 
 
@@ -69,6 +72,7 @@ def test_a_slice_has_the_full_dag_s_operator(plan, worker, mode):
     for task in full.tasks:
         worker(task.task_id)
         sliced = load(made, mode, slice_workers=True)
+        sliced.validate()  # as Airflow does when the file ends; before that, a count builds everything
         assert len(sliced.task_dict) < len(full.task_dict)
         assert arguments_of(sliced.get_task(task.task_id)) == arguments_of(task)
 
