@@ -26,6 +26,7 @@ def blocks(language):
     return [
         pytest.param(block, id=f"{page.name}-{number}")
         for page in PAGES
+        if page.name != "tutorial.md"  # its steps build on each other, so it has a test of its own
         for number, block in enumerate(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S))
     ]
 
