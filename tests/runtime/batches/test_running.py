@@ -15,7 +15,7 @@ pytestmark = [needs_dbt, pytest.mark.skipif(AIRFLOW < (2, 10), reason="an older 
 
 ROOT = Path(__file__).parents[3]
 DAG_FILE = """
-import json, os
+import json, logging, os
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from cosmos import ExecutionConfig, ProfileConfig, ProjectConfig
 from cosmos.constants import InvocationMode
 
 from cosmos_shaper import DbtLayers
-from cosmos_shaper.runtime.compat import DAG
+from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2
 
 SHOP = Path(os.environ["SHOP"])
 
@@ -66,6 +66,9 @@ if __name__ == "__main__":
     from airflow.utils.session import create_session
 
     db.initdb()
+    if IS_AIRFLOW_2:
+        dag.sync_to_db()  # or dag.test() fails on a dataset alias
+        logging.root.setLevel(logging.INFO)  # initdb() raised it
     dag.test()
     with create_session() as session:
         print("variables left:", session.query(Variable).count())
