@@ -13,7 +13,7 @@ export DO_NOT_TRACK := 1
 
 ready = $(foreach name,$(1),.venvs/$(name)/.ready)
 
-.PHONY: demo test test-stacks test-versions test-containers test-3.0-short e2e e2e-short lint bench samples clean
+.PHONY: demo test test-stacks test-stacks-short test-versions test-containers test-virtualenv test-3.0-short e2e e2e-short lint bench samples clean
 .PRECIOUS: .venvs/%/.ready
 
 demo: $(call ready,airflow33)
@@ -25,6 +25,10 @@ test: $(call ready,airflow33 dbt)
 # What depends on Airflow, Cosmos or Typer, on the two older stacks.
 test-stacks: test-airflow211 test-airflow26
 
+# The part of that which CI has time for.
+test-stacks-short:
+	$(MAKE) --keep-going test-stacks ARGS='tests/runtime tests/dagfile/verify/test_verify.py tests/dagfile/init/test_init.py tests/cli -k "not real_graphs"'
+
 # The same DAG as plain Cosmos, with each pass and as the scheduler reads it back, on every other version that we claim.
 test-versions:
 	$(MAKE) --keep-going $(addprefix test-,$(OTHER_STACKS)) ARGS='$(EQUIVALENCE) -k "not real_graphs"'
@@ -32,6 +36,11 @@ test-versions:
 # The commands of batches in the docker and kubernetes modes.
 test-containers: $(call ready,airflow33-containers)
 	.venvs/airflow33-containers/bin/pytest -q tests/runtime/batches/test_containers.py
+
+# Batches that run in virtualenv mode, for which Cosmos installs dbt with pip.
+test-virtualenv: $(call ready,airflow33 dbt)
+	VIRTUALENV_REQUIREMENTS="$$(grep -E '^dbt-(core|duckdb)==' requirements/dbt.txt)" \
+		.venvs/airflow33/bin/pytest -q tests/runtime/batches/test_running.py -k retry
 
 # Airflow 3.0 alone reads groups back in its own way.
 test-3.0-short: $(call ready,airflow30)

@@ -20,12 +20,17 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from cosmos import ExecutionConfig, ProfileConfig, ProjectConfig
-from cosmos.constants import InvocationMode
+from cosmos.constants import ExecutionMode, InvocationMode
 
 from cosmos_shaper import DbtLayers
 from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2
 
 SHOP = Path(os.environ["SHOP"])
+execution_config = ExecutionConfig(dbt_executable_path=os.environ["DBT"], invocation_mode=InvocationMode.SUBPROCESS)
+of_the_mode = {}
+if requirements := os.environ.get("VIRTUALENV_REQUIREMENTS"):  # `make test-virtualenv`
+    execution_config = ExecutionConfig(ExecutionMode.VIRTUALENV, virtualenv_dir=SHOP.parent / "venv")
+    of_the_mode = {"py_requirements": requirements.split()}
 
 
 def note(kind, context, **fields):
@@ -48,11 +53,9 @@ with DAG("shop", start_date=datetime(2025, 1, 1), schedule=None) as dag:
         SHOP / "shop.plan",
         project_config=ProjectConfig(SHOP),
         profile_config=ProfileConfig("shop", "dev", profiles_yml_filepath=SHOP / "profiles.yml"),
-        execution_config=ExecutionConfig(
-            dbt_executable_path=os.environ["DBT"], invocation_mode=InvocationMode.SUBPROCESS
-        ),
+        execution_config=execution_config,
         on_warning_callback=lambda context: note("warning", context, names=context["test_names"]),
-        operator_args={"callback": after_dbt, "append_env": True},
+        operator_args={"callback": after_dbt, "append_env": True, **of_the_mode},
         default_args={
             "retries": 1,
             "retry_delay": timedelta(0),
