@@ -19,9 +19,9 @@ from operator import add
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from cosmos_shaper.dagfile.probe.bytecode import instructions_of
 from cosmos_shaper.dagfile.probe.origins import is_from_library, is_user_function, is_user_module
 from cosmos_shaper.dagfile.probe.reads import LOOKS_UP_BY_NAME, cell_values, reads_of
+from cosmos_shaper.runtime.bytecode import instructions_of
 from cosmos_shaper.runtime.compat import DAG, DAGNode, TaskGroup
 
 _POINTER = struct.calcsize("P")

@@ -12,8 +12,8 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from cosmos_shaper.dagfile.probe.bytecode import Import, Names, names_in
 from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
+from cosmos_shaper.runtime.bytecode import Import, Names, names_in
 
 LOOKS_UP_BY_NAME = frozenset(
     {

@@ -8,9 +8,9 @@ from typing import Any
 
 from cosmos_shaper.dagfile.probe.contents import fields_of, is_logger, patches_of
 from cosmos_shaper.dagfile.probe.origins import is_from_library
-from cosmos_shaper.dagfile.probe.templates import template_files
 from cosmos_shaper.dagfile.probe.walk import LITERALS, READS_GROUP, READS_NEIGHBOURS, Walk
 from cosmos_shaper.runtime.compat import MappedTaskGroup
+from cosmos_shaper.runtime.templates import template_files
 from cosmos_shaper.runtime.wiring.groups import enclosing_groups
 
 # Where a task stands and who its neighbours are is compared apart; the rest here is bookkeeping.

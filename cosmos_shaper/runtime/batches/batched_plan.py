@@ -38,13 +38,8 @@ class BatchedPlan(Plan):
         ]
         return [*kept, *self._batch_entries(units)]
 
-    def adds_arguments_to(self, task_id: str) -> bool:
-        """Whether this task of Cosmos's is told to leave out a test, which happens once the whole DAG is there."""
-        parts = task_id.split(".")
-        names = {*parts[-2:], *(parts[-1].rsplit("_", count)[0] for count in (1, 2))}
-        layers = [layer.name for layer in self.header.layers if layer.name in parts]
-        units = (unit for layer in layers for name in names for unit in self._plan.units_named(layer, name))
-        return any(unit.kind != "batch" and unit.exclude and task_id.endswith(unit.tasks[-1]) for unit in units)
+    def units_named(self, layer: str, name: str) -> list[Unit]:
+        return self._plan.units_named(layer, name)
 
     def shape(self) -> Shape:
         return self._plan.shape()

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 from cosmos.airflow import graph as cosmos_graph
 from cosmos.core.graph.entities import Task as TaskMetadata
 
+from cosmos_shaper.errors import UsageError
+from cosmos_shaper.runtime.compat import task_exceptions
 from cosmos_shaper.runtime.plan.settling import with_criteria
 
 if TYPE_CHECKING:
@@ -60,7 +62,15 @@ def batch_task(
             "dbt_batch": node.config["batch"],
         },
     )
-    task: Task | None = cosmos_graph.create_airflow_task(metadata, dag, task_group=task_group)
+    try:
+        task: Task | None = cosmos_graph.create_airflow_task(metadata, dag, task_group=task_group)
+    except task_exceptions().DuplicateTaskIdFound as error:
+        if task_group.prefix_group_id:
+            raise
+        raise UsageError(
+            f"DbtLayers: the batch {node.name!r} is named after its folder, and a layer or another task has that id. "
+            "Give the layer a name that no folder has, or leave out as_dbt_dag and prefix_group_id=False."
+        ) from error
     if task is not None and mode in _OUR_OPERATORS:
         vars(task)["on_warning_callback"] = on_warning  # older build operators take none
     return task

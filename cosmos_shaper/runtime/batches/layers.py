@@ -14,7 +14,6 @@ from cosmos_shaper.errors import UsageError
 from cosmos_shaper.runtime.batches.batched_plan import RESOURCE_TYPE, BatchedPlan
 from cosmos_shaper.runtime.batches.converter import batch_task
 from cosmos_shaper.runtime.plan.layer_group import LayerGroup
-from cosmos_shaper.runtime.worker import current_target
 
 if TYPE_CHECKING:
     from cosmos_shaper.model.settings import LayerSpec
@@ -25,9 +24,6 @@ if TYPE_CHECKING:
 def layers_with_batches(plan: Plan, arguments: Mapping[str, Mapping[str, Any]]) -> dict[str, LayerGroup]:
     shown = BatchedPlan(cast("Format2", plan))
     fitted = {layer.name: _with_converter(arguments[layer.name], layer) for layer in plan.header.layers}
-    target = current_target()
-    if target and target.task_id and shown.adds_arguments_to(target.task_id):
-        fitted = {name: {**given, "slice_workers": False} for name, given in fitted.items()}
     cosmos_graph.logger.addFilter(_is_not_about_our_converter)
     try:
         return {name: LayerGroup(shown, name, **given) for name, given in fitted.items()}

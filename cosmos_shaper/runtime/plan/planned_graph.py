@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from cosmos.constants import LoadMode
 from cosmos.dbt import graph as cosmos_graph
@@ -14,6 +14,7 @@ from cosmos_shaper.plan.read import Entry, Plan
 from cosmos_shaper.runtime.render.in_memory import reading
 
 if TYPE_CHECKING:
+    from cosmos_shaper.plan.format_2 import Format2
     from cosmos_shaper.runtime.types import DbtGraph, DbtNodes
 
 
@@ -41,6 +42,13 @@ class PlannedGraph(cosmos_graph.DbtGraph):
         self._entries = self._plan.around(self._layer, name) if name else self._plan.entries[self._layer]
         self.load(method=self.render_config.load_method, execution_mode=self.execution_config.execution_mode)
         self.rendered()
+
+    def gets_criteria(self, name: str) -> bool:
+        """Whether a task that Cosmos makes for this name is told to leave out a test, once the whole DAG is there."""
+        if not self._plan.header.requires:
+            return False
+        units = cast("Format2", self._plan).units_named(self._layer, name)
+        return any(unit.kind != "batch" and (unit.select or unit.exclude) for unit in units)
 
     def load_from_dbt_manifest(self) -> None:
         entries, self._entries = self._entries, ()

@@ -65,6 +65,9 @@ class Deferred:
             self._focus(None)
         return self._graph
 
+    def needs_the_whole_dag(self, name: str) -> bool:
+        return hasattr(self._graph, "gets_criteria") and bool(self._graph.gets_criteria(name))
+
     def build_all(self) -> None:
         self._tasks_map.clear()
         self.build(None)

@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.compat import DAG, BaseOperator, TaskGroup
-from cosmos_shaper.runtime.user_code import KNOWN_PACKAGES, is_installed
+from cosmos_shaper.runtime.user_modules import KNOWN_PACKAGES, is_installed
 from cosmos_shaper.runtime.wiring.groups import ancestry
 
 if TYPE_CHECKING:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from cosmos_shaper.runtime.user_code import WordSearch
+from cosmos_shaper.runtime.user_code import WordSearch, rendering_parts
+from cosmos_shaper.runtime.user_modules import is_installed
 
 if TYPE_CHECKING:
-    from cosmos_shaper.runtime.types import Task
+    from cosmos_shaper.runtime.types import Dag, Task
 
 _ABOUT_OTHER_TASKS = (
     r"\b(tasks|tasks_map|task_dict|task_group\w*|task_count|has_task\w*|get_task\w*|roots|leaves|(up|down)stream_\w+"
@@ -17,11 +18,17 @@ _ABOUT_OTHER_TASKS = (
 
 def part_that_asks_about_others(task: Task) -> str | None:
     """The name of the first such argument."""
-    parts = {**vars(task), **{field: getattr(task, field, None) for field in task.template_fields}}
-    parts |= {name: getattr(task.dag, name) for name in ("user_defined_macros", "user_defined_filters")}
-    search = WordSearch(_ABOUT_OTHER_TASKS)
-    for name, part in parts.items():
+    search = WordSearch("|".join([_ABOUT_OTHER_TASKS, *(rf"\.{name}\b" for name in _asking_methods(task.dag))]))
+    for name, part in {**vars(task), **rendering_parts(task)}.items():
         is_bookkeeping = name == "task_group" or name.startswith("_BaseOperator__")
         if not is_bookkeeping and search.finds_in(part):
             return name.lstrip("_")
     return None
+
+
+def _asking_methods(dag: Dag) -> list[str]:
+    """All that the user's DAG class adds, if any of it asks, since they may call each other."""
+    if not WordSearch(_ABOUT_OTHER_TASKS).finds_in(type(dag)):
+        return []
+    own_classes = [base for base in type(dag).__mro__ if not is_installed(base.__module__)]
+    return [name for base in own_classes for name in vars(base) if not name.startswith("__")]

@@ -285,6 +285,9 @@ class Slice:
         if len(self._requests) > _MOST_REQUESTS:
             self.complete(f"the DAG file asks for more than {_MOST_REQUESTS} nodes")
             return
+        if deferred.needs_the_whole_dag(name):
+            self.complete(f"the plan moves a test of {name} to another task")
+            return
         self._is_building = True
         try:
             with self._journal.set_aside(), _outside_setup_block():

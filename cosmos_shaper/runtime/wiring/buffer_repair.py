@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.predict.buffers import RULES_THAT_COUNT
-from cosmos_shaper.runtime.user_code import WordSearch
+from cosmos_shaper.runtime.user_code import WordSearch, rendering_parts
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
 from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges, keep_neutral
 
@@ -62,7 +62,7 @@ def _asks(task: Task, search: WordSearch) -> bool:
     """Whether the work of one of the file's own tasks names its neighbours, as to pull each parent's XCom."""
     if task.__class__.__module__.partition(".")[0] in ("cosmos", "cosmos_shaper"):
         return False
-    parts = [getattr(task, name, None) for name in ("__class__", "python_callable", *task.template_fields)]
+    parts = [task.__class__, getattr(task, "python_callable", None), *rendering_parts(task).values()]
     return any(map(search.finds_in, parts))
 
 

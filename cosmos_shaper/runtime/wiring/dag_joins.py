@@ -60,9 +60,7 @@ class DagJoins:
             return False
         if not earlier.side(upstream=common.is_upstream).has_same_members(common):
             return False
-        if not added.tasks.keys() <= earlier.side(upstream=added.is_upstream).tasks.keys():
-            earlier.extend(added)
-        return True
+        return earlier.extend(added)
 
 
 def _sharing_key(join: Join, scope: Group, common: Side, other: Side) -> Hashable:

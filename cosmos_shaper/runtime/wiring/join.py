@@ -51,12 +51,11 @@ class Join:
         self._size_when_wired = (0, 0)
 
     def wire(self) -> None:
-        leaves, roots = self.upstream.tasks, self.downstream.tasks
-        self._size_when_wired = len(leaves), len(roots)
+        self._size_when_wired = len(self.upstream.tasks), len(self.downstream.tasks)
         if self.scope is not None:
             self._add_buffers(self.scope)
-        self._connect(leaves, _without(roots, self._buffered_roots))
-        self._connect(_without(leaves, self._buffered_leaves), self._buffered_roots)
+        for leaves, roots in self._direct_pairs():
+            self._connect(leaves, roots)
         self._record(self.upstream, self.downstream)
 
     def side(self, *, upstream: bool) -> Side:
@@ -79,23 +78,30 @@ class Join:
             getattr(node, name).difference_update(added)
         self._added, self._buffers, self._names, self._buffered_leaves, self._buffered_roots = [], {}, {}, {}, {}
 
-    def extend(self, more: Side) -> None:
-        """Take in more groups or tasks on one side, as when `>>` stands in a loop.
+    def extend(self, more: Side) -> bool:
+        """Take in more groups or tasks on one side, as when `>>` stands in a loop. False if the file has cut an edge.
 
         To keep a loop linear, the join is made again only when it has doubled, and when the file has run.
         """
         side = self.side(upstream=more.is_upstream)
-        was_one_node = len(side.nodes) == 1
-        side.include(more)
-        size = len(self.upstream.tasks), len(self.downstream.tasks)
+        added = len(_without(more.tasks, side.tasks))
+        if not added:
+            return self._has_its_direct_edges()
+        leaves, roots = len(self.upstream.tasks), len(self.downstream.tasks)
+        size = (leaves + added, roots) if more.is_upstream else (leaves, roots + added)
         starts_to_pay = buffer_pays(*size) and not buffer_pays(*self._size_when_wired)
-        if was_one_node or starts_to_pay or sum(size) >= 2 * sum(self._size_when_wired):
+        is_made_again = len(side.nodes) == 1 or starts_to_pay or sum(size) >= 2 * sum(self._size_when_wired)
+        if is_made_again and not self._has_its_direct_edges():
+            return False
+        side.include(more)
+        if is_made_again:
             self.unwire()
             self.wire()
         elif more.is_upstream:
             self._attach_leaves(more)
         else:
             self._attach_roots(more)
+        return True
 
     def is_untouched(self) -> bool:
         """False once the user has wired something of their own to a buffer, or taken something off."""
@@ -109,7 +115,7 @@ class Join:
         self._hand_on_edges_of_removed_buffers()
         if self._is_exact() and not self._has_outgrown_its_buffers():
             return
-        if not self._has_all_its_edges_and_no_other_parent():
+        if not (self._has_all_its_edges_and_no_other_parent() and self._has_its_direct_edges()):
             return  # to make it again would undo the file's change, so it is repaired where it stands
         if not self.is_untouched():
             self._leave_buffers_to_the_file()
@@ -136,6 +142,17 @@ class Join:
         if any(buffer.upstream_task_ids != self._buffered_leaves.keys() for buffer in buffers):
             return False
         return self._buffered_roots.keys() <= {task_id for buffer in buffers for task_id in buffer.downstream_task_ids}
+
+    def _has_its_direct_edges(self) -> bool:
+        return all(_are_joined(leaves, roots) for leaves, roots in self._direct_pairs())
+
+    def _direct_pairs(self) -> list[tuple[dict[str, Task], dict[str, Task]]]:
+        """The leaves and roots that have no buffer between them."""
+        leaves, roots = self.upstream.tasks, self.downstream.tasks
+        return [
+            (leaves, _without(roots, self._buffered_roots)),
+            (_without(leaves, self._buffered_leaves), self._buffered_roots),
+        ]
 
     def _has_outgrown_its_buffers(self) -> bool:
         """True if one join of all that a loop has added would have other buffers."""
@@ -285,6 +302,12 @@ class Join:
 
 def _without(tasks: dict[str, Task], others: dict[str, Task]) -> dict[str, Task]:
     return {task_id: task for task_id, task in tasks.items() if task_id not in others}
+
+
+def _are_joined(leaves: dict[str, Task], roots: dict[str, Task]) -> bool:
+    if not all(leaves.keys() <= root.upstream_task_ids for root in roots.values()):
+        return False
+    return all(roots.keys() <= leaf.downstream_task_ids for leaf in leaves.values())
 
 
 def _connect_through_airflow(leaves: list[Task], roots: list[Task]) -> None:

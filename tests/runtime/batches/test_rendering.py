@@ -145,6 +145,23 @@ def test_a_test_that_a_later_batch_runs_leaves_the_task_that_had_it(plan_of, tmp
     assert dag.get_task("silver.silver").extra_context["dbt_batch"]["tests"] == ["test.shop.both.0123456789"]
 
 
+@pytest.mark.parametrize("running", ["a.test", "a.run"])
+def test_a_slice_without_prefixes_also_leaves_out_a_moved_test(plan_of, worker, tmp_path, running):
+    folder = write_project(tmp_path, [node("bronze/a"), node("bronze/b", "a"), check("bronze/both", "a", "b")])
+    plan = plan_of(folder / "manifest.json", "--layer=dbt=path:models", "--batch-size=5", "--alone=a")
+    worker(running)
+    with new_dag() as dag:
+        DbtLayers(plan, as_dbt_dag=True, slice_workers=True, **common(folder, manifest=True))
+        assert "both" in str(dag.get_task("a.test").exclude)
+
+
+def test_a_batch_whose_id_is_taken_without_its_prefix_is_refused(plan_of, tmp_path):
+    folder = write_project(tmp_path, wide(2, 2, 2))
+    plan = plan_of(folder / "manifest.json", *LAYER_FLAGS, "--batch-size=10")
+    with pytest.raises(UsageError, match="the batch 'bronze' is named after its folder"):
+        load(plan, folder, prefix_group_id=False)
+
+
 def test_cosmos_says_nothing_of_converters(plan_of, tmp_path, caplog):
     folder = write_project(tmp_path, wide(2, 2, 2))
     plan = plan_of(folder / "manifest.json", *LAYER_FLAGS, "--batch-size=10")

@@ -1,5 +1,6 @@
 """DAG files that reach their tasks in unusual ways: a worker against the full parse."""
 
+import sys
 from textwrap import indent
 
 import pytest
@@ -64,9 +65,22 @@ WHOLE = [
     "class Alert:\n def __call__(self, context): context['dag_run'].get_task_instances()\n"
     "layers(on_failure_callback=Alert())",
     "dag.user_defined_macros = {'size': lambda dag: len(dag.tasks)}\nlayers(vars={'size': '{{ size(dag) }}'})",
+    "import own_alerts.deep\nlayers(on_failure_callback=lambda context: own_alerts.deep.size(context['dag']))",
+    "def make():\n from own_alerts import deep\n layers(on_failure_callback=lambda c: deep.size(c['dag']))\nmake()",
+    "def alert(c):\n from own_alerts.outer import send\n send(c)\nlayers(on_failure_callback=alert)",
+    "from own_alerts import deep\ndag.user_defined_macros = {'h': deep}\nlayers(vars={'n': '{{ h.size(dag) }}'})",
+    "layers(vars={'size': \"{% include 'size.j2' %}\"})",
+    "layers(vars={'size': '{% include params.file %}'})",
+    "marts = layers(on_failure_callback=lambda context: sorted(marts))[2].tasks_map",
+    "class Counting(DAG):\n def size(self): return len(self.tasks)\n"
+    "with new_dag(make=Counting) as dag: layers(on_failure_callback=lambda context: context['dag'].size())",
     *(["layers(inlets=['auto'])"] if IS_AIRFLOW_2 else []),
 ]
 SLICED = [
+    "import own_alerts.deep\nlayers(on_failure_callback=lambda context: own_alerts.deep.greet())",
+    "def alert(context):\n import json, no_such_module, yaml\nlayers(on_failure_callback=alert)",
+    "class Counting(DAG):\n def size(self): return len(self.tasks)\n"
+    "with new_dag(make=Counting) as dag: layers(on_failure_callback=lambda context: print(context))",
     "connect(tasks('a', 10), tasks('b', 10), start)\nstart >> layers()[0]",
     "start >> layers(on_failure_callback=lambda context: print(context['ti'].task_id, context['exception']))[0]",
     "layers(vars={'day': \"{{ ti.xcom_pull(task_ids='start') }}\"})",
@@ -79,6 +93,19 @@ SLICED = [
 ]
 
 
+@pytest.fixture
+def own_files(tmp_path, monkeypatch):
+    (tmp_path / "own_alerts").mkdir()
+    (tmp_path / "own_alerts/deep.py").write_text("def size(dag): return len(dag.tasks)\ndef greet(): print('hello')")
+    (tmp_path / "own_alerts/outer.py").write_text("from .deep import size\ndef send(context): size(context['dag'])")
+    (tmp_path / "size.j2").write_text("{{ dag.tasks | length }}")
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    for name in [name for name in sys.modules if name.startswith("own_alerts")]:
+        del sys.modules[name]
+
+
+@pytest.mark.usefixtures("own_files")
 @pytest.mark.parametrize("form", WHOLE + SLICED)
 def test_a_worker_gets_the_full_dag_s_task(worker, tmp_path, form):
     write_project(tmp_path, wide(3, 3, 3))
@@ -113,3 +140,15 @@ def test_each_node_is_looked_up_as_in_the_full_dag(plan_of, worker, tmp_path, wa
     expected = looked_up()
     worker(next(task_id for task_id in expected if task_id and task_id.endswith("_run")))
     assert looked_up() == expected
+
+
+@pytest.mark.parametrize("kept", [lambda dbt: dbt, lambda dbt: dbt.tasks_map], ids=["layers", "tasks_map"])
+def test_a_callback_that_holds_a_plan_s_tasks(plan_of, worker, tmp_path, kept):
+    folder = write_project(tmp_path, wide(3, 3, 3))
+    plan = plan_of(*layer_files(folder))
+    worker("silver.s1_run")
+    with new_dag() as dag:
+        callback = {"on_failure_callback": lambda _: list(held)}
+        held = kept(DbtLayers(plan, slice_workers=True, operator_args=callback, **common(folder)))
+    dag.validate()
+    assert len(dag.tasks) == 9

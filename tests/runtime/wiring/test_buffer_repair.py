@@ -1,6 +1,7 @@
 """Trigger rules that change late: in a copy of the DAG, after `validate`, or in a cluster policy."""
 
 import copy
+import operator
 from datetime import datetime
 from random import Random
 
@@ -157,3 +158,49 @@ def test_a_setup_s_scope_may_end_behind_only_some_of_the_roots(rule, count):
         second[0] >> EmptyOperator(task_id="teardown").as_teardown(setups=setup)
     dag.validate()
     assert (len(buffers(dag)), len(parents(dag)["b1"])) == (count, 10)
+
+
+def importing(task):
+    from reads_parents import parents_of
+
+    return parents_of(task)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "macros"),
+    [
+        ({"python_callable": importing}, None),
+        ({"python_callable": print, "op_args": ["{% include 'parents.j2' %}"]}, None),
+        ({"python_callable": print, "op_args": ["{{ parents(task) }}"]}, {"parents": lambda task: task.upstream_list}),
+    ],
+    ids=["import", "file", "macro"],
+)
+def test_a_task_that_names_its_neighbours_elsewhere_keeps_them(tmp_path, monkeypatch, arguments, macros):
+    (tmp_path / "reads_parents.py").write_text("def parents_of(task): return task.upstream_task_ids")
+    (tmp_path / "parents.j2").write_text("{{ task.upstream_task_ids }}")
+    monkeypatch.syspath_prepend(tmp_path)
+    with new_dag(template_searchpath=str(tmp_path), user_defined_macros=macros) as dag:
+        asking = PythonOperator(task_id="asking", **arguments)
+        connect(first := tasks("a", 10), [asking, *tasks("b", 10)])
+    dag.validate()
+    assert asking.upstream_task_ids == {task.task_id for task in first}
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_an_edge_that_the_file_cuts_stays_cut_until_it_is_made_again(seed):
+    random, ours, plain = Random(seed), new_dag(), new_dag()
+    for dag in (ours, plain):
+        with dag:
+            plain_group("a", 12), tasks("own", 9)
+    for _ in range(14):
+        own, member, cuts = f"own{random.randrange(9)}", f"a.t{random.randrange(12)}", random.random() < 0.2
+        order = 1 if seed % 2 else -1
+        for dag, join in ((ours, connect), (plain, operator.rshift)):
+            join(*[dag.get_task(own), dag.task_group.children["a"]][::order])
+        first, second = [own, member][::order]
+        if cuts and first in ours.get_task(second).upstream_task_ids and not buffers(ours):
+            for dag in (ours, plain):
+                dag.get_task(first).downstream_task_ids.remove(second)
+                dag.get_task(second).upstream_task_ids.remove(first)
+    ours.validate()
+    assert parents(ours) == parents(plain)

@@ -1,6 +1,6 @@
 """A function's compiled code, without what comments, docstrings and layout change."""
 
-from __future__ import annotations
+from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
 
 import dis
 import inspect
@@ -54,7 +54,7 @@ def instructions_of(code: CodeType) -> list[Any]:
 def names_in(function_code: CodeType) -> Names:
     """Also those of the functions, classes and comprehensions inside it."""
     names = Names(set(), set(), set(), [])
-    for code in _with_nested(function_code):
+    for code in with_nested(function_code):
         steps = _steps(code)
         for index, step in enumerate(steps):
             if step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
@@ -83,7 +83,7 @@ def _steps(code: CodeType) -> list[dis.Instruction]:
     return [step for step in dis.get_instructions(code) if step.opname not in _PADDING]
 
 
-def _with_nested(code: CodeType) -> list[CodeType]:
+def with_nested(code: CodeType) -> list[CodeType]:
     found = [code]
     for outer in found:
         found += [constant for constant in outer.co_consts if isinstance(constant, CodeType)]

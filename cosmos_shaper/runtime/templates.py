@@ -1,6 +1,6 @@
 """The files that Jinja will read when it renders a task's arguments."""
 
-from __future__ import annotations
+from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
 
 from collections.abc import Iterator
 from typing import Any
