@@ -19,6 +19,7 @@ class Task(Struct):
     arguments: dict[str, str] = {}
     doubts: dict[str, str] = {}  # by argument, why its text does not say everything
     reads_neighbours: bool = False
+    reads_tasks: bool = False
     is_branch: bool = False
     is_setup: bool = False
     groups: list[str] = []  # outermost first
@@ -54,6 +55,7 @@ class Dag(Struct):
     arguments: dict[str, str] = {}
     doubts: dict[str, str] = {}
     reads_neighbours: bool = False
+    reads_tasks: bool = False
     origin: list[int] = []  # the file's lines that were running when it was made
     groups: list[RenderedGroup] = []
     products: list[tuple[list[str], list[str]]] = []  # the recorded edges: all of the first to all of the second

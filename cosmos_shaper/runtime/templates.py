@@ -2,7 +2,7 @@
 
 from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from jinja2 import TemplateError, meta
@@ -12,11 +12,18 @@ from cosmos_shaper.runtime.compat import BaseOperator, DependencyMixin
 
 def template_files(task: Any) -> tuple[dict[str, str | None], list[str]]:
     """Their sources by name, and the reasons why there may be more."""
-    extensions = tuple(task.template_ext)
-    texts = [text for text in _strings(_templated_values(task)) if "{%" in text or text.endswith(extensions)]
+    extensions = tuple(getattr(task, "partial_kwargs", {}).get("templates_exts") or task.template_ext)
+    return files_named_by(_strings(_templated_values(task)), extensions, task.dag)
+
+
+def files_named_by(
+    strings: Iterable[str], extensions: tuple[str, ...], dag: Any
+) -> tuple[dict[str, str | None], list[str]]:
+    """A name that no file has stands with None."""
+    texts = [text for text in strings if "{%" in text or text.endswith(extensions)]
     if not texts:
         return {}, []
-    environment = task.dag.get_template_env()
+    environment = dag.get_template_env()
     names: list[str | None] = []
     for text in texts:
         names += [text] if text.endswith(extensions) else _included_by(text, environment)

@@ -105,7 +105,8 @@ def test_a_layer_file_in_which_dbt_selected_nothing_is_an_empty_layer(shaper, tm
 
 def test_the_sample_manifest_and_ls_file_agree(shaper):
     reports = [shaper("analyze", SAMPLES / name, "--format=json").json for name in ("manifest.json", "ls.jsonl")]
-    assert {**reports[0], "comparison": None} == {**reports[1], "comparison": None}  # Cosmos loads them at other speeds
+    apart = {"comparison": None, "next": None}  # Cosmos loads them at other speeds, and the command names the file
+    assert reports[0] | apart == reports[1] | apart
     assert [group["nodes"] for group in reports[0]["groups"]] == [3, 6, 3]
 
 

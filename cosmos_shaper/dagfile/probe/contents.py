@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copyreg
+import gc
 import logging
+import pkgutil
 import re
 import struct
 import sys
@@ -20,10 +22,13 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from cosmos_shaper.dagfile.probe.origins import is_from_library, is_user_function, is_user_module
-from cosmos_shaper.dagfile.probe.reads import LOOKS_UP_BY_NAME, cell_values, reads_of
+from cosmos_shaper.dagfile.probe.reads import cell_values, looks_up_by_name, reads_of
 from cosmos_shaper.runtime.bytecode import instructions_of
 from cosmos_shaper.runtime.compat import DAG, DAGNode, TaskGroup
 
+# Not a doubt in itself: with this and its extensions, a notifier asks for its template files to be compared.
+RENDERS = "renders"
+_CACHED_FUNCTION = type(lru_cache(maxsize=None)(print))
 _POINTER = struct.calcsize("P")
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
@@ -127,12 +132,7 @@ def _definition(value: Any, kind: type) -> Contents | None:
     if kind is types.CodeType:
         return Contents("code(", instructions_of(value), ")")
     if issubclass(kind, type):
-        if is_from_library(value):
-            patches = patches_of(value)
-            return _record(_name_of(value), patches) if patches else Contents(_name_of(value))
-        return _record(
-            f"class {value.__name__}", {**_behaviour(vars(value)), "its bases": value.__bases__, "its type": kind}
-        )
+        return _class(value, kind)
     if issubclass(kind, types.ModuleType):
         return _record(f"module {value.__name__}", _behaviour(vars(value)) if is_user_module(value) else {})
     if kind is types.BuiltinFunctionType and isinstance(value.__self__, (types.ModuleType, type(None))):
@@ -154,8 +154,20 @@ def _definition(value: Any, kind: type) -> Contents | None:
     return None
 
 
+def _class(value: Any, kind: type) -> Contents:
+    is_notifier = any(base.__name__ == "BaseNotifier" for base in value.__mro__)
+    doubts = [" ".join([RENDERS, *getattr(value, "template_ext", ())])] if is_notifier else []
+    if is_from_library(value):
+        patches = patches_of(value)
+        return _record(_name_of(value), patches, doubts) if patches else Contents(_name_of(value), doubts=doubts)
+    fields = {**_behaviour(vars(value)), "its bases": value.__bases__, "its type": kind}
+    if "__pydantic_core_schema__" in vars(value):
+        fields["its description"] = value.__doc__  # which Pydantic puts into the model's schema
+    return _record(f"class {value.__name__}", fields, doubts)
+
+
 def _library_function(function: Any) -> Contents:
-    doubts = [f"looks up code with {function.__name__}"] if _name_of(function) in LOOKS_UP_BY_NAME else []
+    doubts = [f"looks up code with {function.__name__}"] if looks_up_by_name(function) else []
     return Contents(_name_of(function), doubts=doubts)
 
 
@@ -231,11 +243,25 @@ def _instance(value: Any, kind: type) -> Contents:
     fields = _behaviour(fields_of(value))
     if is_from_library(kind):
         fields = {name: field for name, field in fields.items() if not _is_idle(field)}
+    if issubclass(kind, logging.Handler):
+        fields.pop("lock", None)
+    if kind is _CACHED_FUNCTION and (results := _changeable_results(value)):
+        fields["its cached results"] = results
+    if kind.__module__.startswith("airflow.") and kind.__name__.endswith("Callback") and "path" in fields:
+        fields["its function"] = pkgutil.resolve_name(fields["path"])  # a deadline's callback keeps only the name
     if _has_native_state(kind):
         if any(is_user_function(getattr(kind, name)) for name in ("__reduce__", "__reduce_ex__")):
             raise TypeError("its own reduce may leave state out")
         fields["its state"] = _reduced(value, kind)
     return _record(kind.__name__, {**fields, "its class": kind})._replace(is_marker=not fields and is_marker(value))
+
+
+def _changeable_results(function: Any) -> list[Any]:
+    """What a `functools` cache holds that the file may have changed since, such as a registry."""
+    held = [part for part in gc.get_referents(function) if part is not vars(function)]
+    cache = [part for part in held if type(part) is dict][-1]
+    results = cache.values() if function.cache_info().maxsize is None else (part for part in held if part is not cache)
+    return [result for result in results if type(result).__hash__ is None or not is_from_library(type(result))]
 
 
 def _is_idle(field: Any) -> bool:

@@ -11,11 +11,13 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
+from cosmos_shaper.dagfile.probe.side_effects import SideEffects
 from cosmos_shaper.runtime.bytecode import Import, Names, names_in
 
-LOOKS_UP_BY_NAME = frozenset(
+_LOOKS_UP_BY_NAME = frozenset(
     {
         *("builtins.globals", "builtins.eval", "builtins.exec", "builtins.__import__", "importlib.import_module"),
         *("pkgutil.resolve_name", "pydoc.locate", "runpy.run_path", "runpy.run_module", "inspect.getmodule"),
@@ -27,13 +29,23 @@ _LOOK_UP_ATTRIBUTES = frozenset(
         *("__import__", "__globals__", "f_globals", "__subclasses__", "getsource"),
     }
 )
+_LOOK_UP_TEMPLATES = frozenset({"render_template", "get_template", "select_template", "get_or_select_template"})
 # These count as comments, except to code that asks for them.
 _REFLECTION = {
     "__doc__": {"__doc__", "getdoc"},
-    "__annotations__": {"__annotations__", "get_type_hints", "get_annotations", "annotation", "return_annotation"},
+    "__annotations__": {
+        *("__annotations__", "get_type_hints", "get_annotations", "annotation", "return_annotation"),
+        *("TypeAdapter", "validate_call"),
+    },
 }
 _BUILT_IN = frozenset(vars(builtins))  # before a DAG file adds to them
+_EFFECTS_OF_IMPORTS: WeakKeyDictionary[ModuleType, dict[str, Any]] = WeakKeyDictionary()
 _names_in = lru_cache(maxsize=None)(names_in)
+
+
+def looks_up_by_name(function: Any) -> bool:
+    """Many libraries have an `import_string`."""
+    return function.__name__ == "import_string" or f"{function.__module__}.{function.__name__}" in _LOOKS_UP_BY_NAME
 
 
 def cell_values(function: FunctionType) -> dict[str, Any]:
@@ -49,6 +61,7 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
     names = _names_in(function.__code__)
     words = names.attributes | {use[0] for use in names.global_uses}
     doubts = [f"looks up code with {word}" for word in sorted(words & _LOOK_UP_ATTRIBUTES)]
+    doubts += [f"looks up a template with {word}" for word in sorted(names.attributes & _LOOK_UP_TEMPLATES)]
     values: dict[str, Any] = {}
     for statement in names.imports:
         try:
@@ -89,14 +102,15 @@ def _matters_in_library(value: Any) -> bool:
     """Whether the user may have put it there, or it leads on to the user's code."""
     if value is sys.modules or is_user_function(value) or type(value) in (str, bytes, int, float, bool):
         return True
-    return type(value) in (FunctionType, type(eval)) and f"{value.__module__}.{value.__name__}" in LOOKS_UP_BY_NAME
+    return type(value) in (FunctionType, type(eval)) and looks_up_by_name(value)
 
 
 def _imported(statement: Import, function: FunctionType, names: Names) -> Iterator[tuple[str, Any]]:
     name = resolve_name(statement.module, function.__globals__.get("__package__"))
     package = name.partition(".")[0]
     if _is_users_package(package, function):
-        module = __import__(name, fromlist=statement.names)
+        module = _import(name, statement.names)
+        yield from _EFFECTS_OF_IMPORTS.get(sys.modules[name], {}).items()
     elif package in ("sys", "builtins"):
         module = sys.modules[package]
     else:
@@ -111,6 +125,16 @@ def _imported(statement: Import, function: FunctionType, names: Names) -> Iterat
         uses = []
     for attributes in uses or [()]:
         yield from _follow(f"import {module.__name__}", module, attributes)
+
+
+def _import(name: str, wanted: tuple[str, ...]) -> ModuleType:
+    """Notes what that changes in the process, because the task that imports it will inherit that."""
+    if name in sys.modules and all(hasattr(sys.modules[name], attribute) for attribute in wanted):
+        return __import__(name, fromlist=wanted)
+    side_effects = SideEffects()
+    module = __import__(name, fromlist=wanted)
+    _EFFECTS_OF_IMPORTS.setdefault(sys.modules[name], {}).update(side_effects.found())
+    return module
 
 
 def _top_level_code(module: ModuleType) -> Any:
@@ -128,7 +152,8 @@ def _is_users_package(package: str, function: FunctionType) -> bool:
     folders = Path(function.__code__.co_filename).parents
     is_near = any((folder / name).exists() for folder in list(folders)[:-1] for name in (package, f"{package}.py"))
     names = _names_in(function.__code__)
-    return is_near or any(use[:2] == ("sys", "path") for use in names.global_uses | names.local_uses)
+    uses = names.global_uses | names.local_uses
+    return is_near or any(use[:2] == ("sys", "path") or "addsitedir" in use for use in uses)
 
 
 def _everywhere(attribute: str, reader: FunctionType) -> list[tuple[str, Any]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import sys
 from collections.abc import Collection, Iterator
@@ -26,6 +27,7 @@ class SideEffects:
 
     def __init__(self) -> None:
         self._modules, self._variables, self._folder = set(sys.modules), dict(os.environ), os.getcwd()
+        self._log_hooks = {id(hook): hook for logger in _loggers() for hook in _hooks_of(logger)}
 
     def found(self) -> dict[str, Any]:
         names = {*self._variables, *os.environ} - {_SET_BY_A_SLICE}
@@ -37,7 +39,22 @@ class SideEffects:
         own = {name for name, module in modules.items() if is_user_module(module)}
         libraries = {name: module for name, module in modules.items() if name not in own}
         effects.update(_put_into(libraries, own - self._modules))
+        for logger in _loggers():
+            added = [hook for hook in _hooks_of(logger) if id(hook) not in self._log_hooks]
+            if logger.name.partition(".")[0] in libraries:  # a library sets up its own logger when it is imported
+                added = [hook for hook in added if _home_of(hook) in own or _home_of(type(hook)) in own]
+            if added:
+                effects[f"handlers and filters of the logger {logger.name}"] = added
         return effects
+
+
+def _loggers() -> list[logging.Logger]:
+    named = logging.root.manager.loggerDict.values()
+    return [logging.root, *(logger for logger in named if isinstance(logger, logging.Logger))]
+
+
+def _hooks_of(logger: logging.Logger) -> list[Any]:
+    return [hook for hook in (*logger.handlers, *logger.filters) if type(hook) is not logging.NullHandler]
 
 
 def _put_into(libraries: dict[str, ModuleType], own_modules: Collection[str]) -> Iterator[tuple[str, Any]]:
@@ -49,10 +66,23 @@ def _put_into(libraries: dict[str, ModuleType], own_modules: Collection[str]) ->
                 yield f"change to {module_name}.{name}", value
             elif issubclass(type(value), type):
                 classes[id(value)] = value
+            elif name != "__builtins__" and (entries := _registered_in(value, own_modules)):
+                yield f"change to {module_name}.{name}", entries
     for kind in classes.values():
         for name, value in vars(kind).items():
             if _home_of(value) in own_modules and is_from_library(kind):
                 yield f"change to {kind.__module__}.{kind.__qualname__}.{name}", value
+            elif (entries := _registered_in(value, own_modules)) and is_from_library(kind):
+                yield f"change to {kind.__module__}.{kind.__qualname__}.{name}", entries
+
+
+def _registered_in(value: Any, own_modules: Collection[str]) -> dict[Any, Any] | None:
+    """The user's functions in a library's table, such as PyYAML's constructors."""
+    if type(value) is not dict or FunctionType not in map(type, value.values()):
+        return None
+    return {
+        key: entry for key, entry in value.items() if type(entry) is FunctionType and _home_of(entry) in own_modules
+    }
 
 
 def _home_of(value: Any) -> object:

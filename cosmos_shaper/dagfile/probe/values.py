@@ -6,9 +6,10 @@ import re
 from functools import lru_cache, partial
 from typing import Any
 
-from cosmos_shaper.dagfile.probe.contents import fields_of, is_logger, patches_of
+from cosmos_shaper.dagfile.probe.contents import RENDERS, fields_of, is_logger, patches_of
 from cosmos_shaper.dagfile.probe.origins import is_from_library
-from cosmos_shaper.dagfile.probe.walk import LITERALS, READS_GROUP, READS_NEIGHBOURS, Walk
+from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
+from cosmos_shaper.dagfile.probe.walk import LITERALS, READS_GROUP, READS_NEIGHBOURS, READS_TASKS, Walk
 from cosmos_shaper.runtime.compat import MappedTaskGroup
 from cosmos_shaper.runtime.templates import template_files
 from cosmos_shaper.runtime.wiring.groups import enclosing_groups
@@ -47,7 +48,7 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
     sources, doubts = template_files(task)
     if sources:
         fields[_TEMPLATES] = sources
-    described = _described(fields, walk, task)
+    described = _described(fields, walk, task.dag, task)
     if doubts:
         described["doubts"][_TEMPLATES] = "; ".join(doubts)
     return described
@@ -58,7 +59,7 @@ def dag_arguments(dag: Any, walk: Walk, side_effects: dict[str, Any] | None = No
     # The hash covers the project's folder, which may hold the DAG file or the plan.
     fields["doc_md"] = _PROJECT_HASH.sub("", fields.get("doc_md") or "").strip()
     fields["tags"] = sorted(fields.get("tags") or ())
-    return _described({**fields, **(side_effects or {})}, walk)
+    return _described({**fields, **(side_effects or {})}, walk, dag)
 
 
 def _fields(owner: Any, left_out: frozenset[str]) -> dict[str, Any]:
@@ -97,21 +98,38 @@ def _class_settings(kind: type) -> dict[str, Any]:
     return _by_key({name: value for name, value in attributes.items() if type(value) in (*LITERALS, tuple, list, dict)})
 
 
-def _described(fields: dict[str, Any], walk: Walk, task: Any = None) -> dict[str, Any]:
-    texts, doubts, reads_neighbours = {}, {}, False
+def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -> dict[str, Any]:
+    texts, doubts = {}, {}
+    reads: set[str] = set()
     for name, value in fields.items():
         if type(value) in _SCALARS:
             texts[name] = repr(value)
             continue
         texts[name], found = walk.describe(value)
-        if found:
-            reads_neighbours |= READS_NEIGHBOURS in found
-            if READS_GROUP in found and task is not None:
-                texts["its groups"], more = walk.describe(enclosing_groups(task)[1:])
-                found |= more
-            if reasons := sorted(found - {READS_NEIGHBOURS, READS_GROUP}):
-                doubts[name] = "; ".join(reasons)
-    return {"arguments": texts, "doubts": doubts, "reads_neighbours": reads_neighbours}
+        if name == "python_callable" and task is not None and task.template_ext and task.operator_name.startswith("@"):
+            found |= {" ".join([RENDERS, *task.template_ext])}  # as `@task.bash` does with what the function returns
+        if not found:
+            continue
+        reads |= found
+        if READS_GROUP in found and task is not None:
+            texts["its groups"], more = walk.describe(enclosing_groups(task)[1:])
+            found |= more
+        if renders := {mark for mark in found if mark.startswith(RENDERS)}:
+            extensions = tuple(sorted(extension for mark in renders for extension in mark.split()[1:]))
+            key = (texts[name], extensions, id(dag))  # thousands of tasks may share one notifier
+            if key not in walk.rendered:
+                walk.rendered[key] = files_rendered_by(value, extensions, dag)
+            sources, unknown = walk.rendered[key]
+            texts[f"the template files of {name}"] = walk.describe(sources).text
+            found = found.difference(renders).union(unknown)
+        if reasons := sorted(found - {READS_NEIGHBOURS, READS_GROUP, READS_TASKS}):
+            doubts[name] = "; ".join(reasons)
+    return {
+        "arguments": texts,
+        "doubts": doubts,
+        "reads_neighbours": READS_NEIGHBOURS in reads,
+        "reads_tasks": READS_TASKS in reads,
+    }
 
 
 def _put_dbt_lists_in_order(fields: dict[str, Any]) -> None:

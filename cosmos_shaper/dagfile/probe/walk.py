@@ -18,6 +18,9 @@ _NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative")
 # Nor is this: the task's groups are then among its arguments.
 READS_GROUP = "reads its group"
 _GROUP = re.compile(r"LOAD_ATTR task_group\b|task\.task_group\b")
+# Nor this: it is named only where the DAG's list of tasks has changed.
+READS_TASKS = "reads its DAG's tasks"
+_TASKS = re.compile(r"dag(\.|'[^.]{0,24}'LOAD_ATTR )(tasks|task_ids|task_dict)\b")
 _LONGEST_PART = 200
 
 
@@ -49,6 +52,7 @@ class Walk:
         self._marker_names: dict[int, str] = {}
         self._modules_searched = 0
         self.parts: dict[str, str] = {}
+        self.rendered: dict[object, tuple[dict[str, str | None], list[str]]] = {}  # the template files found so far
         self._stand_ins = sorted((stand_ins or {}).items(), key=lambda pair: -len(pair[0]))  # one may hold another
         self._known: dict[int, tuple[Any, Described]] = {}  # holding the value keeps its id from being used again
         self._in_cycles: dict[int, _Visit] = {}
@@ -119,6 +123,8 @@ class Walk:
             doubts |= {READS_NEIGHBOURS}
         if "task_group" in text and _GROUP.search(text):
             doubts |= {READS_GROUP}
+        if ("LOAD_ATTR task" in text or "dag.task" in text) and _TASKS.search(text):
+            doubts |= {READS_TASKS}
         return Described(text, doubts)
 
     def _shortened(self, described: Described) -> Described:

@@ -27,6 +27,7 @@ class Rewrite(NamedTuple):
     data: bytes  # in the file's own encoding
     left_alone: list[LeftAlone]
     not_compared: list[NotCompared]
+    loops: list[int]  # the lines of those that were changed
 
 
 class _NestingLimit(cst.CSTVisitor):
@@ -88,7 +89,8 @@ def rewrite(module: cst.Module, loaded: Loaded | None, child: Child, name: str, 
         left_alone += _beyond_imports(loaded)
     left_alone.sort(key=lambda place: (place.file or "", place.line))
     data = source_without(refused) if refused else _encoded(proposed.module)
-    return Rewrite(module.code, data.decode(module.encoding), data, left_alone, not_compared)
+    loops = [edit.line for edit in proposed.edits if edit.kind == "loop" and edit not in refused]
+    return Rewrite(module.code, data.decode(module.encoding), data, left_alone, not_compared, loops)
 
 
 def _edited(module: cst.Module, loaded: Loaded | None, without: Collection[Edit], *, standalone: bool) -> Rewritten:

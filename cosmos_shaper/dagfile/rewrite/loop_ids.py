@@ -70,7 +70,10 @@ def _dag_id(body: Sequence[ast.stmt], functions: _Functions) -> ast.expr:
         found = _through(functions[_called(call)], call, keywords, functions)
     for earlier in reversed(body[:position]):
         match earlier:
-            case ast.Assign(targets=[ast.Name(id=name)], value=value) if _count_stores(name, body) == 1:
+            case (
+                ast.Assign(targets=[ast.Name(id=name)], value=value)
+                | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
+            ) if _count_stores(name, body) == 1:
                 found = substituted(found, {name: value})
     return found
 
@@ -83,8 +86,8 @@ def _through(
     parameters = [part.arg for part in (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs)]
     given = dict(zip(parameters, call.args, strict=False)) | keywords
     found = _dag_id(function.body, {name: part for name, part in functions.items() if part is not function})
-    own = _stored([function])
-    if _loaded([found]) & (_stored(function.body) | (own - given.keys())):
+    defaulted = {part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)} - given.keys()
+    if _loaded([found]) & (_stored(function.body) | defaulted):
         raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
     return substituted(found, given)
 
@@ -126,9 +129,18 @@ def _loaded(nodes: Sequence[ast.AST]) -> set[str]:
 
 
 def _stored(nodes: Sequence[ast.AST]) -> set[str]:
-    defined = {part.name for part in _walk(nodes) if isinstance(part, ast.FunctionDef)}
-    parameters = {part.arg for part in _walk(nodes) if isinstance(part, ast.arg)}
-    return {part.id for part in _names(nodes) if isinstance(part.ctx, ast.Store)} | defined | parameters
+    """An inner function's names are its own, unless the DAG is made in there."""
+    stored, pending = set(), list(nodes)
+    for node in pending:
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            stored.add(node.id)
+        elif isinstance(node, ast.arg):
+            stored.add(node.arg)
+        elif isinstance(node, ast.FunctionDef):
+            stored.add(node.name)
+        if not isinstance(node, ast.FunctionDef) or _makers(node.body, {}):
+            pending += ast.iter_child_nodes(node)
+    return stored
 
 
 def _count_stores(name: str, body: Sequence[ast.stmt]) -> int:

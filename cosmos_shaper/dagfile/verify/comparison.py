@@ -68,6 +68,9 @@ class Comparison:
     def _compare(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> Iterator[Difference]:
         yield from self._changed_ids(old, new)
         yield from self._changed_tasks(old, new)
+        self._not_compared |= dict.fromkeys(_readers_of_changed_tasks(old, new))
+        if not lineage:
+            self._not_compared |= dict.fromkeys(_left_groups(old, new))
         Topology(old)  # a cycle here is bad input, not a difference
         try:
             yield from self._changed_order(old, new, lineage)
@@ -154,6 +157,21 @@ class Comparison:
 
 def dags_by_id(parse: Parse) -> dict[str, Dag]:
     return {dag.dag_id: dag for dag in parse.dags}
+
+
+def _readers_of_changed_tasks(old: Dag, new: Dag) -> Iterator[NotCompared]:
+    if list(old.tasks) != list(new.tasks):
+        owners: list[tuple[str | None, Dag | Task]] = [(None, new), *new.tasks.items()]
+        for task_id in (key for key, owner in owners if owner.reads_tasks):
+            yield NotCompared(old.dag_id, task_id, "its code", "reads the DAG's list of tasks, which has changed")
+
+
+def _left_groups(old: Dag, new: Dag) -> Iterator[NotCompared]:
+    for task_id, task in new.tasks.items():
+        for group in old.tasks.get(task_id, task).groups:
+            if group not in task.groups:
+                reason = "no longer holds it, and a sensor of another DAG may wait for that group"
+                yield NotCompared(old.dag_id, task_id, f"the group {group}", reason)
 
 
 def _arguments_in(dag: Dag | None, task_id: str | None) -> dict[str, str]:

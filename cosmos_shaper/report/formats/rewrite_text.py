@@ -26,6 +26,11 @@ def summary_of(rewrite: Rewrite, name: str, *, written: bool) -> str:
     lines += [f"Not compared: {place.message}" for place in rewrite.not_compared[:_MOST_NOT_COMPARED]]
     if hidden := len(rewrite.not_compared[_MOST_NOT_COMPARED:]):
         lines.append(f"... and {hidden:,} more; `cosmos-shaper verify OLD NEW --format json` lists all.")
+    if rewrite.loops:
+        lines.append(
+            f"A worker will skip the other DAGs' rounds of the loop at line {', '.join(map(str, rewrite.loops))}. "
+            "What those rounds write to files or set in a library was not compared."
+        )
     if rewrite.old == rewrite.new:
         lines.append(f"Nothing to change in {name}.")
     elif written:

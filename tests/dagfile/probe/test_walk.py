@@ -1,5 +1,6 @@
 """Each form is run as a DAG file with `WORD` as "old", again with other layout, and then as "new"."""
 
+import logging
 import random
 import sys
 import textwrap
@@ -13,6 +14,7 @@ from cosmos_shaper.dagfile.probe.side_effects import SideEffects
 from cosmos_shaper.dagfile.probe.values import dag_arguments
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
+from tests.support.dags import AIRFLOW
 
 HEAD = """\
 import abc, array, collections, contextlib, dataclasses, datetime, decimal, enum, functools, importlib, io, itertools
@@ -24,6 +26,11 @@ decorators = importlib.import_module("airflow.decorators" if IS_AIRFLOW_2 else "
 dag = new_dag().__enter__()
 dag.fileloc = __file__
 write = lambda name, text: pathlib.Path(__file__).with_name(name).write_text(text)
+notifiers = importlib.import_module("airflow.notifications.basenotifier" if IS_AIRFLOW_2 else "airflow.sdk")
+class Mail(notifiers.BaseNotifier):
+    template_fields, template_ext = ["body"], [".html"]
+    def __init__(self, body): super().__init__(); self.body = body
+    def notify(self, context): pass
 class Query(BaseOperator):
     template_fields, template_ext = ["sql"], [".sql"]
     def __init__(self, sql, other=None, **more): super().__init__(**more); self.sql = sql
@@ -126,12 +133,31 @@ CHANGED = [
     "class Mode: pass\nclass Modes: FULL, PART = Mode(), Mode()\nX = Modes.FULL if NEW else Modes.PART",
     "write('setting.py', 'import string; string.WORD = 1; del string.WORD')\ndef run():\n import setting",
     "write('setting.py', 'print(\"WORD\")')\ndef run():\n from setting import __name__",
+    "os.environ.pop('ROLE_IN_A_TEST', 0)\n"
+    "write('setting.py', 'import os; os.environ[\"ROLE_IN_A_TEST\"] = \"WORD\"; A = 1')\n"
+    "def run():\n from setting import A\n return A",
+    "write('a.html', 'WORD')\nQuery(task_id='t', sql='', on_failure_callback=Mail('a.html'))",
+    "write('a.html', 'WORD')\ndag.on_failure_callback = Mail('{% include \"a.html\" %}')\nX = 1",
+    "write('a.html', 'WORD')\ndef run(**context): Mail('a.html')(context)",
+    "write('a.sql', 'WORD')\n@decorators.task(templates_dict={'a': 'a.sql'}, templates_exts=['.sql'])\n"
+    "def t(a): pass\nt.expand(a=[1])",
+    "@functools.lru_cache(None)\ndef X(): return {}\nX()['a'] = 'WORD'",
+    "class A: pass\n@functools.lru_cache(2)\ndef X(key): return A()\nX(1).a = 'WORD'",
 ]
+if AIRFLOW >= (2, 9):
+    CHANGED += [
+        f"write('a.sh', 'WORD')\n@decorators.task.bash\ndef t(a): return 'a.sh'\n{call}"
+        for call in ("t(1)", "t.expand(a=[1])")
+    ]
 if not IS_AIRFLOW_2:
-    CHANGED.append(
+    CHANGED += [
         "import pydantic\nclass X(pydantic.BaseModel):\n a: int\n"
-        " @pydantic.field_validator('a')\n def check(cls, a): return 'WORD'"
-    )
+        " @pydantic.field_validator('a')\n def check(cls, a): return 'WORD'",
+        "import pydantic\nclass X(pydantic.BaseModel): 'WORD'",
+        "import pydantic\ndef f(a: int if NEW else str): pass\ndef run(): return pydantic.TypeAdapter(f)",
+    ]
+if AIRFLOW >= (3, 2):
+    CHANGED.append("async def late(): return 'WORD'\nX = decorators.AsyncCallback(late)")
 UNREAD = [
     "X, Y = 1, 'WORD'",
     "WORD = object()\nX = [WORD]",
@@ -144,6 +170,8 @@ UNREAD = [
     "def run():\n import not_installed_here",
     "name = 'WORD'\ndef run(row): return row.name",
     "dag.default_args = dict.fromkeys(sorted('ab', reverse=NEW))\nX = 1",
+    "@functools.lru_cache(None)\ndef X(name): return name.upper()\nX('WORD')",
+    "write('b.html', 'WORD')\nQuery(task_id='t', sql='', on_failure_callback=Mail('{{ ds }} failed'))",
 ]
 UNKNOWN = [
     "X = threading.Lock()",
@@ -157,6 +185,10 @@ UNKNOWN = [
     "def run():\n import broken",
     "import inspect\ndef run(): return inspect.getsource(run)",
     "X = new_dag('not_loaded')",
+    "from airflow.configuration import import_string as load\ndef run(): return load('later.get')",
+    "def run():\n import site\n site.addsitedir('vendor')\n import not_installed_here",
+    "def run(task, **context): return task.render_template('a.sql', context)",
+    "def run(name, **context): Mail(f'{name}.html')(context)",
 ]
 
 
@@ -218,15 +250,21 @@ def test_what_a_file_changes_in_its_process(monkeypatch, tmp_path):
     side_effects, module = SideEffects(), ModuleType("patching")
     module.__file__ = str(tmp_path / "patching.py")
     exec("def send(): pass\nclass Own: pass", vars(module))
+    monkeypatch.setattr(textwrap.TextWrapper, "table", {"a": textwrap.indent}, raising=False)
+    monkeypatch.setattr(logging.getLogger("textwrap"), "handlers", [logging.StreamHandler()])
     monkeypatch.setitem(sys.modules, "patching", module)
     assert side_effects.found() == {}
     monkeypatch.setattr(textwrap, "fill", module.send)
     monkeypatch.setattr(textwrap, "Own", module.Own, raising=False)
     monkeypatch.setattr(textwrap.TextWrapper, "width", property(module.send), raising=False)
+    monkeypatch.setitem(textwrap.TextWrapper.table, "b", module.send)
+    monkeypatch.setattr(logging.getLogger("textwrap"), "filters", [module.send])
+    monkeypatch.setattr(logging.getLogger("etl"), "handlers", [logging.StreamHandler()])
     monkeypatch.setenv("WAREHOUSE", "large")
     monkeypatch.chdir(tmp_path)
     assert side_effects.found().keys() == {
-        *(f"change to textwrap.{name}" for name in ("fill", "Own", "TextWrapper.width")),
+        *(f"change to textwrap.{name}" for name in ("fill", "Own", "TextWrapper.width", "TextWrapper.table")),
+        *(f"handlers and filters of the logger {name}" for name in ("textwrap", "etl")),
         *("environment variable WAREHOUSE", "working folder"),
     }
 

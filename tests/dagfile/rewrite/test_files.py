@@ -99,7 +99,7 @@ def test_a_loop_whose_second_dag_comes_from_another_file(shaper, dag_file, tmp_p
 
 
 LOOPS = """
-import itertools, threading
+import functools, itertools, threading
 
 def make(dag_id, *values):
     with DAG(dag_id, start_date=START, schedule=None):
@@ -118,6 +118,10 @@ for name in "ab":  # would change
 make("after", total)
 for name in []:  # made none
     make(f"none_{name}")
+registry = functools.lru_cache(None)(lambda: [])
+for name in "ab":  # would change cached_a
+    registry().append(name)
+    make(f"cached_{name}", registry)
 """
 UNSURE_LOOPS = """
 for name in "ab":  # holds a _thread.lock
@@ -137,6 +141,7 @@ def test_only_the_loops_that_run_the_same_on_each_worker_are_changed(shaper, dag
     assert reasons.keys() == {number for number, outcome in loops.items() if outcome not in ("", "rewritten")}
     assert [reason for number, reason in reasons.items() if loops[number] not in reason] == []
     assert run.out.count("continue" if flags else " in needed_dags(") == list(loops.values()).count("rewritten")
+    assert "What those rounds write to files or set in a library was not compared." in run.err
 
 
 def test_a_standalone_guard_is_not_offered_where_an_earlier_dag_cannot_be_compared(shaper, dag_file):

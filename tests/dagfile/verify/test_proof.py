@@ -85,6 +85,20 @@ def test_direct_edges_are_compared_where_they_matter(reason):
     assert messages(with_shortcut, with_shortcut) == []
 
 
+@pytest.mark.parametrize("reader", [lambda dag: dag.task_ids[0], lambda **c: len(c["dag"].tasks), "{{ dag.tasks }}"])
+def test_code_that_reads_a_changed_list_of_tasks_is_named(reader):
+    before, after = (dag(edges, c={"op_args": [reader]}) for edges in ("a b c", "b a c"))
+    assert [place.task_id for place in proof(before, after).not_compared] == ["c"]
+    assert proof(before, before).not_compared == proof(dag("a b c"), dag("b a c")).not_compared == []
+
+
+def test_a_task_that_has_left_a_group_is_named():
+    outer, nested = dag("a"), dag("a")
+    outer.tasks["a"].groups, nested.tasks["a"].groups = ["g"], ["g", "part"]
+    assert proof(outer, nested).not_compared == []
+    assert [place.argument for place in proof(nested, outer).not_compared] == ["the group part"]
+
+
 def test_an_edge_beside_a_longer_path_does_not_matter_otherwise():
     chain, with_shortcut = dag("a>b>c"), dag("a>b>c a>c")
     assert messages(chain, with_shortcut) == messages(with_shortcut, chain) == []
