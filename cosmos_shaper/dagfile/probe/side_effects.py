@@ -44,7 +44,7 @@ class SideEffects:
             if logger.name.partition(".")[0] in libraries:  # a library sets up its own logger when it is imported
                 added = [hook for hook in added if _home_of(hook) in own or _home_of(type(hook)) in own]
             if added:
-                effects[f"handlers and filters of the logger {logger.name}"] = added
+                effects[f"change to the logger {logger.name}"] = added
         return effects
 
 

@@ -264,7 +264,7 @@ def test_what_a_file_changes_in_its_process(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     assert side_effects.found().keys() == {
         *(f"change to textwrap.{name}" for name in ("fill", "Own", "TextWrapper.width", "TextWrapper.table")),
-        *(f"handlers and filters of the logger {name}" for name in ("textwrap", "etl")),
+        *(f"change to the logger {name}" for name in ("textwrap", "etl")),
         *("environment variable WAREHOUSE", "working folder"),
     }
 
