@@ -61,4 +61,7 @@ def ancestry(node: Node) -> list[Node]:
 
 
 def in_mapped_group(node: Node) -> bool:
-    return any(isinstance(group, MappedTaskGroup) for group in ancestry(node))
+    member: Node | None = node
+    while member is not None and not isinstance(member, MappedTaskGroup):
+        member = member.task_group
+    return member is not None
