@@ -175,5 +175,7 @@ def test_a_manual_run_waits_for_the_last_run_before_it(market):
 
 
 def test_every_worker_built_one_task(market):
-    logs = list(market.live.home.glob("logs/dag_id=*/*/*/*.log"))
-    assert logs and [log for log in logs if "Built 1 of this DAG's tasks" not in log.read_text()] == []
+    notes = market.notes("tasks")
+    logged = {folder.name.removeprefix("task_id=") for folder in market.live.home.glob("logs/dag_id=*/*/*")}
+    assert logged and {note["task_id"] for note in notes} == logged
+    assert [note for note in notes if note["tasks"] != [note["task_id"]]] == []

@@ -2,6 +2,7 @@
 
 import json
 import os
+from operator import attrgetter
 from pathlib import Path
 
 import cosmos
@@ -14,6 +15,7 @@ from cosmos_shaper.runtime.compat import DAG
 WORK = Path(os.environ["E2E_WORK"])
 PROJECT, PLAN = WORK / "market", WORK / "market.plan"
 HOURS_BACK = {"dev_twice": 36, "dev_daily": 48, "dev_berlin": 72}
+built_beside = attrgetter("dag.task_dict")  # a callback that named it would get the full DAG
 
 
 def note(context, **facts):
@@ -28,6 +30,10 @@ def note_models(project_dir, context):
     note(context, built=[result["unique_id"].split(".")[2] for result in results if result["status"] == "success"])
 
 
+def note_tasks(context):
+    note(context, tasks=list(built_beside(context["task"])))
+
+
 def note_error(context):
     note(context, error=str(context.get("exception")))
 
@@ -39,7 +45,7 @@ for planned in planned_dags(PLAN, dag_id_prefix="dev_"):
         schedule=planned.schedule,
         start_date=start.in_timezone(planned.timezone or "UTC"),
         catchup=True,
-        default_args={"on_failure_callback": note_error},
+        default_args={"on_failure_callback": note_error, "on_execute_callback": note_tasks},
     ):
         DbtLayers(
             PLAN,
