@@ -100,6 +100,10 @@ def is_marker(value: Any) -> bool:
     return kind is object or not (is_from_library(kind) or _has_native_state(kind) or fields_of(value))
 
 
+def renders_mark(extensions: Sequence[str]) -> str:
+    return " ".join([RENDERS, *extensions])
+
+
 def is_logger(kind: type) -> bool:
     return issubclass(kind, logging.Logger) or str(kind.__module__).startswith("structlog.")
 
@@ -156,7 +160,7 @@ def _definition(value: Any, kind: type) -> Contents | None:
 
 def _class(value: Any, kind: type) -> Contents:
     is_notifier = any(base.__name__ == "BaseNotifier" for base in value.__mro__)
-    doubts = [" ".join([RENDERS, *getattr(value, "template_ext", ())])] if is_notifier else []
+    doubts = [renders_mark(getattr(value, "template_ext", ()))] if is_notifier else []
     if is_from_library(value):
         patches = patches_of(value)
         return _record(_name_of(value), patches, doubts) if patches else Contents(_name_of(value), doubts=doubts)

@@ -6,15 +6,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.contents import contents_of
-from cosmos_shaper.dagfile.probe.walk import LITERALS
+from cosmos_shaper.dagfile.probe.walk import LITERALS, Walk
 from cosmos_shaper.runtime.templates import files_named_by
 
 
-def files_rendered_by(value: Any, extensions: tuple[str, ...], dag: Any) -> tuple[dict[str, str | None], list[str]]:
-    """Any text that it reaches may be the name. One that ends as a file does and names none is part of a name."""
-    sources, doubts = files_named_by(_strings_in(value), extensions, dag)
-    is_unknown = doubts or None in sources.values()
-    return sources, ["may render a file whose name is known only when it runs"] if is_unknown else []
+def files_rendered_by(
+    value: Any, text: str, marks: set[str], dag: Any, walk: Walk
+) -> tuple[dict[str, str | None], list[str]]:
+    """Any string that it reaches may be the name. One that ends as a file does and names none is part of a name."""
+    extensions = tuple(sorted(extension for mark in marks for extension in mark.split()[1:]))
+    key = (text, extensions, id(dag))  # thousands of tasks may share one notifier
+    if key not in walk.rendered:
+        sources, doubts = files_named_by(_strings_in(value), extensions, dag)
+        is_unknown = doubts or None in sources.values()
+        walk.rendered[key] = sources, ["may render a file whose name is known only when it runs"] if is_unknown else []
+    return walk.rendered[key]
 
 
 def _strings_in(value: Any) -> Iterator[str]:

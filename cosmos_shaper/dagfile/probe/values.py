@@ -6,7 +6,7 @@ import re
 from functools import lru_cache, partial
 from typing import Any
 
-from cosmos_shaper.dagfile.probe.contents import RENDERS, fields_of, is_logger, patches_of
+from cosmos_shaper.dagfile.probe.contents import RENDERS, fields_of, is_logger, patches_of, renders_mark
 from cosmos_shaper.dagfile.probe.origins import is_from_library
 from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
 from cosmos_shaper.dagfile.probe.walk import LITERALS, READS_GROUP, READS_NEIGHBOURS, READS_TASKS, Walk
@@ -107,7 +107,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             continue
         texts[name], found = walk.describe(value)
         if name == "python_callable" and task is not None and task.template_ext and task.operator_name.startswith("@"):
-            found |= {" ".join([RENDERS, *task.template_ext])}  # as `@task.bash` does with what the function returns
+            found |= {renders_mark(task.template_ext)}  # as `@task.bash` does with what the function returns
         if not found:
             continue
         reads |= found
@@ -115,11 +115,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             texts["its groups"], more = walk.describe(enclosing_groups(task)[1:])
             found |= more
         if renders := {mark for mark in found if mark.startswith(RENDERS)}:
-            extensions = tuple(sorted(extension for mark in renders for extension in mark.split()[1:]))
-            key = (texts[name], extensions, id(dag))  # thousands of tasks may share one notifier
-            if key not in walk.rendered:
-                walk.rendered[key] = files_rendered_by(value, extensions, dag)
-            sources, unknown = walk.rendered[key]
+            sources, unknown = files_rendered_by(value, texts[name], renders, dag, walk)
             texts[f"the template files of {name}"] = walk.describe(sources).text
             found = found.difference(renders).union(unknown)
         if reasons := sorted(found - {READS_NEIGHBOURS, READS_GROUP, READS_TASKS}):
