@@ -21,7 +21,7 @@ class Task(Struct):
     reads_neighbours: bool = False
     reads_tasks: bool = False
     is_branch: bool = False
-    is_setup: bool = False
+    is_teardown: bool = False
     groups: list[str] = []  # outermost first
     starts: float | None = None
     ends: float | None = None

@@ -13,8 +13,9 @@ EXACT_RULES = frozenset(
         *("none_failed_min_one_success", "none_skipped", "one_done", "one_success"),
     }
 )
-# A buffer in a setup's scope fails or is skipped with it. Behind it, a task outside the scope would miss a success.
-RULES_THAT_COUNT = frozenset({"all_done_min_one_success", "none_failed_min_one_success", "one_done", "one_success"})
+# A buffer in a setup's scope ends as soon as that fails or is skipped. Only under these may a task outside the scope
+# follow it: any other would start early, or miss how its parents end.
+RULES_ACROSS_SCOPES = frozenset({"all_success", "always"})
 
 
 def buffer_pays(leaves: int, roots: int) -> bool:

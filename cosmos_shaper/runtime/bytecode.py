@@ -79,6 +79,13 @@ def names_in(function_code: CodeType) -> Names:
     return names
 
 
+def owners_of(attribute: str, code: CodeType) -> set[object]:
+    """The name or key before each read of the attribute: "task" for `task.owner` and `context["task"].owner`."""
+    loads = [step for step in _steps(code) if step.opname.startswith("LOAD_")]
+    reads = (index for index, step in enumerate(loads) if step.opname == "LOAD_ATTR" and step.argval == attribute)
+    return {loads[index - 1].argval for index in reads}
+
+
 def _steps(code: CodeType) -> list[dis.Instruction]:
     return [step for step in dis.get_instructions(code) if step.opname not in _PADDING]
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import gc
 import re
+import sys
 from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
-from types import CodeType, FunctionType, MethodType, ModuleType
+from operator import attrgetter, methodcaller
+from types import CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING
 
-from cosmos_shaper.runtime.bytecode import with_nested
+from cosmos_shaper.runtime.bytecode import owners_of, with_nested
 from cosmos_shaper.runtime.compat import DAG, DependencyMixin, TaskGroup
 from cosmos_shaper.runtime.slicing.watched import Watched
 from cosmos_shaper.runtime.templates import template_files
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 
 _UNREADABLE = object()  # it may hold any word
 _PLAIN = frozenset({int, float, bool, bytes, type(None)})
+_BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
+_RENDERS = frozenset({"render", "render_async", "render_template", "render_template_string"})
 
 
 class WordSearch:
@@ -45,14 +49,13 @@ class WordSearch:
             if value is _UNREADABLE:
                 yield None
             elif isinstance(value, str):
-                if "{{" in value or "{%" in value:
+                if "{" in value:  # a template, of Jinja or for `format`
                     yield value
             elif isinstance(value, CodeType):
-                for_getattr = [
-                    text for text in value.co_consts if isinstance(text, str) and re.fullmatch(r"\w+_\w+", text)
-                ]
-                yield " .".join(("", *value.co_names, *for_getattr))
+                yield _words_of(value)
                 pending += value.co_consts
+            elif isinstance(value, (attrgetter, methodcaller)):
+                yield repr(value).replace("'", ".")
             elif _holds_tasks(value):
                 yield "task_group"  # a loop over it needs no such word
             else:
@@ -67,6 +70,20 @@ def rendering_parts(task: Task) -> dict[str, object]:
     return {**parts, **sources, "an included file": _UNREADABLE if doubts else None}
 
 
+def _words_of(code: CodeType) -> str | None:
+    """None if it renders a template, which may come from anywhere."""
+    if not _RENDERS.isdisjoint(code.co_names):
+        return None
+    for_getattr = r"\w+_\w+" if _BY_NAME.isdisjoint(code.co_names) else r"[\w.]+"
+    words = [
+        *code.co_names,
+        *(text for text in code.co_consts if type(text) is str and re.fullmatch(for_getattr, text)),
+    ]
+    if "owner" in code.co_names and owners_of("owner", code) == {"task"}:
+        words.remove("owner")
+    return " .".join(("", *words))
+
+
 def _holds_tasks(value: object) -> bool:
     if isinstance(value, DependencyMixin):
         return isinstance(value, TaskGroup) or hasattr(value, "tasks_map")
@@ -74,29 +91,26 @@ def _holds_tasks(value: object) -> bool:
 
 
 def _members(value: object) -> list[object]:
-    if isinstance(value, ChainMap):
-        return list(value.maps)
-    if isinstance(value, dict):
+    if type(value) is dict:
         return list(value.values())
-    if isinstance(value, (list, tuple, set, frozenset)):
-        return list(value)
-    if isinstance(value, partial):
-        return [value.func, value.args, value.keywords]
-    if isinstance(value, MethodType):
-        return [value.__func__, value.__self__]
-    if isinstance(value, (staticmethod, classmethod)):
-        return [value.__func__]
-    if isinstance(value, property):
-        return [value.fget]
     if isinstance(value, FunctionType):
         return _read_by(value)
     if isinstance(value, ModuleType):
         return [] if is_installed(value.__name__) else list(vars(value).values())
     if isinstance(value, type):
         return [] if is_installed(value.__module__) else [*vars(value).values(), *value.__bases__]
-    if isinstance(value, (DAG, DependencyMixin)) or (is_installed(type(value).__module__) and not callable(value)):
+    if isinstance(value, (DAG, DependencyMixin)) or _is_a_library_s_own(value):
         return []
-    return [type(value), getattr(value, "__dict__", None)]  # such as a notifier
+    return [type(value), *gc.get_referents(value)]  # a container, a `partial`, a notifier, or any object of the user's
+
+
+def _is_a_library_s_own(value: object) -> bool:
+    """Such as a client or a logger, which lead to much of the process and call none of the user's code."""
+    module = str(type(value).__module__)
+    package = module.partition(".")[0]
+    if package in sys.stdlib_module_names:
+        return package == "logging"
+    return is_installed(module) and not (callable(value) or isinstance(value, (dict, list, tuple, set, ChainMap)))
 
 
 def _read_by(function: FunctionType) -> list[object]:

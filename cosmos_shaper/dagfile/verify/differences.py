@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cosmos_shaper.dagfile.loaded import Dag, Task
 from cosmos_shaper.dagfile.topology import Topology
-from cosmos_shaper.predict.buffers import EXACT_RULES, RULES_THAT_COUNT
+from cosmos_shaper.predict.buffers import EXACT_RULES, RULES_ACROSS_SCOPES
 
 
 class Difference(NamedTuple):
@@ -111,8 +111,10 @@ def _buffer_problem(dag: Dag, topology: Topology, task_id: str) -> str | None:
         return "has callbacks, inlets or outlets, so it does something of its own"
     if not buffer.may_follow_buffer and buffer.trigger_rule in EXACT_RULES:
         return "is a setup, a teardown or mapped"
-    if buffer.trigger_rule in RULES_THAT_COUNT and any(task.is_setup for task in dag.tasks.values()):
-        return f"has the trigger rule {buffer.trigger_rule}, which a setup task that fails would overrule"
+    if buffer.trigger_rule not in RULES_ACROSS_SCOPES:
+        for teardown in (key for key, task in dag.tasks.items() if task.is_teardown and topology.waits(key, task_id)):
+            if not all(topology.waits(teardown, child) for child in children):
+                return f"leads to the teardown {teardown}, so a setup that fails would end it for tasks that do not"
     if not _is_in_every_run(buffer, *([dag.tasks[key] for key in side] for side in (parents, children))):
         return "has a start_date or end_date that leaves it out of some runs"
     for parent in parents:

@@ -5,26 +5,28 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
-from cosmos_shaper.predict.buffers import RULES_THAT_COUNT
+from cosmos_shaper.predict.buffers import RULES_ACROSS_SCOPES
 from cosmos_shaper.runtime.user_code import WordSearch, rendering_parts
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
 from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges, keep_neutral
+from cosmos_shaper.runtime.wiring.groups import is_teardown
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import BufferSides, Dag, Task
 
-_NEIGHBOURS = r"\b({side}stream_(task_ids|list)|get_direct_relative\w+)\b"
+_NEIGHBOURS = r"\b({side}stream_(task_ids|list)|get_(direct|flat)_relative\w+)\b"
+_HOOKS = ("_pre_execute_hook", "_post_execute_hook")  # `skip_if` and `run_if` are among these
 
 
 def repair_buffers(dag: Dag, buffers: Mapping[str, BufferSides]) -> None:
     """A buffer takes the rule that all its tasks now have. A task that it no longer suits gets direct edges."""
-    has_setup = any(getattr(task, "is_setup", False) for task in dag.task_dict.values())
+    teardowns = list(filter(is_teardown, dag.task_dict.values()))
     for buffer_id, (leaves, roots) in buffers.items():
         if buffer_id in dag.task_dict:
-            _repair(dag.task_dict[buffer_id], leaves, roots, has_setup=has_setup)
+            _repair(dag.task_dict[buffer_id], leaves, roots, teardowns)
 
 
-def _repair(buffer: Task, leaves: Collection[str], roots: Collection[str], *, has_setup: bool) -> None:
+def _repair(buffer: Task, leaves: Collection[str], roots: Collection[str], teardowns: list[Task]) -> None:
     tasks = buffer.dag.task_dict
     children = [tasks[task_id] for task_id in buffer.downstream_task_ids if task_id in tasks]
     parents = [tasks[task_id] for task_id in buffer.upstream_task_ids if task_id in tasks]
@@ -33,13 +35,13 @@ def _repair(buffer: Task, leaves: Collection[str], roots: Collection[str], *, ha
         buffer.trigger_rule = children[0].trigger_rule
     keep_neutral(buffer, children)
     rule = buffer_rule(buffer)
-    if has_setup and rule in RULES_THAT_COUNT:
-        rule = None
+    outside = set() if rule in RULES_ACROSS_SCOPES else _outside_its_scopes(buffer, teardowns)
     for_parents, for_children = (WordSearch(_NEIGHBOURS.format(side=side)) for side in ("up", "down"))
     unsuited_roots = [
         child
         for child in children
-        if child.task_id in roots and (not rule or buffer_rule(child) != rule or _asks(child, for_parents))
+        if child.task_id in roots
+        and (not rule or buffer_rule(child) != rule or child.task_id in outside or _asks(child, for_parents))
     ]
     unsuited_leaves = [
         parent
@@ -58,12 +60,28 @@ def _repair(buffer: Task, leaves: Collection[str], roots: Collection[str], *, ha
         _remove(buffer)
 
 
+def _outside_its_scopes(buffer: Task, teardowns: list[Task]) -> set[str]:
+    """The buffer's children that do not lead to every teardown that it leads to."""
+    outside: set[str] = set()
+    for teardown in teardowns:
+        scope = teardown.get_flat_relative_ids(upstream=True)
+        if buffer.task_id in scope:
+            outside |= buffer.downstream_task_ids - scope
+    return outside
+
+
 def _asks(task: Task, search: WordSearch) -> bool:
-    """Whether the work of one of the file's own tasks names its neighbours, as to pull each parent's XCom."""
-    if task.__class__.__module__.partition(".")[0] in ("cosmos", "cosmos_shaper"):
-        return False
-    parts = [task.__class__, getattr(task, "python_callable", None), *rendering_parts(task).values()]
-    return any(map(search.finds_in, parts))
+    """Whether the task's work names its neighbours, as to pull each parent's XCom."""
+    if task.__class__.__module__.partition(".")[0] in ("cosmos", "cosmos_shaper"):  # there are thousands
+        parts = [getattr(task, name, None) for name in (*_HOOKS, *task.template_fields)]
+    else:
+        parts = [getattr(task, name, None) for name in (*_HOOKS, "__class__", "python_callable")]
+        parts += rendering_parts(task).values()
+    return any(map(search.finds_in, filter(_is_given, parts)))
+
+
+def _is_given(part: object) -> bool:
+    return part is not None and not (type(part) in (str, dict, list) and not part)
 
 
 def _remove(buffer: Task) -> None:

@@ -335,9 +335,12 @@ def test_a_task_that_no_worker_showed_is_named():
     assert proof(dag("a b"), after).not_compared == [("d", "b", "its worker's view", "was not loaded")]
 
 
-def test_a_buffer_that_counts_successes_may_not_stand_in_a_dag_with_a_setup():
-    special = {name: {"trigger_rule": "one_success"} for name in ("b", "buffer")}
-    before, after = dag("z>a>b", **special), dag("z>a>buffer>b", **special)
+@pytest.mark.parametrize(
+    ("rule", "more", "kinds"), [("none_failed", "", ["buffer"]), ("none_failed", "c>z", []), ("all_success", "", [])]
+)
+def test_a_buffer_may_not_carry_a_setup_s_failure_out_of_its_scope(rule, more, kinds):
+    special = {name: {"trigger_rule": rule} for name in ("b", "c", "buffer")}
+    before, after = dag(f"a>b>z a>c {more}", **special), dag(f"a>buffer>b>z buffer>c {more}", **special)
     assert messages(before, after) == []
-    after.tasks["z"].is_setup = True
-    assert [difference.kind for difference in proof(before, after).differences] == ["buffer"]
+    after.tasks["z"].is_teardown = True
+    assert [difference.kind for difference in proof(before, after).differences] == kinds

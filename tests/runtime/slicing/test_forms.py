@@ -74,9 +74,27 @@ WHOLE = [
     "marts = layers(on_failure_callback=lambda context: sorted(marts))[2].tasks_map",
     "class Counting(DAG):\n def size(self): return len(self.tasks)\n"
     "with new_dag(make=Counting) as dag: layers(on_failure_callback=lambda context: context['dag'].size())",
+    "layers(on_failure_callback=lambda context: print(context['task'].owner, context['dag'].owner))",
+    "layers(vars={'owners': '{{ dag.owner }}'})",
+    "layers(vars={'ids': \"{{ dag['task_ids'] }}\"})",
+    "layers(vars={'size': '{{ macros.team.size(dag) }}'})",
+    "layers(on_failure_callback=lambda c: c['dag'].get_template_env().get_template('size.j2').render(c))",
+    "text = 'blocked: {task.downstream_task_ids}'\nlayers(on_failure_callback=lambda c: text.format(**c))",
+    "layers(on_failure_callback=lambda context: getattr(context['dag'], 'tasks'))",
+    "import operator\nget = operator.attrgetter('task_ids')\nlayers(on_failure_callback=lambda c: get(c['dag']))",
+    "layers(on_failure_callback=lambda context: context['dag'].partial_subset(context['task'].task_id))",
+    "import types\nh = types.SimpleNamespace(size=lambda dag: dag.tasks)\nlayers(on_failure_callback=lambda c: h.size)",
+    "import typing\nclass Alert(typing.NamedTuple):\n def send(self, context): context['dag'].tasks\n"
+    "layers(on_failure_callback=Alert().send)",
+    "class Alert:\n @functools.cached_property\n def size(self): return self.dag.tasks\n"
+    "layers(on_failure_callback=lambda context: Alert())",
     *(["layers(inlets=['auto'])"] if IS_AIRFLOW_2 else []),
 ]
 SLICED = [
+    "layers(on_failure_callback=lambda c: print(c['task'].owner, c.get('task').owner, c['ti'].task.owner))",
+    "layers(vars={'owner': '{{ task.owner }} {{ macros.team.schema(dag.dag_id) }}'})",
+    "def get_task_url(context): return context['ti'].log_url\nlayers(on_failure_callback=lambda c: get_task_url(c))",
+    "import logging\nlog = logging.getLogger('alerts')\nlayers(on_failure_callback=lambda context: log.error(context))",
     "import own_alerts.deep\nlayers(on_failure_callback=lambda context: own_alerts.deep.greet())",
     "def alert(context):\n import json, no_such_module, yaml\nlayers(on_failure_callback=alert)",
     "class Counting(DAG):\n def size(self): return len(self.tasks)\n"

@@ -6,11 +6,13 @@ from datetime import datetime
 from random import Random
 
 import pytest
+from cosmos.operators.local import DbtRunLocalOperator
 
 from cosmos_shaper import connect
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
 from tests.support.dags import (
     AIRFLOW,
+    PROFILE,
     EmptyOperator,
     PythonOperator,
     buffers,
@@ -148,8 +150,8 @@ def test_a_task_that_names_its_neighbours_keeps_them():
 
 
 @pytest.mark.skipif(AIRFLOW < (2, 7), reason="setup tasks came with Airflow 2.7")
-@pytest.mark.parametrize(("rule", "count"), [("one_success", 0), ("all_done", 1)])
-def test_a_setup_s_scope_may_end_behind_only_some_of_the_roots(rule, count):
+@pytest.mark.parametrize("rule", ["one_success", "all_done", "none_failed", "none_skipped", "all_success"])
+def test_a_setup_s_scope_may_end_behind_only_some_of_the_roots(rule):
     with new_dag() as dag:
         first, second = tasks("a", 10), tasks("b", 10, trigger_rule=rule)
         connect(first, second)
@@ -157,7 +159,21 @@ def test_a_setup_s_scope_may_end_behind_only_some_of_the_roots(rule, count):
         setup >> first[0]
         second[0] >> EmptyOperator(task_id="teardown").as_teardown(setups=setup)
     dag.validate()
-    assert (len(buffers(dag)), len(parents(dag)["b1"])) == (count, 10)
+    behind = {task.task_id for task in second} if rule == "all_success" else {"b0"}
+    assert (dag.get_task(*buffers(dag)).downstream_task_ids, len(parents(dag)["b1"])) == (behind, 10)
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"vars": {"after": "{{ task.upstream_task_ids }}"}}, {"pre_execute": lambda c: importing(c["task"])}]
+)
+def test_a_dbt_task_that_names_its_neighbours_keeps_them(tmp_path, monkeypatch, arguments):
+    (tmp_path / "reads_parents.py").write_text("def parents_of(task): return task.upstream_task_ids")
+    monkeypatch.syspath_prepend(tmp_path)
+    with new_dag() as dag:
+        asking = DbtRunLocalOperator(task_id="asking", project_dir=".", profile_config=PROFILE, **arguments)
+        connect(first := tasks("a", 10), [asking, *tasks("b", 10)])
+    dag.validate()
+    assert (asking.upstream_task_ids, len(buffers(dag))) == ({task.task_id for task in first}, 1)
 
 
 def importing(task):
@@ -170,10 +186,11 @@ def importing(task):
     ("arguments", "macros"),
     [
         ({"python_callable": importing}, None),
+        ({"python_callable": print, "pre_execute": importing}, None),
         ({"python_callable": print, "op_args": ["{% include 'parents.j2' %}"]}, None),
         ({"python_callable": print, "op_args": ["{{ parents(task) }}"]}, {"parents": lambda task: task.upstream_list}),
     ],
-    ids=["import", "file", "macro"],
+    ids=["import", "hook", "file", "macro"],
 )
 def test_a_task_that_names_its_neighbours_elsewhere_keeps_them(tmp_path, monkeypatch, arguments, macros):
     (tmp_path / "reads_parents.py").write_text("def parents_of(task): return task.upstream_task_ids")
