@@ -44,7 +44,7 @@ def rewrite(
                 raise
             loaded = None
             print("This Python has no Airflow, so the file was not run, nor its imports followed.", file=sys.stderr)
-        result = driver.rewrite(module, loaded, child, dag_file, standalone=standalone)
+        result = driver.rewrite(source, module, loaded, child, dag_file, standalone=standalone)
     if write and result.new != result.old:
         if read_bytes(dag_file) != source:
             raise InputError(f"{dag_file} changed while it was being rewritten, so it was left alone. Try again.")

@@ -1,5 +1,7 @@
 """How Cosmos names a node's tasks. The planner reads it forwards, a worker backwards."""
 
+from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
+
 import re
 
 MAX_TASK_ID = 250

@@ -265,7 +265,16 @@ def _changeable_results(function: Any) -> list[Any]:
     held = [part for part in gc.get_referents(function) if part is not vars(function)]
     cache = [part for part in held if type(part) is dict][-1]
     results = cache.values() if function.cache_info().maxsize is None else (part for part in held if part is not cache)
-    return [result for result in results if type(result).__hash__ is None or not is_from_library(type(result))]
+    return list(filter(_may_change, results))
+
+
+def _may_change(value: Any) -> bool:
+    kind = type(value)
+    if issubclass(kind, (tuple, frozenset)):
+        return any(map(_may_change, value))
+    if value is None or kind is object or issubclass(kind, (type, types.FunctionType)):  # also the cache's own parts
+        return False
+    return kind.__hash__ in (None, object.__hash__) or not is_from_library(kind)
 
 
 def _is_idle(field: Any) -> bool:

@@ -72,7 +72,7 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     compares = request["compare"]
     if compares:
         gc.disable()  # the walk keeps all that it makes, and this process ends soon
-    walk = Walk(request["stand_ins"], dags) if compares else None
+    walk = Walk(request["stand_ins"], dags, target.dag_id if target else None) if compares else None
     changed = side_effects.found() if compares else {}
     found["parts"] = walk.parts if walk else {}
     if target:

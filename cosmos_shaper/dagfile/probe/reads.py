@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,7 +16,7 @@ from weakref import WeakKeyDictionary
 
 from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
 from cosmos_shaper.dagfile.probe.side_effects import SideEffects
-from cosmos_shaper.runtime.bytecode import Import, Names, names_in
+from cosmos_shaper.runtime.bytecode import Import, Names, names_in, with_nested
 
 _LOOKS_UP_BY_NAME = frozenset(
     {
@@ -73,6 +74,8 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
             values.update(_follow(name, function.__globals__[name], attributes))
         elif name in vars(builtins) and (name not in _BUILT_IN or _matters_in_library(vars(builtins)[name])):
             values[name] = vars(builtins)[name]
+    if names.attributes & {"query", "eval"}:
+        values.update(_named_in_queries(function))
     if any(value is sys.modules for value in values.values()):
         values = {name: value for name, value in values.items() if value is not sys.modules}
         doubts.append("looks up code in sys.modules")
@@ -80,6 +83,14 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
         if names.attributes & readers or words & readers - {attribute}:
             values[f"every {attribute}"] = _everywhere(attribute, function)
     return values, doubts
+
+
+def _named_in_queries(function: FunctionType) -> Iterator[tuple[str, Any]]:
+    """pandas takes `@name` from its caller's variables."""
+    texts = (text for code in with_nested(function.__code__) for text in code.co_consts if type(text) is str)
+    for name in re.findall(r"@(\w+)", " ".join(texts)):
+        if name in function.__globals__:
+            yield name, function.__globals__[name]
 
 
 def _follow(name: str, value: Any, attributes: Sequence[str]) -> Iterator[tuple[str, Any]]:

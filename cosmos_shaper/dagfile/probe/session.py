@@ -24,6 +24,7 @@ from airflow.providers_manager import ProvidersManager
 from cosmos_shaper.dagfile.probe.database import create_tables
 from cosmos_shaper.dagfile.probe.parse import Target, parse
 from cosmos_shaper.dagfile.probe.stopwatch import cpu_seconds
+from cosmos_shaper.predict.naming import is_counted
 
 _MOST_WORKERS_A_DAG = 6
 
@@ -85,7 +86,7 @@ def answer(request: dict[str, Any], setting: dict[str, Any]) -> dict[str, Any]:
 def _whole_dag_workers(request: dict[str, Any], dag: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """One is enough, unless it lacks some tasks: those may still be there on their own workers."""
     _show_progress(request, f"Rendering {dag['dag_id']} as on its worker")
-    unseen = sorted(dag["tasks"])
+    unseen = sorted(dag["tasks"], key=lambda task_id: (is_counted(task_id), task_id))  # such a worker skips no DAG
     for _ in range(min(len(unseen), _MOST_WORKERS_A_DAG)):
         worker = _worker(request, Target(dag["dag_id"], unseen[0], is_whole=True))
         yield worker

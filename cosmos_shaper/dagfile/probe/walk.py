@@ -18,9 +18,13 @@ _NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative")
 # Nor is this: the task's groups are then among its arguments.
 READS_GROUP = "reads its group"
 _GROUP = re.compile(r"LOAD_ATTR task_group\b|task\.task_group\b")
-# Nor this: it is named only where the DAG's list of tasks has changed.
+# Nor this: it is named only where the DAG's tasks or edges have changed.
 READS_TASKS = "reads its DAG's tasks"
-_TASKS = re.compile(r"dag(\.|'[^.]{0,24}'LOAD_ATTR )(tasks|task_ids|task_dict)\b")
+_TASKS = re.compile(
+    r"(LOAD_(ATTR|METHOD) (NULL\|self \+ )?|(dag|dag_run|task|task_group)\.)"
+    r"(tasks|task_ids|task_dict|task_count|tasks_map|get_task|has_task|get_task_instances|get_flat_relative\w+"
+    r"|children|roots|leaves|get_roots|get_leaves|topological_sort|partial_subset)\b"
+)
 _LONGEST_PART = 200
 
 
@@ -46,9 +50,14 @@ class _Visit:
 class Walk:
     """A long text is kept in `parts` and stands as its digest, so a shared value is written once."""
 
-    def __init__(self, stand_ins: Mapping[str, str] | None = None, dags: Iterable[Any] = ()) -> None:
-        """`stand_ins` name each path that differs between two loads and means the same. `dags` are compared apart."""
-        self._dags = {id(dag) for dag in dags}
+    def __init__(
+        self, stand_ins: Mapping[str, str] | None = None, dags: Iterable[Any] = (), running: str | None = None
+    ) -> None:
+        """`stand_ins` name each path that differs between two loads and means the same.
+
+        `dags` are compared apart. On a worker, only the one that is `running` is.
+        """
+        self._dags, self._running = {id(dag) for dag in dags}, running
         self._marker_names: dict[int, str] = {}
         self._modules_searched = 0
         self.parts: dict[str, str] = {}
@@ -101,6 +110,10 @@ class Walk:
         contents = contents_of(value)
         if contents.dag is not None and id(contents.dag) not in self._dags:
             return contents._replace(doubts=[f"reaches the DAG {contents.dag.dag_id}, which Airflow does not load"])
+        if contents.dag is not None and self._running not in (None, contents.dag.dag_id):
+            return contents._replace(
+                doubts=[f"reaches the DAG {contents.dag.dag_id}, which a worker may build in part"]
+            )
         if contents.is_marker:
             if self._modules_searched != len(sys.modules):
                 self._marker_names, self._modules_searched = marker_names(), len(sys.modules)
@@ -123,7 +136,7 @@ class Walk:
             doubts |= {READS_NEIGHBOURS}
         if "task_group" in text and _GROUP.search(text):
             doubts |= {READS_GROUP}
-        if ("LOAD_ATTR task" in text or "dag.task" in text) and _TASKS.search(text):
+        if ("LOAD_" in text or "{{" in text or "{%" in text) and _TASKS.search(text):
             doubts |= {READS_TASKS}
         return Described(text, doubts)
 

@@ -11,7 +11,7 @@ from cosmos_shaper.dagfile import joins
 from cosmos_shaper.dagfile.child import Child
 from cosmos_shaper.dagfile.loaded import Loaded
 from cosmos_shaper.dagfile.rewrite.buffers import add_buffers
-from cosmos_shaper.dagfile.rewrite.edits import Edit, LeftAlone, Rewritten
+from cosmos_shaper.dagfile.rewrite.edits import Edit, LeftAlone, Rewritten, encoded
 from cosmos_shaper.dagfile.rewrite.imports import first_use_of_cosmos, swap_imports
 from cosmos_shaper.dagfile.rewrite.loops import loop_left_alone, skip_other_dags
 from cosmos_shaper.dagfile.rewrite.trial import Trial, dags_of
@@ -19,6 +19,12 @@ from cosmos_shaper.dagfile.verify.comparison import NotCompared
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.files import read_bytes
 from cosmos_shaper.limits import MAX_SOURCE_NESTING
+
+# By the number of DAGs that a loop made.
+_UNTESTED = (
+    "it made none here, so no run could test it",
+    "it made only one here, so no run could skip a round. Set the Variables or environment that give its items",
+)
 
 
 class Rewrite(NamedTuple):
@@ -63,34 +69,37 @@ def parse_source(source: bytes, name: str) -> cst.Module:
         ) from None
 
 
-def rewrite(module: cst.Module, loaded: Loaded | None, child: Child, name: str, *, standalone: bool) -> Rewrite:
+def rewrite(
+    source: bytes, module: cst.Module, loaded: Loaded | None, child: Child, name: str, *, standalone: bool
+) -> Rewrite:
     """Only the edits that a run shows to be harmless. Without Airflow nothing runs, and only imports change."""
 
     def source_without(edits: Collection[Edit]) -> bytes:
-        return _encoded(_edited(module, loaded, edits, standalone=standalone).module)
+        return encoded(_edited(module, loaded, edits, standalone=standalone).module, module, source)
 
     proposed = _edited(module, loaded, (), standalone=standalone)
-    made_dags = [edit for edit in proposed.edits if edit.kind != "loop" or (loaded and dags_of(edit, loaded))]
-    refused = {edit: "it made none here, so no run could test it" for edit in proposed.edits if edit not in made_dags}
+    counts = {edit: len(dags_of(edit, loaded)) if loaded else 0 for edit in proposed.edits if edit.kind == "loop"}
+    refused = {edit: _UNTESTED[count] for edit, count in counts.items() if count < len(_UNTESTED)}
+    testable = [edit for edit in proposed.edits if edit not in refused]
     not_compared: list[NotCompared] = []
-    if loaded and made_dags:
+    if loaded and testable:
         trial = Trial(
             child,
             name,
-            module.bytes,
+            source,
             loaded,
             lambda kept: source_without({*proposed.edits} - {*kept}),
             standalone=standalone,
         )
-        refused |= trial.harmful(made_dags)
+        refused |= trial.harmful(testable)
         not_compared = trial.not_compared
     left_alone = [*proposed.left_alone, *(_refusal(*pair, standalone=standalone) for pair in refused.items())]
     if loaded and not standalone:
         left_alone += _beyond_imports(loaded)
     left_alone.sort(key=lambda place: (place.file or "", place.line))
-    data = source_without(refused) if refused else _encoded(proposed.module)
+    data = source_without(refused) if refused else encoded(proposed.module, module, source)
     loops = [edit.line for edit in proposed.edits if edit.kind == "loop" and edit not in refused]
-    return Rewrite(module.code, data.decode(module.encoding), data, left_alone, not_compared, loops)
+    return Rewrite(source.decode(module.encoding), data.decode(module.encoding), data, left_alone, not_compared, loops)
 
 
 def _edited(module: cst.Module, loaded: Loaded | None, without: Collection[Edit], *, standalone: bool) -> Rewritten:
@@ -104,11 +113,6 @@ def _edited(module: cst.Module, loaded: Loaded | None, without: Collection[Edit]
     airflow = loaded.airflow if standalone and loaded else None
     second = skip_other_dags(first.module, module, origins, standalone_for=airflow, without=without)
     return Rewritten(second.module, [*first.left_alone, *second.left_alone], [*first.edits, *second.edits])
-
-
-def _encoded(module: cst.Module) -> bytes:
-    """A letter that the file's encoding lacks came from an escape in a string, and becomes one again."""
-    return module.code.encode(module.encoding, errors="backslashreplace")
 
 
 def _refusal(edit: Edit, reason: str, *, standalone: bool) -> LeftAlone:

@@ -1,6 +1,7 @@
 """What every rewrite returns, and the edits that several of them need."""
 
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
 import libcst as cst
@@ -72,3 +73,16 @@ def unused_name(name: str, module: cst.Module) -> str:
     while name in used:
         name += "_"
     return name
+
+
+def encoded(edited: cst.Module, original: cst.Module, source: bytes) -> bytes:
+    """Lines that no edit touched keep the source's bytes, which LibCST does not always give back."""
+    # A letter that the file's encoding lacks came from an escape in a string, and becomes one again.
+    new = edited.code.encode(edited.encoding, errors="backslashreplace")
+    if original.bytes == source:
+        return new
+    source_lines, old_lines, lines = (data.splitlines(keepends=True) for data in (source, original.bytes, new))
+    if len(source_lines) == len(old_lines):
+        for old_start, start, size in SequenceMatcher(None, old_lines, lines, autojunk=False).get_matching_blocks():
+            lines[start : start + size] = source_lines[old_start : old_start + size]
+    return b"".join(lines)

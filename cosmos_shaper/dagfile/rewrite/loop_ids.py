@@ -5,7 +5,9 @@ import copy
 from collections.abc import Iterator, Mapping, Sequence
 
 _MAKERS = frozenset({"DAG", "DbtDag", "dag"})
-_PURE_CALLS = frozenset({"str", "format", "get", "join", "lower", "upper", "replace", "strip", "removesuffix"})
+_PURE_CALLS = frozenset(
+    {"str", "format", "get", "join", "lower", "upper", "replace", "strip", "removesuffix", "removeprefix", "split"}
+)
 _Functions = Mapping[str, ast.FunctionDef]
 
 
@@ -138,9 +140,13 @@ def _stored(nodes: Sequence[ast.AST]) -> set[str]:
             stored.add(node.arg)
         elif isinstance(node, ast.FunctionDef):
             stored.add(node.name)
-        if not isinstance(node, ast.FunctionDef) or _makers(node.body, {}):
+        if not isinstance(node, ast.FunctionDef | ast.Lambda) or _makers(_statements(node), {}):
             pending += ast.iter_child_nodes(node)
     return stored
+
+
+def _statements(function: ast.FunctionDef | ast.Lambda) -> Sequence[ast.AST]:
+    return [function.body] if isinstance(function, ast.Lambda) else function.body
 
 
 def _count_stores(name: str, body: Sequence[ast.stmt]) -> int:

@@ -9,9 +9,13 @@ from cosmos_shaper.dagfile.rewrite.edits import Edit, LeftAlone, Rewritten, firs
 from cosmos_shaper.dagfile.rewrite.loop_ids import Unproven, dag_id_of, makes_dags, substituted
 
 _RUNNING_DAG = """
-# The DAG whose task a worker is about to run. A running task that loads this file needs all of them.
+# The DAG whose task a worker is about to run. A running task, or a file that imports this one, needs them all.
 {name} = (
-    get_parsing_context().dag_id if get_parsing_context().task_id and "AIRFLOW_CTX_TASK_ID" not in os.environ else None
+    get_parsing_context().dag_id
+    if get_parsing_context().task_id
+    and "AIRFLOW_CTX_TASK_ID" not in os.environ
+    and __name__.split(".")[-1] + ".py" != os.path.basename(__file__)
+    else None
 )"""
 
 

@@ -100,6 +100,9 @@ class Comparison:
             else:
                 expected = old_view if old_view and worker.task_id in old_view.tasks else news[worker.dag_id]
                 yield from self._on_worker(worker, expected, found)
+                for task_id in sorted(found.tasks.keys() - expected.tasks.keys() - news[worker.dag_id].tasks.keys()):
+                    message = f"{_where(worker)}: the DAG has a task {task_id}, which the scheduler's lacks."
+                    yield Difference("worker", worker.dag_id, task_id, message)
         tried = {worker.dag_id for worker in after.workers if worker.is_whole}
         seen = {(worker.dag_id, key) for worker in after.workers if (view := _built(worker)) for key in view.tasks}
         for dag_id in sorted(tried - {difference.dag_id for difference in self.differences}):
@@ -112,9 +115,11 @@ class Comparison:
 
     def _on_worker(self, worker: Worker, expected: Dag, found: Dag) -> Iterator[Difference]:
         differences = list(self._changed_tasks(expected, found))
-        if worker.is_whole and expected.tasks.keys() <= found.tasks.keys():
+        if worker.is_whole:
+            self._not_compared |= dict.fromkeys(_readers_of_changed_tasks(expected, found))
             try:
-                differences += changed_order(expected, found)
+                differences += changed_neighbours(expected, found)
+                differences += changed_order(expected, found) if expected.tasks.keys() <= found.tasks.keys() else ()
             except Cycle as cycle:
                 differences.append(Difference("order", worker.dag_id, None, str(cycle)))
         known = set(self.differences)
@@ -160,10 +165,15 @@ def dags_by_id(parse: Parse) -> dict[str, Dag]:
 
 
 def _readers_of_changed_tasks(old: Dag, new: Dag) -> Iterator[NotCompared]:
-    if list(old.tasks) != list(new.tasks):
-        owners: list[tuple[str | None, Dag | Task]] = [(None, new), *new.tasks.items()]
-        for task_id in (key for key, owner in owners if owner.reads_tasks):
-            yield NotCompared(old.dag_id, task_id, "its code", "reads the DAG's list of tasks, which has changed")
+    owners: list[tuple[str | None, Dag | Task]] = [(None, new), *new.tasks.items()]
+    readers = [key for key, owner in owners if owner.reads_tasks]
+    if readers and _layout(old) != _layout(new):
+        for task_id in readers:
+            yield NotCompared(old.dag_id, task_id, "its code", "reads the DAG's tasks or edges, which have changed")
+
+
+def _layout(dag: Dag) -> list[tuple[str, set[str], list[str]]]:
+    return [(task_id, set(task.downstream), task.groups) for task_id, task in dag.tasks.items()]
 
 
 def _left_groups(old: Dag, new: Dag) -> Iterator[NotCompared]:

@@ -143,6 +143,9 @@ CHANGED = [
     "def t(a): pass\nt.expand(a=[1])",
     "@functools.lru_cache(None)\ndef X(): return {}\nX()['a'] = 'WORD'",
     "class A: pass\n@functools.lru_cache(2)\ndef X(key): return A()\nX(1).a = 'WORD'",
+    "@functools.lru_cache(2)\ndef X(): return {}, []\nX()[1].append('WORD')",
+    "@functools.lru_cache(None)\ndef X(): return json.JSONEncoder()\nX().indent = 'WORD'",
+    "REGIONS = 'WORD'\ndef run(frame): return frame.query('region in @REGIONS')",
 ]
 if AIRFLOW >= (2, 9):
     CHANGED += [

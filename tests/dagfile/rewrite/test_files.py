@@ -1,6 +1,7 @@
 """Rewrites of files that really run, each proved by `verify`."""
 
 import re
+import runpy
 import shutil
 
 import pytest
@@ -122,12 +123,32 @@ registry = functools.lru_cache(None)(lambda: [])
 for name in "ab":  # would change cached_a
     registry().append(name)
     make(f"cached_{name}", registry)
+for name in ["dev"]:  # made only one
+    make(f"single_{name}")
+for name in ["a.yml", "b.yml"]:  # rewritten
+    make(f"bound_{name.split('.')[0]}", lambda name=name: name)
+is_first = True
+for name in "ab":  # which the scheduler's lacks
+    with DAG(f"first_{name}", start_date=START, schedule=None):
+        PythonOperator(task_id="load", python_callable=print)
+        if is_first:
+            PythonOperator(task_id="create_schema", python_callable=print)
+    is_first = False
+port = 0
+for name in "ab":  # would change detached_b
+    port += 1
+    with DAG(f"detached_{name}", start_date=START, schedule=None):
+        PythonOperator(task_id="detached_0_test", python_callable=print)
+        PythonOperator(task_id="load", python_callable=print, op_args=[port])
 """
 UNSURE_LOOPS = """
 for name in "ab":  # holds a _thread.lock
     make(f"opaque_{name}", threading.Lock())
 for name in "ab":  # changes at every parse
     make(f"clock_{name}", datetime.now())
+controller = DAG("controller", start_date=START, schedule=None)
+for name in "ab":  # which a worker may build in part
+    make(f"controlled_{name}", controller)
 """
 
 
@@ -179,6 +200,24 @@ def test_an_escape_stays_one_and_a_large_import_is_not_read(shaper, tmp_path):
     )
     assert shaper("rewrite", path, "--write").code == 0
     assert "in needed_dags(('ab'), key=lambda x: 'caf\\xe9' + x):" in path.read_text("ascii")
+
+
+def test_lines_that_no_edit_touches_keep_their_bytes(shaper, tmp_path):
+    path, rest = tmp_path / "dag.py", b"try: pass\nexcept (KeyError) : pass\n"
+    path.write_bytes(rest)
+    assert (shaper("rewrite", path, "--write").out, path.read_bytes()) == ("", rest)
+    path.write_bytes(b"from cosmos import DbtDag\n" + rest)
+    assert shaper("rewrite", path, "--write").code == 0
+    assert path.read_bytes() == b"from cosmos_shaper import DbtDag\n" + rest
+
+
+def test_a_file_that_imports_a_guarded_loop_gets_every_round(shaper, dag_file, monkeypatch):
+    path = dag_file("TABLES = []\nfor t in 'ab':\n    TABLES.append(t)\n    globals()[t] = DAG(t)\n", "ingest.py")
+    assert "continue" in shaper("rewrite", path, "--standalone", "--write").out
+    monkeypatch.setenv("_AIRFLOW_PARSING_CONTEXT_DAG_ID", "cleanup")
+    monkeypatch.setenv("_AIRFLOW_PARSING_CONTEXT_TASK_ID", "drop")
+    assert runpy.run_path(path, run_name="dags.ingest")["TABLES"] == ["a", "b"]
+    assert runpy.run_path(path, run_name="unusual_prefix_1_ingest")["TABLES"] == []
 
 
 def test_the_timeout_bounds_the_reading_of_the_source_too(shaper, tmp_path):
