@@ -159,6 +159,8 @@ class Parse(Struct):
     nodes: dict[str, tuple[str, list[str], str]] = {}  # kind, parents, path
     ephemeral: list[str] = []
     modules: list[str] = []  # the user's other files that it imported
+    read_paths: list[str] = []  # the files and folders that it read, if it is compared with another checkout's
+    unset_variables: list[str] = []  # those that it asked for, in words
     uses_shaper: bool = False
     is_discovered: bool = True  # Airflow's search for DAG files would pick it
     parts: dict[str, str] = {}  # the long texts that digests stand for in arguments

@@ -2,7 +2,8 @@
 
 from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from jinja2 import TemplateError, meta
@@ -20,7 +21,8 @@ def files_named_by(
     strings: Iterable[str], extensions: tuple[str, ...], dag: Any
 ) -> tuple[dict[str, str | None], list[str]]:
     """A name that no file has stands with None."""
-    texts = [text for text in strings if "{%" in text or text.endswith(extensions)]
+    has_own_syntax = bool(dag.jinja_environment_kwargs)
+    texts = [text for text in strings if has_own_syntax or "{%" in text or text.endswith(extensions)]
     if not texts:
         return {}, []
     environment = dag.get_template_env()
@@ -34,6 +36,12 @@ def files_named_by(
             names += _included_by(source or "", environment)
     doubts = ["include one whose name is known only when the task runs"] if None in names else []
     return dict(sorted(sources.items())), doubts
+
+
+def search_path_doubts(sources: Mapping[str, str | None], dag: Any) -> list[str]:
+    """A file that is not found may lie in a folder that exists only where the DAG is deployed."""
+    absent = [folder for folder in dag.template_searchpath or () if not os.path.isdir(folder)]
+    return [f"may lie in {absent[0]}, which is not here"] if absent and None in sources.values() else []
 
 
 def _templated_values(task: Any) -> list[Any]:
@@ -61,8 +69,10 @@ def _strings(values: list[Any]) -> Iterator[str]:
 
 
 def _included_by(text: str, environment: Any) -> list[str | None]:
+    starts = filter(None, (environment.block_start_string, environment.line_statement_prefix))
     try:
-        return list(meta.find_referenced_templates(environment.parse(text))) if "{%" in text else []
+        has_statement = any(start in text for start in starts)
+        return list(meta.find_referenced_templates(environment.parse(text))) if has_statement else []
     except TemplateError:  # the task will fail on it, and the text itself is compared
         return []
 

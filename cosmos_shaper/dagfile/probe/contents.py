@@ -129,6 +129,12 @@ def _behaviour(attributes: Mapping[str, Any]) -> dict[str, Any]:
     return kept
 
 
+def _with_order(fields: dict[str, Any]) -> dict[str, Any]:
+    """`vars` gives them in the order in which they were set. A submodule is set when it is first imported."""
+    names = [name for name, field in fields.items() if type(field) is not types.ModuleType]
+    return {**fields, "its order": names} if len(names) > 1 else fields
+
+
 def _definition(value: Any, kind: type) -> Contents | None:
     """Code, and the parts of the language that hold it and have no reduce protocol."""
     if kind is types.FunctionType:
@@ -138,7 +144,8 @@ def _definition(value: Any, kind: type) -> Contents | None:
     if issubclass(kind, type):
         return _class(value, kind)
     if issubclass(kind, types.ModuleType):
-        return _record(f"module {value.__name__}", _behaviour(vars(value)) if is_user_module(value) else {})
+        fields = _with_order(_behaviour(vars(value))) if is_user_module(value) else {}
+        return _record(f"module {value.__name__}", fields)
     if kind is types.BuiltinFunctionType and isinstance(value.__self__, (types.ModuleType, type(None))):
         return _library_function(value)
     if kind is types.MethodType:
@@ -245,8 +252,10 @@ def _group(group: Any, kind: type) -> Contents:
 
 def _instance(value: Any, kind: type) -> Contents:
     fields = _behaviour(fields_of(value))
-    if is_from_library(kind):
+    if is_from_library(kind) and not kind.__name__.endswith("Namespace"):
         fields = {name: field for name, field in fields.items() if not _is_idle(field)}
+    else:
+        fields = _with_order(fields)
     if issubclass(kind, logging.Handler):
         fields.pop("lock", None)
     if kind is _CACHED_FUNCTION and (results := _changeable_results(value)):
@@ -269,7 +278,7 @@ def _changeable_results(function: Any) -> list[Any]:
 
 
 def _may_change(value: Any) -> bool:
-    kind = type(value)
+    kind: Any = type(value)
     if issubclass(kind, (tuple, frozenset)):
         return any(map(_may_change, value))
     if value is None or kind is object or issubclass(kind, (type, types.FunctionType)):  # also the cache's own parts

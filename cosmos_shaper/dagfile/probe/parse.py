@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import gc
+import linecache
 import marshal
 import os
 import resource
@@ -12,6 +13,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from functools import lru_cache
+from importlib.util import decode_source
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
@@ -20,6 +22,7 @@ from airflow.utils.file import might_contain_dag
 
 from cosmos_shaper.dagfile.probe import calls, contexts, shifts
 from cosmos_shaper.dagfile.probe.dags import describe_tasks, serialize
+from cosmos_shaper.dagfile.probe.inputs import Inputs
 from cosmos_shaper.dagfile.probe.origins import is_user_code, note_origins
 from cosmos_shaper.dagfile.probe.recorder import Recorder
 from cosmos_shaper.dagfile.probe.renders import Renders
@@ -62,6 +65,9 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     noted_calls = calls.Calls()
     if request["note_calls"]:
         noted_calls.install()
+    inputs = Inputs()
+    if request["compare"] and target is None:
+        inputs.install(notes_paths=bool(request["checkouts"]))
     imported: set[str] = set()
     try:
         dags = _run(request, watch, {shifts.HOOK: recorder.shift, calls.HOOK: noted_calls}, imported)
@@ -69,6 +75,7 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         return {"error": _explain(error)}
     found: dict[str, Any] = {"seconds": {cause: seconds for cause, seconds in watch.seconds.items() if cause != OWN}}
     found["cpu_seconds"] = watch.cpu_seconds
+    found["unset_variables"] = inputs.unset_variables()
     compares = request["compare"]
     if compares:
         gc.disable()  # the walk keeps all that it makes, and this process ends soon
@@ -108,6 +115,7 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         "cache_writes": renders.cache_writes,
         "uses_cosmos": bool(renders.owners) or any(name.partition(".")[0] == "cosmos" for name in imported),
         "modules": modules,
+        "read_paths": inputs.paths(),
         "uses_shaper": "cosmos_shaper" in sys.modules,
         "samples": _samples(found["dags"]) if has_samples else [],
         "airflow_modules": [name for name in sys.modules if name.startswith("airflow.") and name not in known_modules],
@@ -151,6 +159,8 @@ def _compiled(request: dict[str, Any]) -> CodeType:
         code: CodeType = marshal.loads(source[_PYC_HEADER:])
         return code
     tree = ast.parse(source, request["file"])
+    lines = [f"{line}\n" for line in decode_source(source).split("\n")]
+    linecache.cache[request["file"]] = (len(source), None, lines, request["file"])  # it may not be the text on disk
     usual_limit = sys.getrecursionlimit()
     sys.setrecursionlimit(10 * usual_limit)  # a long chain takes more of the stack as a tree than as text
     if request["note_calls"]:

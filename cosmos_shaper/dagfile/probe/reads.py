@@ -22,6 +22,7 @@ _LOOKS_UP_BY_NAME = frozenset(
     {
         *("builtins.globals", "builtins.eval", "builtins.exec", "builtins.__import__", "importlib.import_module"),
         *("pkgutil.resolve_name", "pydoc.locate", "runpy.run_path", "runpy.run_module", "inspect.getmodule"),
+        *("logging.config.dictConfig", "logging.config.fileConfig"),
     }
 )
 _LOOK_UP_ATTRIBUTES = frozenset(
@@ -31,14 +32,19 @@ _LOOK_UP_ATTRIBUTES = frozenset(
     }
 )
 _LOOK_UP_TEMPLATES = frozenset({"render_template", "get_template", "select_template", "get_or_select_template"})
-# These count as comments, except to code that asks for them.
+# Not a doubt in itself: any string that such code reaches may name one of its task's template files.
+RENDERS_FIELDS = "has its task's fields rendered"
+_RENDER_FIELDS = frozenset({"render_template_fields", "render_templates", "resolve_template_files"})
+# These count as comments and layout, except to code that asks for them.
 _REFLECTION = {
+    "__dict__": {"__dict__", "vars"},
     "__doc__": {"__doc__", "getdoc"},
     "__annotations__": {
         *("__annotations__", "get_type_hints", "get_annotations", "annotation", "return_annotation"),
         *("TypeAdapter", "validate_call"),
     },
 }
+_ON_AIRFLOWS_IMPORT_PATH = ("", "plugins", "config", "include", "src")  # the last two by custom
 _BUILT_IN = frozenset(vars(builtins))  # before a DAG file adds to them
 _EFFECTS_OF_IMPORTS: WeakKeyDictionary[ModuleType, dict[str, Any]] = WeakKeyDictionary()
 _names_in = lru_cache(maxsize=None)(names_in)
@@ -63,6 +69,8 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
     words = names.attributes | {use[0] for use in names.global_uses}
     doubts = [f"looks up code with {word}" for word in sorted(words & _LOOK_UP_ATTRIBUTES)]
     doubts += [f"looks up a template with {word}" for word in sorted(names.attributes & _LOOK_UP_TEMPLATES)]
+    doubts += [RENDERS_FIELDS] if names.attributes & _RENDER_FIELDS else []
+    doubts += ["reads Cosmos's dbt_graph"] if "dbt_graph" in names.attributes else []
     values: dict[str, Any] = {}
     for statement in names.imports:
         try:
@@ -157,11 +165,12 @@ def _is_users_package(package: str, function: FunctionType) -> bool:
     if package in sys.modules:
         return is_user_module(sys.modules[package])
     if spec := find_spec(package):
-        places = [spec.origin] if spec.has_location else list(spec.submodule_search_locations or ())
-        return not all(is_library_file(str(place)) for place in places)
+        files = [spec.origin] if spec.has_location else list(spec.submodule_search_locations or ())
+        return not all(is_library_file(str(file)) for file in files)
     # It is a library that is not installed here, unless the task may find it among the user's files.
     folders = Path(function.__code__.co_filename).parents
-    is_near = any((folder / name).exists() for folder in list(folders)[:-1] for name in (package, f"{package}.py"))
+    places = [folder / inner for folder in list(folders)[:-1] for inner in _ON_AIRFLOWS_IMPORT_PATH]
+    is_near = any((place / name).exists() for place in places for name in (package, f"{package}.py"))
     names = _names_in(function.__code__)
     uses = names.global_uses | names.local_uses
     return is_near or any(use[:2] == ("sys", "path") or "addsitedir" in use for use in uses)
@@ -175,6 +184,9 @@ def _everywhere(attribute: str, reader: FunctionType) -> list[tuple[str, Any]]:
     held = [value for namespace in namespaces for value in namespace.values()]
     classes = [value for value in held if issubclass(type(value), type) and value.__module__ in own_names]
     held += [value for kind in classes for value in vars(kind).values()]
+    if attribute == "__dict__":  # only its order: a class that the reader reaches has its values compared
+        orders = ((kind.__qualname__, [name for name in vars(kind) if name[:2] != "__"]) for kind in classes)
+        return sorted(orders)
     definitions = {id(value): value for value in [*classes, *filter(is_user_function, held)]}
     found = [(value.__qualname__, getattr(value, attribute, None)) for value in definitions.values()]
     return sorted(found, key=lambda pair: pair[0])

@@ -32,4 +32,5 @@ def _strings_in(value: Any) -> Iterator[str]:
             seen[id(member)] = member
             contents = contents_of(member)
             labels = contents.labels or [""] * len(contents.members)
+            pending += [getattr(member, "python_callable", None)] if contents.dag is not None else []
             pending += (part for index, part in enumerate(contents.members) if labels[index] != "template_ext=")

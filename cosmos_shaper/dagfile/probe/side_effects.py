@@ -13,6 +13,7 @@ from typing import Any
 from cosmos_shaper.dagfile.probe.origins import is_from_library, is_user_module
 
 _SET_BY_A_SLICE = "AIRFLOW__SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION"  # no task reads it
+_NEW_LOGGER = (logging.NOTSET, True, False)
 _HOLDERS = {
     staticmethod: "__func__",
     classmethod: "__func__",
@@ -28,6 +29,7 @@ class SideEffects:
     def __init__(self) -> None:
         self._modules, self._variables, self._folder = set(sys.modules), dict(os.environ), os.getcwd()
         self._log_hooks = {id(hook): hook for logger in _loggers() for hook in _hooks_of(logger)}
+        self._log_levels = {logger.name: _level_of(logger) for logger in _loggers()}
 
     def found(self) -> dict[str, Any]:
         names = {*self._variables, *os.environ} - {_SET_BY_A_SLICE}
@@ -43,6 +45,8 @@ class SideEffects:
             added = [hook for hook in _hooks_of(logger) if id(hook) not in self._log_hooks]
             if logger.name.partition(".")[0] in libraries:  # a library sets up its own logger when it is imported
                 added = [hook for hook in added if _home_of(hook) in own or _home_of(type(hook)) in own]
+            elif _level_of(logger) != self._log_levels.get(logger.name, _NEW_LOGGER):
+                added.append(_level_of(logger))
             if added:
                 effects[f"change to the logger {logger.name}"] = added
         return effects
@@ -51,6 +55,10 @@ class SideEffects:
 def _loggers() -> list[logging.Logger]:
     named = logging.root.manager.loggerDict.values()
     return [logging.root, *(logger for logger in named if isinstance(logger, logging.Logger))]
+
+
+def _level_of(logger: logging.Logger) -> tuple[int, bool, bool]:
+    return logger.level, logger.propagate, logger.disabled
 
 
 def _hooks_of(logger: logging.Logger) -> list[Any]:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import ast
+import inspect
 import re
+import textwrap
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.contents import RENDERS, fields_of, is_logger, patches_of, renders_mark
 from cosmos_shaper.dagfile.probe.origins import is_from_library
+from cosmos_shaper.dagfile.probe.reads import RENDERS_FIELDS
 from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
 from cosmos_shaper.dagfile.probe.walk import LITERALS, READS_GROUP, READS_NEIGHBOURS, READS_TASKS, Walk
 from cosmos_shaper.runtime.compat import MappedTaskGroup
-from cosmos_shaper.runtime.templates import template_files
+from cosmos_shaper.runtime.templates import search_path_doubts, template_files
 from cosmos_shaper.runtime.wiring.groups import enclosing_groups
 
 # Where a task stands and who its neighbours are is compared apart; the rest here is bookkeeping.
@@ -45,7 +50,11 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
         group = group.parent_group
     if inputs:
         fields["its mapped group's input"] = inputs
+    if hasattr(operator, "get_python_source"):
+        function = fields.get("python_callable") or fields.get("partial_kwargs", {}).get("python_callable")
+        fields["its function's defaults"] = _defaults_as_written(function)
     sources, doubts = template_files(task)
+    doubts += search_path_doubts(sources, task.dag)
     if sources:
         fields[_TEMPLATES] = sources
     described = _described(fields, walk, task.dag, task)
@@ -60,6 +69,14 @@ def dag_arguments(dag: Any, walk: Walk, side_effects: dict[str, Any] | None = No
     fields["doc_md"] = _PROJECT_HASH.sub("", fields.get("doc_md") or "").strip()
     fields["tags"] = sorted(fields.get("tags") or ())
     return _described({**fields, **(side_effects or {})}, walk, dag)
+
+
+def _defaults_as_written(function: Any) -> str | None:
+    """An operator that sends the source to another Python has the defaults worked out there."""
+    with suppress(OSError, TypeError, SyntaxError, AttributeError):
+        definition: Any = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
+        return ", ".join(map(ast.dump, filter(None, [*definition.args.defaults, *definition.args.kw_defaults])))
+    return None
 
 
 def _fields(owner: Any, left_out: frozenset[str]) -> dict[str, Any]:
@@ -106,8 +123,13 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             texts[name] = repr(value)
             continue
         texts[name], found = walk.describe(value)
+        key = texts[name]
         if name == "python_callable" and task is not None and task.template_ext and task.operator_name.startswith("@"):
             found |= {renders_mark(task.template_ext)}  # as `@task.bash` does with what the function returns
+            value = [value, fields.get("op_args"), fields.get("op_kwargs")]  # which may be another task's result
+            key = walk.describe(value).text
+        if RENDERS_FIELDS in found and task is not None:
+            found = found - {RENDERS_FIELDS} | {renders_mark(task.template_ext)}
         if not found:
             continue
         reads |= found
@@ -115,7 +137,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             texts["its groups"], more = walk.describe(enclosing_groups(task)[1:])
             found |= more
         if renders := {mark for mark in found if mark.startswith(RENDERS)}:
-            sources, unknown = files_rendered_by(value, texts[name], renders, dag, walk)
+            sources, unknown = files_rendered_by(value, key, renders, dag, walk)
             texts[f"the template files of {name}"] = walk.describe(sources).text
             found = found.difference(renders).union(unknown)
         if reasons := sorted(found - {READS_NEIGHBOURS, READS_GROUP, READS_TASKS}):

@@ -25,6 +25,8 @@ _TASKS = re.compile(
     r"(tasks|task_ids|task_dict|task_count|tasks_map|get_task|has_task|get_task_instances|get_flat_relative\w+"
     r"|children|roots|leaves|get_roots|get_leaves|topological_sort|partial_subset)\b"
 )
+_PLUGINS_MACRO = re.compile(r"\{[{%][^}]*?(?<![\w.])macros\.(\w+)\.")
+_AIRFLOWS_MACROS = frozenset({"datetime", "timedelta", "dateutil", "time", "uuid", "random", "json", "yaml", "hive"})
 _LONGEST_PART = 200
 
 
@@ -138,6 +140,10 @@ class Walk:
             doubts |= {READS_GROUP}
         if ("LOAD_" in text or "{{" in text or "{%" in text) and _TASKS.search(text):
             doubts |= {READS_TASKS}
+        if "macros." in text:
+            doubts |= {
+                f"calls a macro of the plugin {name}" for name in {*_PLUGINS_MACRO.findall(text)} - _AIRFLOWS_MACROS
+            }
         return Described(text, doubts)
 
     def _shortened(self, described: Described) -> Described:

@@ -1,13 +1,13 @@
 """Two DAG files that lie in two checkouts of one repository."""
 
+import filecmp
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from cosmos_shaper.dagfile.child import Checkouts
 from cosmos_shaper.dagfile.environment import import_path
 from cosmos_shaper.errors import InputError
-from cosmos_shaper.files import read_bytes
 
 
 def checkouts_of(own_file: str, other_file: str) -> list[Checkouts]:
@@ -25,15 +25,26 @@ def _without_common_end(first: Path, second: Path) -> Checkouts | None:
 
 def refuse_borrowed(shared_modules: Collection[str], checkouts: list[Checkouts]) -> None:
     """Both files got the module of one checkout, so a change to it would not show."""
+    for module, twin in borrowed(shared_modules, checkouts):
+        raise InputError(
+            f"Both files import {module}, though {twin} differs from it. Let each file find its own: "
+            "put the folder on PYTHONPATH, and install neither checkout."
+        )
+
+
+def borrowed(shared_paths: Collection[str], checkouts: list[Checkouts]) -> Iterator[tuple[Path, Path]]:
+    """Each file or folder that lies in one checkout, with the other checkout's where that differs."""
     for pair in checkouts:
         inner, outer = sorted((Path(folder).resolve() for folder in pair), key=lambda folder: -len(folder.parts))
-        for module in (Path(path).resolve() for path in shared_modules):
-            home, other = (inner, outer) if module.is_relative_to(inner) else (outer, inner)
-            if not module.is_relative_to(home) or not module.is_file():
-                continue
-            twin = other / module.relative_to(home)
-            if twin.is_file() and read_bytes(str(twin)) != read_bytes(str(module)):
-                raise InputError(
-                    f"Both files import {module}, though {twin} differs from it. Let each file find its own: "
-                    "put the folder on PYTHONPATH, and install neither checkout."
-                )
+        for path in (Path(given).resolve() for given in shared_paths):
+            home, other = (inner, outer) if path.is_relative_to(inner) else (outer, inner)
+            if path.is_relative_to(home) and "__pycache__" not in path.parts:
+                twin = other / path.relative_to(home)
+                if _differ(path, twin):
+                    yield path, twin
+
+
+def _differ(path: Path, twin: Path) -> bool:
+    if path.is_dir() and twin.is_dir():
+        return bool(set(os.listdir(path)).symmetric_difference(os.listdir(twin)) - {"__pycache__"})
+    return path.is_file() and twin.is_file() and not filecmp.cmp(path, twin, shallow=False)

@@ -51,6 +51,7 @@ class Comparison:
         for dag_id, old in self._olds.items():
             if dag_id in news:
                 self.differences += self._compare(old, news[dag_id], lineage)
+        self.differences += _missed_buffers(self._olds, after.full)
         self.differences += self._on_workers(before, after)
         for parse in (before.full, after.full):
             for dag_id, count in Counter(dag.dag_id for dag in parse.dags).items():
@@ -69,8 +70,7 @@ class Comparison:
         yield from self._changed_ids(old, new)
         yield from self._changed_tasks(old, new)
         self._not_compared |= dict.fromkeys(_readers_of_changed_tasks(old, new))
-        if not lineage:
-            self._not_compared |= dict.fromkeys(_left_groups(old, new))
+        self._not_compared |= dict.fromkeys(_changed_groups(old, new, of_dbt_too=not lineage))
         Topology(old)  # a cycle here is bad input, not a difference
         try:
             yield from self._changed_order(old, new, lineage)
@@ -176,12 +176,26 @@ def _layout(dag: Dag) -> list[tuple[str, set[str], list[str]]]:
     return [(task_id, set(task.downstream), task.groups) for task_id, task in dag.tasks.items()]
 
 
-def _left_groups(old: Dag, new: Dag) -> Iterator[NotCompared]:
+def _changed_groups(old: Dag, new: Dag, *, of_dbt_too: bool) -> Iterator[NotCompared]:
+    old_groups = {group for task in old.tasks.values() for group in task.groups}
     for task_id, task in new.tasks.items():
-        for group in old.tasks.get(task_id, task).groups:
-            if group not in task.groups:
-                reason = "no longer holds it, and a sensor of another DAG may wait for that group"
+        was, now = old.tasks.get(task_id, task).groups, task.groups
+        if was != now and (of_dbt_too or not task.operator.startswith("cosmos")):
+            for group in sorted(old_groups & set(was).symmetric_difference(now)):
+                change = "no longer holds" if group in was else "now holds"
+                reason = f"{change} it, and a sensor of another DAG may wait for that group"
                 yield NotCompared(old.dag_id, task_id, f"the group {group}", reason)
+
+
+def _missed_buffers(olds: dict[str, Dag], after: Parse) -> Iterator[Difference]:
+    """A sensor may wait for a buffer by its id."""
+    pairs = ((olds[new.dag_id], new) for new in after.dags if new.dag_id in olds)
+    if gone := [(old.dag_id, task_id) for old, new in pairs for task_id in sorted(buffers_between(old, new)[0])]:
+        arguments = {text for dag in after.dags for task in dag.tasks.values() for text in task.arguments.values()}
+        texts = "\n".join([*arguments, *after.parts.values()])
+        for dag_id, task_id in gone:
+            if repr(task_id) in texts:
+                yield Difference("buffer", dag_id, task_id, f"The buffer {task_id} is gone, and a task still names it.")
 
 
 def _arguments_in(dag: Dag | None, task_id: str | None) -> dict[str, str]:

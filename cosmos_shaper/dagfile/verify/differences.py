@@ -109,6 +109,8 @@ def _buffer_problem(dag: Dag, topology: Topology, task_id: str) -> str | None:
         return "depends on its past run, so one failure would block later runs"
     if buffer.takes_worker:
         return "has callbacks, inlets or outlets, so it does something of its own"
+    if buffer.arguments.get("sla", "None") not in ("None", *(dag.tasks[key].arguments.get("sla") for key in children)):
+        return "has an SLA of its own"
     if not buffer.may_follow_buffer and buffer.trigger_rule in EXACT_RULES:
         return "is a setup, a teardown or mapped"
     if buffer.trigger_rule not in RULES_ACROSS_SCOPES:

@@ -26,9 +26,8 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
     for unit in units.values():
         layers.setdefault(unit.layer, []).extend(unit.tasks)
     from_dbt = old.mask(task for tasks in layers.values() for task in tasks)
-    # A layer's AFTER_ALL test, and what came before or after all of dbt, must stay so.
+    # A layer's AFTER_ALL test, and every wait between dbt's tasks and the user's, must stay.
     last_of = {unit.tasks[0]: unit.layer for unit in units.values() if not unit.nodes}
-    before_all = old.waited_for_by_all(list(old.members(from_dbt)))
     own = set(shared).difference(old.members(from_dbt))
     yield from changed_order(before, after, among=own)
     act_on_children = old.mask(task for task in own if not before.tasks[task].may_precede_buffer)
@@ -36,13 +35,12 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
         gained = new.parents[step] & ~old.ancestors[step]
         if task not in own:
             own_layer = old.mask(layers[last_of[task]]) if task in last_of else 0
-            kept = old.parents[step] & ~from_dbt | before_all | old.ancestors[step] & own_layer
+            kept = old.ancestors[step] & (~from_dbt | own_layer)
             gained &= ~from_dbt
             direct = act_on_children
         else:
             # Its direct edges to the user's other tasks were judged above; not so what it waits for through dbt's.
-            kept = old.parents[step] & from_dbt | old.ancestors[step] & ~from_dbt & ~old.parents[step]
-            kept |= from_dbt if old.ancestors[step] & from_dbt == from_dbt else 0
+            kept = old.ancestors[step] & (from_dbt | ~old.parents[step])
             gained = gained & from_dbt | new.ancestors[step] & ~old.ancestors[step] & ~from_dbt & ~new.parents[step]
             direct = 0 if before.tasks[task].may_follow_buffer else from_dbt
         if changed := (old.parents[step] ^ new.parents[step]) & direct & old.ancestors[step] & new.ancestors[step]:

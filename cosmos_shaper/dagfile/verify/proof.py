@@ -2,22 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from cosmos_shaper.dagfile.as_shape import graph_of
-from cosmos_shaper.dagfile.child import Child, Question
-from cosmos_shaper.dagfile.loaded import Dag, Loaded
+from cosmos_shaper.dagfile.child import Checkouts, Child, Question
+from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse
 from cosmos_shaper.dagfile.profile.costs import shown_path
 from cosmos_shaper.dagfile.topology import Cycle, Topology
-from cosmos_shaper.dagfile.verify.checkouts import checkouts_of, refuse_borrowed
+from cosmos_shaper.dagfile.verify.checkouts import borrowed, checkouts_of, refuse_borrowed
 from cosmos_shaper.dagfile.verify.comparison import UNSTABLE, Comparison, NotCompared, dags_by_id
 from cosmos_shaper.dagfile.verify.differences import Difference, buffers_between
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait, old_and_successors
 from cosmos_shaper.dagfile.verify.successors import SuccessorComparison
 
 WORKERS_TRIED = 6
+_PATHS_NAMED = 3
 
 
 class FileCost(NamedTuple):
@@ -96,10 +98,19 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         {worker.task_id: worker.parse.total_seconds for worker in after.workers},
         comparison.differences,
         notes,
-        comparison.not_compared,
+        [*comparison.not_compared, *_inputs_not_compared(before.full, after.full, checkouts)],
         [dag.dag_id for dag in successors],
         comparison.waived if isinstance(comparison, SuccessorComparison) else [],
     )
+
+
+def _inputs_not_compared(before: Parse, after: Parse, checkouts: list[Checkouts]) -> Iterator[NotCompared]:
+    """Any of the DAGs may depend on what the file read."""
+    unshared = sorted({*before.unset_variables} ^ {*after.unset_variables})
+    reasons = dict.fromkeys(unshared, "is not set here, and only one of the files reads it")
+    for path, twin in islice(borrowed(sorted({*before.read_paths} & {*after.read_paths}), checkouts), _PATHS_NAMED):
+        reasons[shown_path(str(path))] = f"is read by both files, though {shown_path(str(twin))} differs from it"
+    return (NotCompared(dag.dag_id, None, *pair) for dag in after.dags for pair in reasons.items())
 
 
 def _together(first: Loaded, second: Loaded) -> Loaded:
@@ -110,6 +121,8 @@ def _together(first: Loaded, second: Loaded) -> Loaded:
         parts=one.parts | other.parts,
         sites=one.sites + other.sites,
         modules=one.modules + other.modules,
+        read_paths=one.read_paths + other.read_paths,
+        unset_variables=one.unset_variables + other.unset_variables,
         seconds={"all": sum(one.seconds.values()) + sum(other.seconds.values())},
         peak_mb=max(one.peak_mb, other.peak_mb),
     )

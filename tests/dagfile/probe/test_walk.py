@@ -146,12 +146,22 @@ CHANGED = [
     "@functools.lru_cache(2)\ndef X(): return {}, []\nX()[1].append('WORD')",
     "@functools.lru_cache(None)\ndef X(): return json.JSONEncoder()\nX().indent = 'WORD'",
     "REGIONS = 'WORD'\ndef run(frame): return frame.query('region in @REGIONS')",
+    "X = types.SimpleNamespace(**dict.fromkeys(sorted('ab', reverse=NEW)))",
+    "A = type('A', (), dict.fromkeys(sorted('ab', reverse=NEW)))\ndef run(): return list(vars(A))",
+    "write('a.txt', 'WORD')\ndag.jinja_environment_kwargs = {'block_start_string': '<%', 'block_end_string': '%>'}\n"
+    "Query(task_id='t', sql='<% include \"a.txt\" %>')",
+    "write('a.sql', 'WORD')\nclass A(Query):\n"
+    " def execute(self, context): self.sql = 'a.sql'; self.render_template_fields(context)\nA(task_id='t', sql='')",
 ]
 if AIRFLOW >= (2, 9):
     CHANGED += [
         f"write('a.sh', 'WORD')\n@decorators.task.bash\ndef t(a): return 'a.sh'\n{call}"
         for call in ("t(1)", "t.expand(a=[1])")
     ]
+    CHANGED.append(
+        "write('a.sh', 'WORD')\n@decorators.task\ndef u(): return 'a.sh'\n"
+        "@decorators.task.bash\ndef t(a): return a\nt(u())"
+    )
 if not IS_AIRFLOW_2:
     CHANGED += [
         "import pydantic\nclass X(pydantic.BaseModel):\n a: int\n"
@@ -170,6 +180,8 @@ UNREAD = [
     "def run():\n from later import SAME as same\n return same",
     "def run(a: 'WORD' = 1):\n 'WORD'\n return 1",
     "class X: 'WORD'",
+    "X = type('A', (), dict.fromkeys(sorted('ab', reverse=NEW)))",
+    "Query(task_id='t', sql='{{ macros.datetime.now() }} {{ macros.ds_add(ds, 1) }} macros.a.b')",
     "def run():\n import not_installed_here",
     "name = 'WORD'\ndef run(row): return row.name",
     "dag.default_args = dict.fromkeys(sorted('ab', reverse=NEW))\nX = 1",
@@ -192,6 +204,11 @@ UNKNOWN = [
     "def run():\n import site\n site.addsitedir('vendor')\n import not_installed_here",
     "def run(task, **context): return task.render_template('a.sql', context)",
     "def run(name, **context): Mail(f'{name}.html')(context)",
+    "X = '{{ macros.finance.quarter(ds) }}'",
+    "def run(dag): return dag.dbt_graph.nodes",
+    "import logging.config\ndef run(): logging.config.dictConfig({'version': 1})",
+    "pathlib.Path(__file__).with_name('plugins').mkdir()\n"
+    "pathlib.Path(__file__).parent.joinpath('plugins/hook.py').touch()\ndef run():\n import hook",
 ]
 
 
@@ -243,10 +260,15 @@ def test_what_cannot_be_compared_is_named(described, form):
     assert list(described(form, "old")["t"]["doubts"]) == ["python_callable"]
 
 
-def test_a_template_that_is_chosen_at_run_time_is_named(described):
-    assert list(described("Query(task_id='t', sql='{% include params.file %}')", "old")["t"]["doubts"]) == [
-        "its template files"
-    ]
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Query(task_id='t', sql='{% include params.file %}')",
+        "dag.template_searchpath = [__file__ + '.deployed']\nQuery(task_id='t', sql='a.sql')",
+    ],
+)
+def test_a_template_that_cannot_be_found_here_is_named(described, form):
+    assert list(described(form, "old")["t"]["doubts"]) == ["its template files"]
 
 
 def test_what_a_file_changes_in_its_process(monkeypatch, tmp_path):
@@ -263,11 +285,12 @@ def test_what_a_file_changes_in_its_process(monkeypatch, tmp_path):
     monkeypatch.setitem(textwrap.TextWrapper.table, "b", module.send)
     monkeypatch.setattr(logging.getLogger("textwrap"), "filters", [module.send])
     monkeypatch.setattr(logging.getLogger("etl"), "handlers", [logging.StreamHandler()])
+    monkeypatch.setattr(logging.getLogger("audit"), "level", logging.ERROR)
     monkeypatch.setenv("WAREHOUSE", "large")
     monkeypatch.chdir(tmp_path)
     assert side_effects.found().keys() == {
         *(f"change to textwrap.{name}" for name in ("fill", "Own", "TextWrapper.width", "TextWrapper.table")),
-        *(f"change to the logger {name}" for name in ("textwrap", "etl")),
+        *(f"change to the logger {name}" for name in ("textwrap", "etl", "audit")),
         *("environment variable WAREHOUSE", "working folder"),
     }
 

@@ -1,7 +1,7 @@
 """`verify` on real Airflow DAGs that the probe's functions describe in this process, which takes no time."""
 
 import json
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import msgspec
@@ -15,6 +15,7 @@ from cosmos_shaper.dagfile.verify.checkouts import checkouts_of, refuse_borrowed
 from cosmos_shaper.dagfile.verify.proof import verify
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.report.formats.verify_text import proof_json
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
 from tests.support.dags import BranchPythonOperator, EmptyOperator, PythonOperator, new_dag
 
 
@@ -92,11 +93,27 @@ def test_code_that_reads_a_changed_list_of_tasks_is_named(reader):
     assert proof(before, before).not_compared == proof(dag("a b c"), dag("b a c")).not_compared == []
 
 
-def test_a_task_that_has_left_a_group_is_named():
-    outer, nested = dag("a"), dag("a")
+@pytest.mark.parametrize("reordered", [False, True])
+def test_a_task_that_has_left_or_joined_a_group_is_named(reordered):
+    outer, nested = dag("a b"), dag("a b")
     outer.tasks["a"].groups, nested.tasks["a"].groups = ["g"], ["g", "part"]
-    assert proof(outer, nested).not_compared == []
-    assert [place.argument for place in proof(nested, outer).not_compared] == ["the group part"]
+    assert proof(outer, nested, reordered=reordered).not_compared == []
+    assert [place[1:3] for place in proof(nested, outer, reordered=reordered).not_compared] == [("a", "the group part")]
+    nested.tasks["b"].groups = ["g"]
+    assert [place[1:3] for place in proof(outer, nested, reordered=reordered).not_compared] == [("b", "the group g")]
+
+
+def test_a_buffer_that_a_task_names_must_stay():
+    special = {"c": {"op_args": ["buffer"]}}
+    before, after = dag("a>buffer>b c", **special), dag("a>b c", **special)
+    assert messages(before, after) == ["The buffer buffer is gone, and a task still names it."]
+
+
+@pytest.mark.skipif(not IS_AIRFLOW_2, reason="Airflow 3 has no SLAs")
+@pytest.mark.parametrize(("hours", "expected"), [(1, []), (2, ["The buffer buffer has an SLA of its own."])])
+def test_a_buffer_may_have_only_a_child_s_sla(hours, expected):
+    special = {"buffer": {"sla": timedelta(hours=1)}, "b": {"sla": timedelta(hours=hours)}}
+    assert messages(dag("a>buffer>b", **special), dag("a>b", **special)) == expected
 
 
 def test_an_edge_beside_a_longer_path_does_not_matter_otherwise():

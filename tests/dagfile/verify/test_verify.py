@@ -191,6 +191,51 @@ def test_each_file_imports_from_its_own_checkout_and_each_dag_gets_a_worker(shap
     }
 
 
+def test_reordering_keeps_every_wait_between_dbt_s_tasks_and_the_user_s(shaper, dag_file):
+    body = """
+    with DAG("d", start_date=START, schedule=None):
+        gate, report = (PythonOperator(task_id=name, python_callable=print) for name in ("gate", "report"))
+        bronze, silver, gold = map(layer, ("bronze", "silver", "gold"))
+    """
+    before = dag_file(body + "    bronze >> gate >> silver >> gold >> report", "before.py")
+    after = dag_file(body + "    bronze >> gate >> silver\n        bronze >> gold >> report", "after.py")
+    found = shaper("verify", before, after, "--reordered", "--format=json").json["differences"]
+    messages = {difference["task_id"]: difference["message"] for difference in found}
+    assert messages["gold.g1_run"] == "gold.g1_run no longer waits for gate."
+    assert messages["report"].startswith("report no longer waits for gate and ")
+
+
+INPUTS = """
+from pathlib import Path
+from airflow.decorators import task
+from airflow.models import Variable
+
+os.environ.get("BOTH_READ_THIS"), os.environ.get("POOL_WORD"), os.listdir("tables")
+Variable.get("queue_WORD", default_var="default")
+
+@task.virtualenv
+def elsewhere(retries=int(os.name != "WORD")): pass
+
+with DAG("d", start_date=START, schedule=None):
+    PythonOperator(task_id="a", python_callable=print, op_args=[Path("settings.txt").read_text()])
+    elsewhere()
+"""
+
+
+def test_what_the_files_read_from_one_checkout_or_from_unset_variables(shaper, dag_file, tmp_path, monkeypatch):
+    files = [dag_file(INPUTS.replace("WORD", word), f"{word}/dags/dag.py") for word in ("old", "new")]
+    for word in ("old", "new"):
+        (tmp_path / word / "settings.txt").write_text(word)
+        (tmp_path / word / "tables" / word).mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "new")
+    found = shaper("verify", *files, "--format=json").json
+    assert [difference["argument"] for difference in found["differences"]] == ["its function's defaults"]
+    assert {place["argument"] for place in found["not_compared"]} == {
+        *("settings.txt", "tables", "the environment variable POOL_old", "the environment variable POOL_new"),
+        *("the Variable queue_old", "the Variable queue_new"),
+    }
+
+
 READS_EDGES = """
 import textwrap, time
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroup
