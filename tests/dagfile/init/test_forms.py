@@ -69,7 +69,9 @@ def test_verify_passes(proof, drafts, name):
     assert dags
     assert all(dag_id.startswith(name) for dag_id in dags)
     assert "DbtLayers(" in code_of(drafts[name])
-    assert [found["message"] for found in proof["differences"] + proof["not_compared"] if found["dag_id"] in dags] == []
+    remarks = [found for found in proof["differences"] + proof["not_compared"] if found["dag_id"] in dags]
+    # All forms share one file, and the plan of by_a_flag holds its flag's value of today.
+    assert [found["argument"] for found in remarks] == ["the environment variable WITH_GOLD"] * len(dags)
 
 
 def test_the_proof_covers_every_form(proof):

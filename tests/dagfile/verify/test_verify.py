@@ -201,7 +201,7 @@ def test_reordering_keeps_every_wait_between_dbt_s_tasks_and_the_user_s(shaper, 
     after = dag_file(body + "    bronze >> gate >> silver\n        bronze >> gold >> report", "after.py")
     found = shaper("verify", before, after, "--reordered", "--format=json").json["differences"]
     messages = {difference["task_id"]: difference["message"] for difference in found}
-    assert messages["gold.g1_run"] == "gold.g1_run no longer waits for gate."
+    assert messages["gold.g1.run"] == "gold.g1.run no longer waits for gate."
     assert messages["report"].startswith("report no longer waits for gate and ")
 
 
