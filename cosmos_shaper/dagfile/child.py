@@ -40,6 +40,7 @@ class Question(NamedTuple):
     workers: int = 0  # how many single tasks to load as on their workers, if that builds less
     warm: bool = False  # parse again if the first parse filled Cosmos's cache
     note_calls: bool = False  # tell which code made each of Cosmos's groups
+    every_dag: bool = False  # count also those that Airflow would not find
 
 
 class Checkouts(NamedTuple):

@@ -58,14 +58,19 @@ def _is_ours(module_name: object) -> bool:
     return str(module_name).partition(".")[0] == "cosmos_shaper"
 
 
-def note_origins(file: str) -> dict[int, list[int]]:
-    """Fills as DAGs are made: by a DAG's `id()`, the lines of the file that were running, outermost first."""
+def note_origins(file: str, kept: list[Any] | None) -> dict[int, list[int]]:
+    """Fills as DAGs are made: by a DAG's `id()`, the lines of the file that were running, outermost first.
+
+    The DAGs themselves go into `kept`.
+    """
     origins: dict[int, list[int]] = {}
     create_root = TaskGroup.create_root
 
     def noting(dag: Any) -> Any:
         stack = traceback.walk_stack(sys._getframe())
         origins[id(dag)] = [line for frame, line in stack if frame.f_code.co_filename == file][::-1]
+        if kept is not None:
+            kept.append(dag)
         return create_root(dag)
 
     TaskGroup.create_root = staticmethod(noting)

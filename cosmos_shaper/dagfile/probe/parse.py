@@ -60,7 +60,8 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     recorder = Recorder(watch, renders, needs_every_edge)
     renders.install()
     recorder.install()
-    origins = note_origins(request["file"])
+    kept: list[Any] = []
+    origins = note_origins(request["file"], kept if request["every_dag"] else None)
     side_effects = SideEffects()
     noted_calls = calls.Calls()
     if request["note_calls"]:
@@ -70,7 +71,7 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         inputs.install(notes_paths=bool(request["checkouts"]))
     imported: set[str] = set()
     try:
-        dags = _run(request, watch, {shifts.HOOK: recorder.shift, calls.HOOK: noted_calls}, imported)
+        dags = _run(request, watch, {shifts.HOOK: recorder.shift, calls.HOOK: noted_calls}, imported, kept)
     except BaseException as error:
         return {"error": _explain(error)}
     found: dict[str, Any] = {"seconds": {cause: seconds for cause, seconds in watch.seconds.items() if cause != OWN}}
@@ -124,7 +125,9 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     }
 
 
-def _run(request: dict[str, Any], watch: Stopwatch, hooks: dict[str, Any], imported: set[str]) -> list[Any]:
+def _run(
+    request: dict[str, Any], watch: Stopwatch, hooks: dict[str, Any], imported: set[str], kept: list[Any]
+) -> list[Any]:
     path, code = request["file"], _compiled(request)
     module = sys.modules[_MODULE] = ModuleType(_MODULE)
     vars(module).update({"__file__": path, "__package__": request["package"], **hooks})
@@ -143,7 +146,7 @@ def _run(request: dict[str, Any], watch: Stopwatch, hooks: dict[str, Any], impor
         exec(code, vars(module))
         builtins.__import__ = plain_import
         named = (value for value in vars(module).values() if isinstance(value, DAG))
-        made = [*named, *contexts.registered_dags()]
+        made = [*named, *contexts.registered_dags(), *kept]
         made += [subdag for dag in made for subdag in getattr(dag, "subdags", ())]
         dags = sorted({id(dag): dag for dag in made}.values(), key=lambda dag: dag.dag_id)
         for dag in dags:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import libcst as cst
 
 from cosmos_shaper.dagfile import joins
-from cosmos_shaper.dagfile.child import Child
+from cosmos_shaper.dagfile.child import Child, Question
 from cosmos_shaper.dagfile.loaded import Loaded
 from cosmos_shaper.dagfile.rewrite.buffers import add_buffers
 from cosmos_shaper.dagfile.rewrite.edits import Edit, LeftAlone, Rewritten, encoded
@@ -78,6 +78,10 @@ def rewrite(
         return encoded(_edited(module, loaded, edits, standalone=standalone).module, module, source)
 
     proposed = _edited(module, loaded, (), standalone=standalone)
+    every_dag = bool(loaded and not loaded.full.dags) and any(edit.kind == "loop" for edit in proposed.edits)
+    if every_dag:  # Airflow finds none here, so the loops are tried on those that they make and drop
+        loaded = child.load(name, Question(source, every_dag=True))
+        proposed = _edited(module, loaded, (), standalone=standalone)
     counts = {edit: len(dags_of(edit, loaded)) if loaded else 0 for edit in proposed.edits if edit.kind == "loop"}
     refused = {edit: _UNTESTED[count] for edit, count in counts.items() if count < len(_UNTESTED)}
     testable = [edit for edit in proposed.edits if edit not in refused]
@@ -90,6 +94,7 @@ def rewrite(
             loaded,
             lambda kept: source_without({*proposed.edits} - {*kept}),
             standalone=standalone,
+            every_dag=every_dag,
         )
         refused |= trial.harmful(testable)
         not_compared = trial.not_compared

@@ -25,10 +25,12 @@ class Trial:
         source_with: Callable[[Sequence[Edit]], bytes],
         *,
         standalone: bool,
+        every_dag: bool,
     ) -> None:
         self.not_compared: list[NotCompared] = []  # with the edits that passed
         self._child, self._name, self._source = child, name, source
         self._loaded, self._source_with, self._standalone = loaded, source_with, standalone
+        self._every_dag = every_dag
 
     def harmful(self, edits: Sequence[Edit]) -> dict[Edit, str]:
         """The edits to leave out, with the reasons. The rest have run together, on every DAG's worker."""
@@ -71,7 +73,7 @@ class Trial:
         return Question(self._source_with(edits), compare=True, dag_ids=dag_ids)
 
     def _ask(self, questions: Sequence[Question]) -> list[Loaded]:
-        return self._child.ask(self._name, questions)[0]
+        return self._child.ask(self._name, [each._replace(every_dag=self._every_dag) for each in questions])[0]
 
     def _problem(self, edits: Sequence[Edit], after: Loaded) -> str | None:
         if after.full.error:

@@ -202,6 +202,20 @@ def test_an_escape_stays_one_and_a_large_import_is_not_read(shaper, tmp_path):
     assert "in needed_dags(('ab'), key=lambda x: 'caf\\xe9' + x):" in path.read_text("ascii")
 
 
+def test_a_loop_is_tried_on_the_dags_that_it_makes_even_if_airflow_finds_none(shaper, tmp_path):
+    path = tmp_path / "dag.py"
+    path.write_text(
+        "from airflow import DAG\nfrom airflow.operators.bash import BashOperator\nports = [1, 2]\n"
+        "for x in 'ab':\n    DAG(f'plain_{x}')\n"
+        "for x in 'ab':\n    dag = DAG(f'popped_{x}')\n"
+        "    BashOperator(task_id='t', bash_command=f'serve {ports.pop()}', dag=dag)\n"
+        "dag = None\n"
+    )
+    run = shaper("rewrite", path)
+    assert (run.code, run.out.count("+for x in needed_dags("), "f'plain_{x}'):" in run.out) == (0, 1, True)
+    assert "would change popped_b" in run.err
+
+
 def test_lines_that_no_edit_touches_keep_their_bytes(shaper, tmp_path):
     path, rest = tmp_path / "dag.py", b"try: pass\nexcept (KeyError) : pass\n"
     path.write_bytes(rest)
