@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _VALIDATE = registry.VALIDATE.name
 _ON_THE_PLAIN_PATH = "_parse_state"
+_DAG_FILE_PREFIX = "unusual_prefix_"  # of the module that Airflow makes of one
 
 
 class ParseState:
@@ -91,7 +92,10 @@ class ParseState:
             self.finish()
             if not self._buffers and vars(self._dag).get(_VALIDATE) is self:
                 del vars(self._dag)[_VALIDATE]
-        type(self._dag).validate(self._dag)
+        validate = type(self._dag).validate
+        validate(self._dag)
+        if not validate.__module__.startswith("airflow."):  # the user's own may have changed a rule
+            self._recheck_buffers()
 
     def __reduce__(self) -> tuple[object, ...]:
         return ParseState, (self._dag, self._all_buffers())  # ids only: a copy has other tasks, or fewer
@@ -109,12 +113,13 @@ class ParseState:
 
 
 def _is_called_by_a_running_file(caller: FrameType) -> bool:
-    """A DAG file may call `validate` itself, and go on. A program's `__main__` is no DAG file."""
-    if caller.f_globals.get("__name__", "").startswith("airflow."):
-        return False
+    """A DAG file may call `validate`, itself or through a DagBag, and go on. A program's `__main__` is no DAG file."""
+    is_airflow = caller.f_globals.get("__name__", "").startswith("airflow.")
     frame: FrameType | None = caller
     while frame:
-        if frame.f_code.co_name == "<module>" and not frame.f_globals.get("__name__", "").endswith("__"):
+        module = frame.f_globals.get("__name__", "")
+        is_dag_file = module.startswith(_DAG_FILE_PREFIX) if is_airflow else not module.startswith("__")
+        if frame.f_code.co_name == "<module>" and is_dag_file:
             return True
         frame = frame.f_back
     return False

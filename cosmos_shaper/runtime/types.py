@@ -19,6 +19,9 @@ class Dag(Protocol):
     task_group: Group
     edge_info: dict[str, object]
     default_args: dict[str, object]
+    jinja_environment_kwargs: dict[str, object] | None
+    user_defined_macros: dict[str, object] | None
+    user_defined_filters: dict[str, object] | None
     timetable: Any
     timezone: Any
     partial: bool  # Airflow 2 only
@@ -166,4 +169,5 @@ class Converter(Protocol):
     tasks_map: dict[str, Node]
     _deferred: object
     _has_batches: bool
+    _has_passes: bool
     _has_sensors: bool

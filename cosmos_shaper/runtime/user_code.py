@@ -15,21 +15,24 @@ from typing import TYPE_CHECKING
 from cosmos_shaper.runtime.bytecode import owners_of, with_nested
 from cosmos_shaper.runtime.compat import DAG, DependencyMixin, TaskGroup
 from cosmos_shaper.runtime.slicing.watched import Watched
-from cosmos_shaper.runtime.templates import template_files
+from cosmos_shaper.runtime.templates import notifier_files, template_files
 from cosmos_shaper.runtime.user_modules import imported_by, is_installed
 
 if TYPE_CHECKING:
-    from cosmos_shaper.runtime.types import Task
+    from cosmos_shaper.runtime.types import Dag, Task
 
 _UNREADABLE = object()  # it may hold any word
 _PLAIN = frozenset({int, float, bool, bytes, type(None)})
 _BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
 _RENDERS = frozenset({"render", "render_async", "render_template", "render_template_string"})
+_READS_A_FILE = frozenset({"read", "read_text"})
+_FORMATS = frozenset({"format", "format_map"})
 
 
 class WordSearch:
-    def __init__(self, pattern: str) -> None:
-        self._pattern = pattern
+    def __init__(self, pattern: str, dag: Dag) -> None:
+        self._pattern, self._dag = pattern, dag
+        self._has_own_marks = any(name.endswith(("_string", "_prefix")) for name in dag.jinja_environment_kwargs or ())
         self._without: dict[int, object] = {}  # values that have been searched in vain
 
     def finds_in(self, value: object) -> bool:
@@ -49,8 +52,10 @@ class WordSearch:
             if value is _UNREADABLE:
                 yield None
             elif isinstance(value, str):
-                if "{" in value:  # a template, of Jinja or for `format`
+                if self._has_own_marks:
                     yield value
+                elif "{" in value:  # a template, of Jinja or for `format`
+                    yield value[value.index("{") : value.rfind("}")]
             elif isinstance(value, CodeType):
                 yield _words_of(value)
                 pending += value.co_consts
@@ -60,6 +65,9 @@ class WordSearch:
                 yield "task_group"  # a loop over it needs no such word
             else:
                 pending += _members(value)
+                if _is_notifier(value):
+                    sources, doubts = notifier_files(value, self._dag)
+                    pending += [_UNREADABLE] if doubts else sources.values()
 
 
 def rendering_parts(task: Task) -> dict[str, object]:
@@ -72,7 +80,8 @@ def rendering_parts(task: Task) -> dict[str, object]:
 
 def _words_of(code: CodeType) -> str | None:
     """None if it renders a template, which may come from anywhere."""
-    if not _RENDERS.isdisjoint(code.co_names):
+    names = set(code.co_names)
+    if names & _RENDERS or (names & _READS_A_FILE and names & _FORMATS):
         return None
     for_getattr = r"\w+_\w+" if _BY_NAME.isdisjoint(code.co_names) else r"[\w.]+"
     words = [
@@ -82,6 +91,10 @@ def _words_of(code: CodeType) -> str | None:
     if "owner" in code.co_names and owners_of("owner", code) == {"task"}:
         words.remove("owner")
     return " .".join(("", *words))
+
+
+def _is_notifier(value: object) -> bool:
+    return any(base.__name__ == "BaseNotifier" for base in type(value).__mro__)
 
 
 def _holds_tasks(value: object) -> bool:

@@ -24,7 +24,17 @@ def is_installed(module: str) -> bool:
 
 def imported_by(function_code: CodeType, package: str | None) -> Iterator[ModuleType | CodeType]:
     """The user's modules. One that is not loaded yet is not run here: its code stands for it."""
-    names = _imported_names(function_code, package)
+    return _own_modules(_imported_names(function_code, package))
+
+
+def named_by(import_path: str) -> Iterator[object]:
+    """The user's function of that path, or the code that stands for it."""
+    module, _, name = import_path.rpartition(".")
+    for found in _own_modules([module]):
+        yield vars(found).get(name, found) if isinstance(found, ModuleType) else found
+
+
+def _own_modules(names: list[str]) -> Iterator[ModuleType | CodeType]:
     for name in names:
         if is_installed(name):
             continue

@@ -43,13 +43,13 @@ def new_dag(dag_id="d", make=DAG, **arguments):
     return make(dag_id=dag_id, start_date=datetime(2025, 1, 1), schedule=None, **arguments)
 
 
-def load_file(folder, source):
+def load_file(folder, source, name=None):
     """The DAG of this source, as Airflow loads it: with validation and cluster policies."""
     if AIRFLOW < (3, 2):
         from airflow.models.dagbag import DagBag
     else:
         from airflow.dag_processing.dagbag import DagBag
-    path = folder / f"dag_{crc32(source.encode()):08x}.py"
+    path = folder / (name or f"dag_{crc32(source.encode()):08x}.py")
     path.write_text(source)
     bag = DagBag(str(path), safe_mode=False)
     assert not bag.import_errors, bag.import_errors

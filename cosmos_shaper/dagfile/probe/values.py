@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import pkgutil
 import re
 import textwrap
 from contextlib import suppress
@@ -34,9 +35,10 @@ _SCALARS = frozenset({int, float, bool, type(None)})
 
 
 def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
-    fields = _fields(task, _NOT_OF_A_TASK)
+    fields, unfound = _fields(task, _NOT_OF_A_TASK), None
     if any(base.__module__.startswith("cosmos.") for base in type(task).__mro__):
         _put_dbt_lists_in_order(fields)
+        unfound = _add_named_callbacks(fields)
     operator: type = getattr(task, "operator_class", type(task))
     fields["its class's settings"] = _class_settings(operator)
     if type(fields.get("op_args")) is tuple:
@@ -60,7 +62,21 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
     described = _described(fields, walk, task.dag, task)
     if doubts:
         described["doubts"][_TEMPLATES] = "; ".join(doubts)
+    if unfound:
+        described["doubts"]["callback"] = f"names {unfound}, which cannot be imported here"
     return described
+
+
+def _add_named_callbacks(fields: dict[str, Any]) -> str | None:
+    """Cosmos imports a callback that is given as a path when the task runs. Returns a path that fails."""
+    given = fields.get("callback")
+    for path in given if isinstance(given, list) else [given]:
+        if isinstance(path, str):
+            try:
+                fields[f"its callback {path}"] = pkgutil.resolve_name(path)
+            except Exception:  # the user's module may raise anything
+                return path
+    return None
 
 
 def dag_arguments(dag: Any, walk: Walk, side_effects: dict[str, Any] | None = None) -> dict[str, Any]:

@@ -22,6 +22,7 @@ class LayerGroup(Chainable, Rendered, DbtTaskGroup):
     _no_wait: list[str] | None = None  # in a linked DAG, the ids of those that it does not wait for; `verify` asks
 
     def __init__(self, plan: Plan, name: str, *, slice_workers: bool = False, **arguments: Any) -> None:
+        self._has_passes = bool(plan.header.passes or plan.header.requires)
         self._has_batches = BATCHES in plan.header.requires
         self._has_sensors = LINKED_DAGS in plan.header.requires
         self._is_as_dbt_dag = arguments.pop("as_dbt_dag", False)

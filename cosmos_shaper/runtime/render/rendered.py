@@ -27,7 +27,7 @@ class Rendered:
     """For a subclass of Cosmos's DbtTaskGroup or DbtDag."""
 
     _deferred: Deferred | None = None  # in a slice, what renders it
-    _has_batches = _has_sensors = False  # it is part of a plan that has some
+    _has_passes = _has_batches = _has_sensors = False  # it is part of a plan that has some
 
     @contextmanager
     def _rendering(self, make_graph: GraphFactory, *, slice_workers: bool) -> Iterator[None]:

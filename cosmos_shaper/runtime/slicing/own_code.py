@@ -1,4 +1,4 @@
-"""The user's code that runs once for each task that is made, and so may count the tasks or keep them."""
+"""The user's code that runs as each task is made, or as Airflow loads the DAG, and so may count the tasks."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from cosmos_shaper.runtime.wiring.groups import ancestry
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.render.conversion import Conversion
+    from cosmos_shaper.runtime.types import Dag
 
 
 def hook_into_making(conversion: Conversion) -> str | None:
@@ -25,6 +26,16 @@ def hook_into_making(conversion: Conversion) -> str | None:
         for name, value in vars(maker).items():
             if type(value) is FunctionType and _is_own(value):
                 return name
+    return None
+
+
+def overridden_method(dag: Dag) -> str | None:
+    """The name of one of Airflow's, such as `validate`, that the user's DAG class replaces."""
+    for base in type(dag).__mro__:
+        if base.__module__.partition(".")[0] not in KNOWN_PACKAGES:
+            for name in vars(base):
+                if not name.startswith("__") and callable(getattr(DAG, name, None)):
+                    return f"{base.__name__}.{name}"
     return None
 
 

@@ -14,7 +14,7 @@ from cosmos_shaper.runtime.patches.patch import setting
 from cosmos_shaper.runtime.policies import ON_LOAD, active_policy
 from cosmos_shaper.runtime.slicing.deferred import can_defer
 from cosmos_shaper.runtime.slicing.join_hooks import can_postpone_joins
-from cosmos_shaper.runtime.slicing.own_code import hook_into_making
+from cosmos_shaper.runtime.slicing.own_code import hook_into_making, overridden_method
 from cosmos_shaper.runtime.slicing.run_time_code import part_that_asks_about_others
 from cosmos_shaper.runtime.wiring.chaining import can_catch_every_join
 from cosmos_shaper.runtime.wiring.groups import in_mapped_group
@@ -73,6 +73,10 @@ def reason_to_give_up(task: Task) -> str | None:
         return "the DAG has fail_stop"
     if IS_AIRFLOW_2 and any(isinstance(inlet, str) for inlet in getattr(task, "inlets", ())):
         return "the task takes its inlets from the tasks before it"
+    if method := overridden_method(task.dag):
+        return f"your own {method} may look at the tasks"
+    if _feeds_a_mapped_node(task):
+        return "a task is mapped over this one's result"
     if part := part_that_asks_about_others(task):
         return f"a template or code in {part} may ask about other tasks"
     return _reason_from_policies()
@@ -92,6 +96,13 @@ def protect_the_run(dag: Dag, task_id: str, complete: Callable[[str], None]) -> 
     parents = dag.task_dict[task_id].upstream_task_ids  # it would check its trigger rule against too few
     while parents:
         dag.task_dict[parents.pop()].downstream_task_ids.discard(task_id)
+
+
+def _feeds_a_mapped_node(task: Task) -> bool:
+    """A worker stores the length of its result only if it finds such a node among the task's children."""
+    nodes = [*task.dag.task_dict.values(), *task.dag.task_group.get_task_group_dict().values()]
+    mapped = (node for node in nodes if hasattr(node, "iter_mapped_dependencies"))
+    return any(source.node_id == task.task_id for node in mapped for source in node.iter_mapped_dependencies())
 
 
 def _reason_from_policies() -> str | None:

@@ -74,6 +74,9 @@ class Slice:
         tasks_map: dict[str, Node] = {}
         conversion.owner.tasks_map = tasks_map
         deferred = Deferred(conversion, self._journal)
+        if self._is_complete:  # one of the group's arguments holds an earlier group's tasks
+            deferred.build_all()
+            return True
         if not self._is_open:
             self._open()
         self._deferred[conversion.group.node_id] = deferred
@@ -247,11 +250,12 @@ class Slice:
         if not (self._is_unfinished(group) and self._is_from_the_file()):
             return
         deferred = self._deferred.get(group.node_id)
-        if deferred and must_be_found and child_id not in children:
+        may_have_moved = deferred and (not must_be_found or deferred.conversion.owner._has_passes)
+        if deferred and not may_have_moved and child_id not in children:
             self._build_task(child_id, deferred)
             if child_id not in children:
                 self._build(deferred, child_id.removeprefix(deferred.prefix))  # a tested node's group
-        if child_id not in children or (deferred and not must_be_found):  # a plan may move it to another group
+        if child_id not in children or may_have_moved:
             self.complete(f"the DAG file asks for {child_id}")
 
     def _find_node(self, deferred: Deferred, key: str, _must_be_found: bool) -> None:

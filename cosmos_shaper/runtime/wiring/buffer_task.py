@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Group, Task
 
 _SHORTEST_NAME = len("buffer_12345678")
+_NEED_A_WORKER = ("on_execute_callback", "on_success_callback", "inlets", "outlets")
 
 
 def can_add_buffer(group: Group) -> bool:
@@ -73,6 +74,9 @@ def keep_neutral(buffer: Task, children: Sequence[Task]) -> None:
     """A loop over the DAG's tasks, or a policy, may have set on the buffer what would hold back or reorder others."""
     buffer.depends_on_past = buffer.wait_for_downstream = False
     buffer.priority_weight = 0
+    for name in _NEED_A_WORKER:  # what the file gave to the buffer alone was meant for it
+        if (given := getattr(buffer, name)) and any(getattr(child, name, None) == given for child in children):
+            setattr(buffer, name, [])
     for child in children:
         if (child.start_date, child.end_date) != (buffer.start_date, buffer.end_date):
             _cover_dates(buffer, child)

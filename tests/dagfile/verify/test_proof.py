@@ -1,11 +1,13 @@
 """`verify` on real Airflow DAGs that the probe's functions describe in this process, which takes no time."""
 
 import json
+import sys
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import msgspec
 import pytest
+from cosmos.operators.local import DbtRunLocalOperator
 
 from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Worker
 from cosmos_shaper.dagfile.probe.dags import describe_tasks
@@ -16,7 +18,7 @@ from cosmos_shaper.dagfile.verify.proof import verify
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.report.formats.verify_text import proof_json
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
-from tests.support.dags import BranchPythonOperator, EmptyOperator, PythonOperator, new_dag
+from tests.support.dags import PROFILE, BranchPythonOperator, EmptyOperator, PythonOperator, new_dag
 
 
 def dag(edges, dag_id="d", **special):
@@ -101,6 +103,24 @@ def test_a_task_that_has_left_or_joined_a_group_is_named(reordered):
     assert [place[1:3] for place in proof(nested, outer, reordered=reordered).not_compared] == [("a", "the group part")]
     nested.tasks["b"].groups = ["g"]
     assert [place[1:3] for place in proof(outer, nested, reordered=reordered).not_compared] == [("b", "the group g")]
+
+
+@pytest.mark.skipif(not hasattr(DbtRunLocalOperator, "_resolve_callback"), reason="this Cosmos takes no import path")
+def test_a_dbt_callback_that_is_given_as_an_import_path(tmp_path, monkeypatch):
+    def uploading(bucket, callback="own_uploads.upload"):
+        (tmp_path / bucket).mkdir(exist_ok=True)
+        (tmp_path / bucket / "own_uploads.py").write_text(f"def upload(folder, **_): print({bucket!r})")
+        monkeypatch.syspath_prepend(tmp_path / bucket)
+        arguments = {"project_dir": ".", "profile_config": PROFILE, "callback": callback}
+        described = dag("a", a={"make": lambda task_id, **_: DbtRunLocalOperator(task_id=task_id, **arguments)})
+        sys.modules.pop("own_uploads", None)
+        return described
+
+    same = proof(uploading("raw"), uploading("raw"))
+    assert same.differences == same.not_compared == []
+    assert len(messages(uploading("raw"), uploading("marts"))) == 1
+    absent = uploading("raw", callback=["no_such_module.upload"])
+    assert [place.task_id for place in proof(absent, absent).not_compared] == ["a"]
 
 
 def test_a_buffer_that_a_task_names_must_stay():

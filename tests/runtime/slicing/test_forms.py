@@ -20,6 +20,10 @@ from cosmos.operators.local import DbtRunLocalOperator
 from cosmos_shaper import DbtTaskGroup, connect
 from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, TaskGroup
 from tests.support.dags import EmptyOperator, chained, new_dag, tasks
+if IS_AIRFLOW_2:
+    from airflow.notifications.basenotifier import BaseNotifier
+else:
+    from airflow.sdk import BaseNotifier
 
 decorators = importlib.import_module("airflow.decorators" if IS_AIRFLOW_2 else "airflow.sdk")
 turns = itertools.count()
@@ -27,6 +31,10 @@ turns = itertools.count()
 def layers(make=DbtTaskGroup, **operator_args):
     extra = {"slice_workers": True, "operator_args": operator_args}
     return chained(Path(__file__).with_name("shop"), make, extra=extra)
+
+def group(name, **operator_args):
+    extra = {"slice_workers": True, "operator_args": operator_args}
+    return chained(Path(__file__).with_name("shop"), DbtTaskGroup, layers=[name], extra=extra)[0]
 
 def in_turn(function):
     @functools.wraps(function)
@@ -88,9 +96,27 @@ WHOLE = [
     "layers(on_failure_callback=Alert().send)",
     "class Alert:\n @functools.cached_property\n def size(self): return self.dag.tasks\n"
     "layers(on_failure_callback=lambda context: Alert())",
+    "class Checked(DAG):\n def validate(self): self.get_task('silver.s1_run').retries = len(self.tasks)\n"
+    "with new_dag(make=Checked) as dag: layers()",
+    "class Checked(DAG):\n def resolve_template_files(self): self.tasks[-1].retries = 7\n"
+    "with new_dag(make=Checked) as dag: layers()",
+    "import types\nheld = types.SimpleNamespace(tasks=group('bronze').tasks_map)\n"
+    "group('silver', callback_args={'held': held})\ngroup('gold')",
+    "class Alert(BaseNotifier):\n template_fields, template_ext, text = ['text'], ['.j2'], 'size.j2'\n"
+    " def notify(self, context): pass\nlayers(on_failure_callback=Alert())",
+    "layers(on_failure_callback=lambda context: Path('alert.txt').read_text().format(**context))",
+    "layers(callback='own_alerts.deep.size')",
+    "import own_alerts.deep\nlayers(callback=[print, 'own_alerts.deep.size'])",
+    "dag.jinja_environment_kwargs = {'variable_start_string': '[[', 'variable_end_string': ']]'}\n"
+    "layers(vars={'size': '[[ dag.tasks ]]'})",
+    "@decorators.task\ndef each(row): pass\neach.expand(row=layers()[1].tasks_map['model.shop.s1'].output)",
     *(["layers(inlets=['auto'])"] if IS_AIRFLOW_2 else []),
 ]
 SLICED = [
+    "layers(on_failure_callback=lambda c: 'One of the tasks failed: {}'.format(c), doc_md='These tasks ran {{ ds }}')",
+    "import own_alerts.deep\nlayers(callback=['own_alerts.deep.greet', 'cosmos.io.log_to_xcom'])",
+    "class Alert(BaseNotifier):\n template_fields, template_ext, text = ['text'], ['.j2'], '{{ ds }}'\n"
+    " def notify(self, context): pass\nlayers(on_failure_callback=Alert())",
     "layers(on_failure_callback=lambda c: print(c['task'].owner, c.get('task').owner, c['ti'].task.owner))",
     "layers(vars={'owner': '{{ task.owner }} {{ macros.team.schema(dag.dag_id) }}'})",
     "def get_task_url(context): return context['ti'].log_url\nlayers(on_failure_callback=lambda c: get_task_url(c))",
@@ -170,3 +196,13 @@ def test_a_callback_that_holds_a_plan_s_tasks(plan_of, worker, tmp_path, kept):
         held = kept(DbtLayers(plan, slice_workers=True, operator_args=callback, **common(folder)))
     dag.validate()
     assert len(dag.tasks) == 9
+
+
+def test_a_node_that_the_plan_moves_is_no_child_of_its_layer(plan_of, worker, tmp_path):
+    folder = write_project(tmp_path, wide(3, 6, 3))
+    plan = plan_of(*layer_files(folder), "--max-group-size", "3")
+    for task_id in (None, "silver.s1_run"):
+        worker(task_id)
+        with new_dag() as dag, pytest.raises(KeyError):
+            DbtLayers(plan, slice_workers=True, **common(folder))["silver"].get_child_by_label("s1_run")
+        dag.validate()

@@ -120,3 +120,17 @@ def test_the_dag_s_row_is_written_from_the_full_dag(folder):
     row = DagModel.get_dagmodel("d")
     assert "finance" in row.owners
     assert row.has_task_concurrency_limits
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("__init__.py", THREE_LAYERS + "dag.validate()"),
+        ("outer.py", "from tests.support.dags import load_file\ndag = load_file(FOLDER, THREE_LAYERS)"),
+    ],
+    ids=["package", "DagBag"],
+)
+def test_a_file_that_goes_on_after_a_validation(folder, name, source):
+    given = f"from pathlib import Path  # airflow\nFOLDER, THREE_LAYERS = Path(__file__).parent, {THREE_LAYERS!r}\n"
+    dag = load_file(folder.parent, f"{given}{source}\ndag.doc_md = str(len(dag.tasks))", name=name)
+    assert dag.doc_md == "9"

@@ -9,7 +9,7 @@ import pytest
 from cosmos.operators.local import DbtRunLocalOperator
 
 from cosmos_shaper import connect
-from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
+from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2
 from tests.support.dags import (
     AIRFLOW,
     PROFILE,
@@ -127,6 +127,42 @@ def test_a_loop_over_the_dag_s_tasks_leaves_a_buffer_neutral():
     assert (buffer.depends_on_past, buffer.priority_weight, buffer.start_date) == (False, 0, dag.start_date)
 
 
+@pytest.mark.parametrize("in_a_loop", [True, False])
+def test_a_buffer_keeps_only_a_callback_that_is_meant_for_it(in_a_loop):
+    dag = joined()
+    buffer = dag.get_task("a_b_buffer")
+    for task in dag.tasks if in_a_loop else [buffer]:
+        task.on_success_callback = [print]
+    dag.validate()
+    assert buffer.on_success_callback == ([] if in_a_loop else [print])
+
+
+def test_a_dag_class_that_sets_rules_as_it_is_validated():
+    class Lenient(DAG):
+        def validate(self):
+            self.get_task("b.t0").trigger_rule = "all_failed"
+
+    with new_dag(make=Lenient) as dag:
+        connect(plain_group("a", 12), plain_group("b", 12))
+    dag.validate()
+    assert_exact(dag)
+
+
+class Calling(EmptyOperator):
+    def __init__(self, work, **arguments):
+        super().__init__(**arguments)
+        self.work = work
+
+
+def test_an_operator_s_function_of_any_name_is_searched():
+    with new_dag() as dag:
+        leaf = Calling(work=lambda task, ti: task.skip_all_except(ti, []), task_id="leaf")
+        root = Calling(work=lambda task: task.upstream_list, task_id="root")
+        connect([leaf, *tasks("a", 10)], [root, *tasks("b", 10)])
+    dag.validate()
+    assert (len(leaf.downstream_task_ids), len(root.upstream_task_ids), len(buffers(dag))) == (11, 11, 1)
+
+
 class Collecting(EmptyOperator):
     def execute(self, context):
         return context["ti"].xcom_pull(task_ids=self.upstream_task_ids)
@@ -164,14 +200,25 @@ def test_a_setup_s_scope_may_end_behind_only_some_of_the_roots(rule):
 
 
 @pytest.mark.parametrize(
-    "arguments", [{"vars": {"after": "{{ task.upstream_task_ids }}"}}, {"pre_execute": lambda c: importing(c["task"])}]
+    "arguments",
+    [
+        {"vars": {"after": "{{ task.upstream_task_ids }}"}},
+        {"vars": {"after": "{{ parents(task) }}"}},
+        {"pre_execute": lambda c: importing(c["task"])},
+        *(
+            [{"interceptors": [lambda _, task: importing(task)]}]
+            if hasattr(DbtRunLocalOperator, "invoke_interceptors")
+            else []
+        ),
+    ],
 )
 def test_a_dbt_task_that_names_its_neighbours_keeps_them(tmp_path, monkeypatch, arguments):
     (tmp_path / "reads_parents.py").write_text("def parents_of(task): return task.upstream_task_ids")
     monkeypatch.syspath_prepend(tmp_path)
-    with new_dag() as dag:
+    with new_dag(user_defined_macros={"parents": importing}) as dag:
         asking = DbtRunLocalOperator(task_id="asking", project_dir=".", profile_config=PROFILE, **arguments)
-        connect(first := tasks("a", 10), [asking, *tasks("b", 10)])
+        others = [DbtRunLocalOperator(task_id=f"b{n}", project_dir=".", profile_config=PROFILE) for n in range(10)]
+        connect(first := tasks("a", 10), [asking, *others])
     dag.validate()
     assert (asking.upstream_task_ids, len(buffers(dag))) == ({task.task_id for task in first}, 1)
 
