@@ -159,6 +159,7 @@ class Parse(Struct):
     nodes: dict[str, tuple[str, list[str], str]] = {}  # kind, parents, path
     ephemeral: list[str] = []
     modules: list[str] = []  # the user's other files that it imported
+    early_modules: list[str] = []  # and those that Airflow had imported before
     read_paths: list[str] = []  # the files and folders that it read, if it is compared with another checkout's
     unset_variables: list[str] = []  # those that it asked for, in words
     uses_shaper: bool = False

@@ -33,11 +33,11 @@ class Topology:
     @cached_property
     def parents(self) -> list[int]:
         """Each step's nearest ancestors among `ids`."""
-        return self._spread(through_all=False)
+        return self.reached_through(0)
 
     @cached_property
     def ancestors(self) -> list[int]:
-        return self._spread(through_all=True)
+        return self.reached_through(-1)
 
     @property
     def edges(self) -> int:
@@ -67,10 +67,12 @@ class Topology:
             shared &= self.ancestors[self.place[key]]
         return shared
 
-    def _spread(self, *, through_all: bool) -> list[int]:
+    def reached_through(self, between: int) -> list[int]:
+        """Each step's ancestors that have a path to it with only tasks of this mask on the way."""
         masks = [0] * len(self.steps.children)
         for step in self.steps.order:
-            handed_on = masks[step] if step >= len(self.ids) else 1 << step | (masks[step] if through_all else 0)
+            is_open = between >> step & 1
+            handed_on = masks[step] if step >= len(self.ids) else 1 << step | (masks[step] if is_open else 0)
             for child in self.steps.children[step]:
                 masks[child] = masks[child] | handed_on if masks[child] else handed_on
         return masks

@@ -25,6 +25,9 @@ _UNREADABLE = object()  # it may hold any word
 _PLAIN = frozenset({int, float, bool, bytes, type(None)})
 _BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
 _RENDERS = frozenset({"render", "render_async", "render_template", "render_template_string"})
+_IMPORTS = frozenset({"import_module", "import_string", "__import__"})
+_METHODS = ("pre_execute", "execute", "post_execute")
+_TASKS_OF_A_DAG = frozenset({"task_dict", "task_group", "_task_group", "tasks_map", "edge_info"})
 _READS_A_FILE = frozenset({"read", "read_text"})
 _FORMATS = frozenset({"format", "format_map"})
 
@@ -70,18 +73,35 @@ class WordSearch:
                     pending += [_UNREADABLE] if doubts else sources.values()
 
 
+def search_in_dag(pattern: str, dag: Dag) -> WordSearch:
+    """For the pattern, and for the names of the DAG's macros, filters, attributes and methods that lead to it."""
+    search = WordSearch(pattern, dag)
+    macros = [*(dag.user_defined_macros or {}).items(), *(dag.user_defined_filters or {}).items()]
+    names = [rf"\b{re.escape(name)}\b" for name, macro in macros if search.finds_in(macro)]
+    attributes = [name for name, value in vars(dag).items() if name not in _TASKS_OF_A_DAG and search.finds_in(value)]
+    if search.finds_in(type(dag)):  # all that the user's class adds, since they may call each other
+        own_classes = [base for base in type(dag).__mro__ if not is_installed(base.__module__)]
+        attributes += [name for base in own_classes for name in vars(base) if not name.startswith("__")]
+    names += [rf"\.{name.lstrip('_')}\b|\.{name}\b" for name in attributes]
+    return WordSearch("|".join([pattern, *names]), dag) if names else search
+
+
+def work_of(task: Task) -> list[object]:
+    """Its class and main methods. The file may have replaced those, on the task or on a library's class."""
+    return [task.__class__, *(vars(task).get(name) or getattr(task.__class__, name, None) for name in _METHODS)]
+
+
 def rendering_parts(task: Task) -> dict[str, object]:
-    """By name, what Jinja reads or may call when it renders the task."""
+    """By name, what Jinja reads when it renders the task."""
     sources, doubts = template_files(task)
     parts = {field: getattr(task, field, None) for field in task.template_fields}
-    parts |= {name: getattr(task.dag, name) for name in ("user_defined_macros", "user_defined_filters")}
     return {**parts, **sources, "an included file": _UNREADABLE if doubts else None}
 
 
 def _words_of(code: CodeType) -> str | None:
-    """None if it renders a template, which may come from anywhere."""
+    """None if it renders a template or imports a module, either of which may come from anywhere."""
     names = set(code.co_names)
-    if names & _RENDERS or (names & _READS_A_FILE and names & _FORMATS):
+    if names & _RENDERS or names & _IMPORTS or (names & _READS_A_FILE and names & _FORMATS):
         return None
     for_getattr = r"\w+_\w+" if _BY_NAME.isdisjoint(code.co_names) else r"[\w.]+"
     words = [

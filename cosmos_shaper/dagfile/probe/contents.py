@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copyreg
 import gc
+import inspect
 import logging
 import pkgutil
 import re
@@ -22,13 +23,15 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from cosmos_shaper.dagfile.probe.origins import is_from_library, is_user_function, is_user_module
-from cosmos_shaper.dagfile.probe.reads import cell_values, looks_up_by_name, reads_of
+from cosmos_shaper.dagfile.probe.reads import cell_values, looks_up_by_name, named_by_hints, reads_of
 from cosmos_shaper.runtime.bytecode import instructions_of
 from cosmos_shaper.runtime.compat import DAG, DAGNode, TaskGroup
 
 # Not a doubt in itself: with this and its extensions, a notifier asks for its template files to be compared.
 RENDERS = "renders"
 _CACHED_FUNCTION = type(lru_cache(maxsize=None)(print))
+# Airflow's classes that keep only the name of the code that they run, and the field for it.
+_IMPORT_PATHS = {"AsyncCallback": "path", "SyncCallback": "path", "StartTriggerArgs": "trigger_cls"}
 _POINTER = struct.calcsize("P")
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
@@ -169,9 +172,12 @@ def _class(value: Any, kind: type) -> Contents:
     is_notifier = any(base.__name__ == "BaseNotifier" for base in value.__mro__)
     doubts = [renders_mark(getattr(value, "template_ext", ()))] if is_notifier else []
     if is_from_library(value):
+        doubts += ["looks up code with ImportString"] if value.__name__ == "ImportString" else []
         patches = patches_of(value)
         return _record(_name_of(value), patches, doubts) if patches else Contents(_name_of(value), doubts=doubts)
-    fields = {**_behaviour(vars(value)), "its bases": value.__bases__, "its type": kind}
+    fields = {**_behaviour(vars(value)), **named_by_hints(value), "its bases": value.__bases__, "its type": kind}
+    if defaults := getattr(value, "__struct_defaults__", None):  # msgspec keeps them outside the class's dictionary
+        fields["its defaults"] = [getattr(default, "factory", default) for default in defaults]
     if "__pydantic_core_schema__" in vars(value):
         fields["its description"] = value.__doc__  # which Pydantic puts into the model's schema
     return _record(f"class {value.__name__}", fields, doubts)
@@ -199,8 +205,9 @@ def _function(function: types.FunctionType) -> Contents:
             fields["its names for one object"] = aliases
         return _record(f"function {function.__name__}", fields, doubts)
     # A library made it around the user's values, as a decorator does, and may act on the annotations.
+    hints = named_by_hints(function) if is_user_function(inspect.unwrap(function)) else {}
     place = f"{function.__globals__.get('__name__')}.{code.co_name}:{code.co_firstlineno}"
-    return _record(f"function {place}", {**fields, "its annotations": function.__annotations__})
+    return _record(f"function {place}", {**fields, **hints, "its annotations": function.__annotations__})
 
 
 def _aliases(values: Mapping[str, Any]) -> list[list[str]]:
@@ -222,8 +229,10 @@ def _by_name(value: Any, kind: type) -> Contents | None:
         return Contents(f"<{value.node_id} of {value.dag_id}>", dag=value.dag)
     if not is_from_library(kind):
         return None
-    if is_logger(kind):
-        return Contents(f"<logger {value.name}>" if issubclass(kind, logging.Logger) else "<logger>")
+    if issubclass(kind, logging.Logger):
+        return Contents(f"<logger {value.name}>")
+    if is_logger(kind):  # structlog's, with the values that are bound to it
+        return Contents("<logger ", [fields_of(value).get(name) for name in ("_initial_values", "_context")], ">")
     if issubclass(kind, (datetime, time)):
         fold = " repeated" if value.fold and value.utcoffset() is None else ""
         return Contents(f"{kind.__name__}({value.isoformat()}{fold}, ", [value.tzinfo], ")")
@@ -260,8 +269,8 @@ def _instance(value: Any, kind: type) -> Contents:
         fields.pop("lock", None)
     if kind is _CACHED_FUNCTION and (results := _changeable_results(value)):
         fields["its cached results"] = results
-    if kind.__module__.startswith("airflow.") and kind.__name__.endswith("Callback") and "path" in fields:
-        fields["its function"] = pkgutil.resolve_name(fields["path"])  # a deadline's callback keeps only the name
+    if kind.__module__.startswith("airflow.") and (path := fields.get(_IMPORT_PATHS.get(kind.__name__, ""))):
+        fields["its code"] = pkgutil.resolve_name(path)
     if _has_native_state(kind):
         if any(is_user_function(getattr(kind, name)) for name in ("__reduce__", "__reduce_ex__")):
             raise TypeError("its own reduce may leave state out")
@@ -270,10 +279,12 @@ def _instance(value: Any, kind: type) -> Contents:
 
 
 def _changeable_results(function: Any) -> list[Any]:
-    """What a `functools` cache holds that the file may have changed since, such as a registry."""
+    """What a `functools` cache holds that the file may have changed since, or that no argument accounts for."""
     held = [part for part in gc.get_referents(function) if part is not vars(function)]
     cache = [part for part in held if type(part) is dict][-1]
     results = cache.values() if function.cache_info().maxsize is None else (part for part in held if part is not cache)
+    if is_user_function(function.__wrapped__) and not inspect.signature(function).parameters:
+        return [result for result in results if type(result) not in (type, types.FunctionType, object)]
     return list(filter(_may_change, results))
 
 

@@ -33,6 +33,7 @@ from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import DAG
 
 _MODULE = "unusual_prefix_dag_file"  # the same for any file, so that two files' classes compare equal
+_LOCAL_SETTINGS = "airflow_local_settings"
 _PYC_HEADER = 16  # bytes
 _LOOKS_AT_CONTEXT = (b"parsing_context", b"PARSING_CONTEXT")
 _SKIPS_DAGS = (b"needed_dags", b"planned_dags", *_LOOKS_AT_CONTEXT)
@@ -116,6 +117,7 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         "cache_writes": renders.cache_writes,
         "uses_cosmos": bool(renders.owners) or any(name.partition(".")[0] == "cosmos" for name in imported),
         "modules": modules,
+        "early_modules": _own_modules(known_modules & set(sys.modules) - ({_LOCAL_SETTINGS} - imported)),
         "read_paths": inputs.paths(),
         "uses_shaper": "cosmos_shaper" in sys.modules,
         "samples": _samples(found["dags"]) if has_samples else [],

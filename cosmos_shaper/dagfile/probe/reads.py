@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import inspect
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,7 @@ from weakref import WeakKeyDictionary
 from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
 from cosmos_shaper.dagfile.probe.side_effects import SideEffects
 from cosmos_shaper.runtime.bytecode import Import, Names, names_in, with_nested
+from cosmos_shaper.runtime.user_modules import imported_by
 
 _LOOKS_UP_BY_NAME = frozenset(
     {
@@ -34,7 +36,7 @@ _LOOK_UP_ATTRIBUTES = frozenset(
 _LOOK_UP_TEMPLATES = frozenset({"render_template", "get_template", "select_template", "get_or_select_template"})
 # Not a doubt in itself: any string that such code reaches may name one of its task's template files.
 RENDERS_FIELDS = "has its task's fields rendered"
-_RENDER_FIELDS = frozenset({"render_template_fields", "render_templates", "resolve_template_files"})
+_RENDER_FIELDS = frozenset({"render_template_fields", "render_templates", "resolve_template_files", "get_template_env"})
 # These count as comments and layout, except to code that asks for them.
 _REFLECTION = {
     "__dict__": {"__dict__", "vars"},
@@ -93,6 +95,20 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
     return values, doubts
 
 
+def named_by_hints(definition: Any) -> dict[str, Any]:
+    """A hint that is text is looked up in its module only when a library, such as Pydantic, needs it."""
+    if isinstance(definition, type):
+        hints = vars(definition).get("__annotations__")
+        namespace = getattr(sys.modules.get(definition.__module__), "__dict__", {})
+    else:
+        hints, namespace = definition.__annotations__, getattr(inspect.unwrap(definition), "__globals__", {})
+    given = hints.values() if type(hints) is dict else ()
+    texts = [hint if type(hint) is str else " ".join(re.findall(r"'[^']*'", repr(hint))) for hint in given]
+    uses = (dotted.split(".") for dotted in re.findall(r"[\w.]+", " ".join(texts)))
+    found = (_follow(name, namespace[name], attributes) for name, *attributes in uses if name in namespace)
+    return {f"the hint {name}": value for pairs in found for name, value in pairs}
+
+
 def _named_in_queries(function: FunctionType) -> Iterator[tuple[str, Any]]:
     """pandas takes `@name` from its caller's variables."""
     texts = (text for code in with_nested(function.__code__) for text in code.co_consts if type(text) is str)
@@ -139,7 +155,7 @@ def _imported(statement: Import, function: FunctionType, names: Names) -> Iterat
     is_used = any(use[0] in statement.variables for use in names.local_uses | names.global_uses)
     if not is_used and package not in ("sys", "builtins"):
         imported = [sys.modules[name], *(sys.modules.get(f"{name}.{wanted}") for wanted in statement.names)]
-        yield f"import {name}, for its effects", [_top_level_code(found) for found in imported if found]
+        yield f"import {name}, for its effects", _top_level_code([found for found in imported if found])
     if any(use[0] in ("locals", "vars") for use in names.global_uses) and statement.bound_to:
         uses = []
     for attributes in uses or [()]:
@@ -156,9 +172,17 @@ def _import(name: str, wanted: tuple[str, ...]) -> ModuleType:
     return module
 
 
-def _top_level_code(module: ModuleType) -> Any:
-    get_code = getattr(module.__loader__, "get_code", None)
-    return get_code and get_code(module.__name__)
+def _top_level_code(modules: list[ModuleType]) -> list[Any]:
+    """Also of the user's modules that they import, which may register something in turn."""
+    codes = []
+    for module in modules:
+        get_code = getattr(module.__loader__, "get_code", None)
+        if code := get_code and get_code(module.__name__):
+            codes.append(code)
+            for found in imported_by(code, module.__package__):
+                if isinstance(found, ModuleType) and found not in modules:
+                    modules.append(found)
+    return codes
 
 
 def _is_users_package(package: str, function: FunctionType) -> bool:
@@ -171,22 +195,42 @@ def _is_users_package(package: str, function: FunctionType) -> bool:
     folders = Path(function.__code__.co_filename).parents
     places = [folder / inner for folder in list(folders)[:-1] for inner in _ON_AIRFLOWS_IMPORT_PATH]
     is_near = any((place / name).exists() for place in places for name in (package, f"{package}.py"))
-    names = _names_in(function.__code__)
-    uses = names.global_uses | names.local_uses
-    return is_near or any(use[:2] == ("sys", "path") or "addsitedir" in use for use in uses)
+    return is_near or _extends_import_path(function)
 
 
-def _everywhere(attribute: str, reader: FunctionType) -> list[tuple[str, Any]]:
+def _extends_import_path(importer: FunctionType) -> bool:
+    """Itself, or in a function that it calls."""
+    functions = [importer]
+    for function in functions:
+        names = _names_in(function.__code__)
+        if any(use[:2] == ("sys", "path") or "addsitedir" in use for use in names.global_uses | names.local_uses):
+            return True
+        known = (use for use in names.global_uses if use[0] in function.__globals__)
+        read = [value for name, *rest in known for _, value in _follow(name, function.__globals__[name], rest)]
+        called = filter(is_user_function, [*read, *cell_values(function).values()])
+        functions += [other for other in called if other not in functions]
+    return False
+
+
+def _everywhere(attribute: str, reader: FunctionType) -> list[tuple[Any, ...]]:
     """That attribute of each function and class that the user's modules, or the reader's closure, hold."""
     modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType and is_user_module(module)]
     namespaces: list[Any] = [*map(vars, modules), reader.__globals__, cell_values(reader)]
     own_names = {namespace.get("__name__") for namespace in namespaces}
-    held = [value for namespace in namespaces for value in namespace.values()]
+    held = [member for namespace in namespaces for value in namespace.values() for member in _unpacked(value)]
     classes = [value for value in held if issubclass(type(value), type) and value.__module__ in own_names]
-    held += [value for kind in classes for value in vars(kind).values()]
+    held += [member for kind in classes for value in vars(kind).values() for member in _unpacked(value)]
     if attribute == "__dict__":  # only its order: a class that the reader reaches has its values compared
-        orders = ((kind.__qualname__, [name for name in vars(kind) if name[:2] != "__"]) for kind in classes)
-        return sorted(orders)
+        return sorted({(kind.__qualname__, *(name for name in vars(kind) if name[:2] != "__")) for kind in classes})
     definitions = {id(value): value for value in [*classes, *filter(is_user_function, held)]}
-    found = [(value.__qualname__, getattr(value, attribute, None)) for value in definitions.values()]
-    return sorted(found, key=lambda pair: pair[0])
+    found = [
+        (value.__qualname__, getattr(value, attribute, None), attribute == "__annotations__" and named_by_hints(value))
+        for value in definitions.values()
+    ]
+    return sorted(found, key=lambda entry: entry[0])
+
+
+def _unpacked(value: Any) -> Sequence[Any]:
+    if type(value) in (staticmethod, classmethod):
+        return [value.__func__]
+    return list(value.values()) if type(value) is dict else value if type(value) in (list, tuple) else [value]

@@ -6,11 +6,11 @@ import logging
 import os
 import sys
 from collections.abc import Collection, Iterator
-from functools import partial, partialmethod
-from types import FunctionType, ModuleType
+from functools import lru_cache, partial, partialmethod
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
-from cosmos_shaper.dagfile.probe.origins import is_from_library, is_user_module
+from cosmos_shaper.dagfile.probe.origins import is_from_library, is_library_file, is_user_module
 
 _SET_BY_A_SLICE = "AIRFLOW__SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION"  # no task reads it
 _NEW_LOGGER = (logging.NOTSET, True, False)
@@ -20,7 +20,10 @@ _HOLDERS = {
     property: "fget",
     partial: "func",
     partialmethod: "func",
+    MethodType: "__func__",
+    type(lru_cache(print)): "__wrapped__",
 }
+_CODE = frozenset({FunctionType, MethodType})
 
 
 class SideEffects:
@@ -28,6 +31,7 @@ class SideEffects:
 
     def __init__(self) -> None:
         self._modules, self._variables, self._folder = set(sys.modules), dict(os.environ), os.getcwd()
+        self._import_path, self._logs_off_up_to = set(sys.path), logging.root.manager.disable
         self._log_hooks = {id(hook): hook for logger in _loggers() for hook in _hooks_of(logger)}
         self._log_levels = {logger.name: _level_of(logger) for logger in _loggers()}
 
@@ -37,13 +41,20 @@ class SideEffects:
         effects: dict[str, Any] = {f"environment variable {name}": os.getenv(name) for name in changed}
         if os.getcwd() != self._folder:
             effects["working folder"] = os.getcwd()
+        # What a task imports from there cannot be compared, but the same folder has the same modules.
+        if absent := [path for path in sys.path if path not in self._import_path and not os.path.exists(path)]:
+            effects["folders on the import path that are not here"] = absent
+        if logging.root.manager.disable != self._logs_off_up_to:
+            effects["disabled log level"] = logging.root.manager.disable
         modules = {name: module for name, module in list(sys.modules.items()) if issubclass(type(module), ModuleType)}
         own = {name for name, module in modules.items() if is_user_module(module)}
         libraries = {name: module for name, module in modules.items() if name not in own}
         effects.update(_put_into(libraries, own - self._modules))
         for logger in _loggers():
             added = [hook for hook in _hooks_of(logger) if id(hook) not in self._log_hooks]
-            if logger.name.partition(".")[0] in libraries:  # a library sets up its own logger when it is imported
+            package = logger.name.partition(".")[0]
+            is_set_up_already = package == "airflow" and logger.name in self._log_levels
+            if package in libraries and not is_set_up_already:  # a library sets up its logger when it is imported
                 added = [hook for hook in added if _home_of(hook) in own or _home_of(type(hook)) in own]
             elif _level_of(logger) != self._log_levels.get(logger.name, _NEW_LOGGER):
                 added.append(_level_of(logger))
@@ -85,18 +96,22 @@ def _put_into(libraries: dict[str, ModuleType], own_modules: Collection[str]) ->
 
 
 def _registered_in(value: Any, own_modules: Collection[str]) -> dict[Any, Any] | None:
-    """The user's functions in a library's table, such as PyYAML's constructors."""
-    if type(value) is not dict or FunctionType not in map(type, value.values()):
+    """The user's code in a library's table, such as PyYAML's constructors or fsspec's file systems."""
+    if type(value) is not dict or not any(map(_is_code, set(map(type, value.values())))):
         return None
-    return {
-        key: entry for key, entry in value.items() if type(entry) is FunctionType and _home_of(entry) in own_modules
-    }
+    return {key: entry for key, entry in value.items() if _is_code(type(entry)) and _home_of(entry) in own_modules}
+
+
+def _is_code(kind: type) -> bool:
+    return kind in _CODE or issubclass(kind, type)
 
 
 def _home_of(value: Any) -> object:
     kind = type(value)
     if kind is FunctionType:
-        return value.__globals__.get("__name__")
+        wrapped = getattr(value, "__wrapped__", None)  # by a library's decorator
+        is_wrapper = wrapped is not None and is_library_file(value.__code__.co_filename)
+        return _home_of(wrapped) if is_wrapper else value.__globals__.get("__name__")
     if issubclass(kind, type):
         home = vars(value).get("__module__")
         return home if type(home) is str else None

@@ -31,6 +31,7 @@ _LOGGERS = ("_log", "_cached_logger")
 _OUR_HOOKS = ("validate", "_parse_state", "prepare_template")
 _PROJECT_HASH = re.compile(r"\*\*dbt project hash:\*\* `\w+`")
 _TEMPLATES = "its template files"
+_UNFOUND = "names {}, which cannot be imported here"
 _SCALARS = frozenset({int, float, bool, type(None)})
 
 
@@ -38,7 +39,7 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
     fields, unfound = _fields(task, _NOT_OF_A_TASK), None
     if any(base.__module__.startswith("cosmos.") for base in type(task).__mro__):
         _put_dbt_lists_in_order(fields)
-        unfound = _add_named_callbacks(fields)
+        unfound = _add_named_code(fields, fields.get("callback"))
     operator: type = getattr(task, "operator_class", type(task))
     fields["its class's settings"] = _class_settings(operator)
     if type(fields.get("op_args")) is tuple:
@@ -63,17 +64,16 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
     if doubts:
         described["doubts"][_TEMPLATES] = "; ".join(doubts)
     if unfound:
-        described["doubts"]["callback"] = f"names {unfound}, which cannot be imported here"
+        described["doubts"]["callback"] = _UNFOUND.format(unfound)
     return described
 
 
-def _add_named_callbacks(fields: dict[str, Any]) -> str | None:
-    """Cosmos imports a callback that is given as a path when the task runs. Returns a path that fails."""
-    given = fields.get("callback")
-    for path in given if isinstance(given, list) else [given]:
+def _add_named_code(fields: dict[str, Any], given: Any) -> str | None:
+    """An import path stands for code that is imported when a task runs. Returns one that fails."""
+    for path in given if isinstance(given, (list, tuple)) else [given]:
         if isinstance(path, str):
             try:
-                fields[f"its callback {path}"] = pkgutil.resolve_name(path)
+                fields[f"the code of {path}"] = pkgutil.resolve_name(path)
             except Exception:  # the user's module may raise anything
                 return path
     return None
@@ -84,7 +84,11 @@ def dag_arguments(dag: Any, walk: Walk, side_effects: dict[str, Any] | None = No
     # The hash covers the project's folder, which may hold the DAG file or the plan.
     fields["doc_md"] = _PROJECT_HASH.sub("", fields.get("doc_md") or "").strip()
     fields["tags"] = sorted(fields.get("tags") or ())
-    return _described({**fields, **(side_effects or {})}, walk, dag)
+    unfound = _add_named_code(fields, (dag.jinja_environment_kwargs or {}).get("extensions"))
+    described = _described({**fields, **(side_effects or {})}, walk, dag)
+    if unfound:
+        described["doubts"]["jinja_environment_kwargs"] = _UNFOUND.format(unfound)
+    return described
 
 
 def _defaults_as_written(function: Any) -> str | None:
@@ -144,8 +148,8 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             found |= {renders_mark(task.template_ext)}  # as `@task.bash` does with what the function returns
             value = [value, fields.get("op_args"), fields.get("op_kwargs")]  # which may be another task's result
             key = walk.describe(value).text
-        if RENDERS_FIELDS in found and task is not None:
-            found = found - {RENDERS_FIELDS} | {renders_mark(task.template_ext)}
+        if RENDERS_FIELDS in found:
+            found = found - {RENDERS_FIELDS} | {renders_mark(task.template_ext if task is not None else ())}
         if not found:
             continue
         reads |= found

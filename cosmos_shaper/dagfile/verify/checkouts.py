@@ -28,7 +28,7 @@ def refuse_borrowed(shared_modules: Collection[str], checkouts: list[Checkouts])
     for module, twin in borrowed(shared_modules, checkouts):
         raise InputError(
             f"Both files import {module}, though {twin} differs from it. Let each file find its own: "
-            "put the folder on PYTHONPATH, and install neither checkout."
+            "put the folder on PYTHONPATH, install neither checkout, and keep AIRFLOW_HOME outside both."
         )
 
 

@@ -1,6 +1,7 @@
 """Judging a deliberate change of order: by dbt's lineage among dbt's tasks, and by the old DAG for the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import permutations
 
 from cosmos_shaper.dagfile.as_shape import shape_of
 from cosmos_shaper.dagfile.loaded import Dag
@@ -8,6 +9,16 @@ from cosmos_shaper.dagfile.topology import Topology
 from cosmos_shaper.dagfile.verify.differences import Difference, changed_order, some_of
 from cosmos_shaper.model.graph import DbtGraph
 from cosmos_shaper.model.lineage import Lineage
+from cosmos_shaper.model.shape import Unit
+
+_STOP_AT_A_FAILURE = ("all_success", "none_failed", "none_failed_min_one_success")
+# By a task's rule, the rules of the tasks through which an ancestor acts on it as a parent does.
+_HANDED_ON_BY = {
+    "all_success": ("all_success",),
+    "none_failed": _STOP_AT_A_FAILURE,
+    "none_failed_min_one_success": _STOP_AT_A_FAILURE,
+    "all_done": ("all_done",),
+}
 
 
 def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Difference]:
@@ -18,6 +29,7 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
     edges = (dependency.edge_in(shape) for dependency in Lineage(graph, shape).dependencies(shape, earlier={}))
     wanted = [(units[first].tasks[-1], units[then].tasks[0]) for first, then in edges if units.keys() >= {first, then}]
     wanted += [(unit.tasks[0], unit.tasks[1]) for unit in units.values() if len(unit.tasks) > 1]
+    wanted += _repeated_runs(units.values(), old)
     for upstream, downstream in wanted:
         if not new.waits(downstream, upstream):
             message = f"{downstream} does not wait for {upstream}, which it needs."
@@ -31,7 +43,12 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
     own = set(shared).difference(old.members(from_dbt))
     yield from changed_order(before, after, among=own)
     act_on_children = old.mask(task for task in own if not before.tasks[task].may_precede_buffer)
+    rules = {task: before.tasks[task].trigger_rule for task in shared}
+    decisive = [_decisive_ancestors(topology, rules) for topology in (old, new)]
     for step, task in enumerate(shared):
+        was, now = (masks[step] for masks in decisive)
+        # For all_done, one more edge from an ancestor only keeps the order better.
+        by_rule = (was & ~now if rules[task] == "all_done" else was ^ now) & (from_dbt if task in own else ~from_dbt)
         gained = new.parents[step] & ~old.ancestors[step]
         if task not in own:
             own_layer = old.mask(layers[last_of[task]]) if task in last_of else 0
@@ -43,10 +60,31 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
             kept = old.ancestors[step] & (from_dbt | ~old.parents[step])
             gained = gained & from_dbt | new.ancestors[step] & ~old.ancestors[step] & ~from_dbt & ~new.parents[step]
             direct = 0 if before.tasks[task].may_follow_buffer else from_dbt
-        if changed := (old.parents[step] ^ new.parents[step]) & direct & old.ancestors[step] & new.ancestors[step]:
+        changed = by_rule | (old.parents[step] ^ new.parents[step]) & direct
+        if changed := changed & old.ancestors[step] & new.ancestors[step]:
             message = f"{task} has gained or lost a direct edge from {some_of(old, changed)}, where each edge counts."
             yield Difference("order", before.dag_id, task, message)
         if lost := kept & ~new.ancestors[step]:
             yield Difference("order", before.dag_id, task, f"{task} no longer waits for {some_of(old, lost)}.")
         if gained:
             yield Difference("order", before.dag_id, task, f"{task} now waits for {some_of(old, gained)}.")
+
+
+def _repeated_runs(units: Iterable[Unit], old: Topology) -> Iterator[tuple[str, str]]:
+    """Where two tasks build one node, the later one's result stands."""
+    runs: dict[str, list[Unit]] = {}
+    for unit in units:
+        for node in unit.nodes:
+            runs.setdefault(node, []).append(unit)
+    for first, then in (pair for same in runs.values() for pair in permutations(same, 2)):
+        if old.waits(then.tasks[0], first.tasks[-1]) and not first.nodes[0].startswith(("test.", "source.")):
+            yield first.tasks[-1], then.tasks[0]
+
+
+def _decisive_ancestors(topology: Topology, rules: dict[str, str]) -> list[int]:
+    """For each task, those whose state decides whether it runs, as a parent's does."""
+    reached = {}
+    for rule in set(rules.values()):
+        between = topology.mask(task for task, its_rule in rules.items() if its_rule in _HANDED_ON_BY.get(rule, ()))
+        reached[rule] = topology.reached_through(between)
+    return [reached[rule][step] for step, rule in enumerate(rules.values())]

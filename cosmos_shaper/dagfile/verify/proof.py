@@ -56,7 +56,7 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         _together, (child.load_dags(file, question, checkouts_of(file, before_file)) for file in after_files)
     )
     shared = sorted(set(before.full.modules) & set(after.full.modules))
-    refuse_borrowed(shared, checkouts)
+    refuse_borrowed([*shared, *before.full.early_modules], checkouts)
     olds, news = dags_by_id(before.full), dags_by_id(after.full)
     lineage = graph_of(before.full, before_file) if reordered else None
     compare: Callable[..., Comparison] = Comparison

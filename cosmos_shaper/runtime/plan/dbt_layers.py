@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -70,8 +70,12 @@ class DbtLayers(Chainable, DependencyMixin):
             self._groups: dict[str, Group] = dict(self._layers)
             layers = list(self._groups.values())
             self.task_group = layers[0].task_group  # a Label asks each of its ends for this
-            self._first_nodes: list[Node] = list(layers)
-            self._last_nodes: list[Node] = list(layers)
+            self._first_planned: list[Node] = list(layers)
+            self._last_planned: list[Node] = list(layers)
+            self._planned_ids: set[str] | None = None  # once a pass has changed the plan's ends
+            earlier = {name for layer in header.layers for name in layer.after or ()}
+            self._first_layers = [self._layers[layer.name] for layer in header.layers if not layer.after]
+            self._last_layers = [self._layers[layer.name] for layer in header.layers if layer.name not in earlier]
             self.tasks_map: Mapping[str, Node] = ChainMap(*(layer.tasks_map for layer in self._layers.values()))
             for name, group in header.added_groups.items():
                 self._groups[name] = _AddedGroup(name, group.tooltip, layers[0], self._deferred)
@@ -123,8 +127,30 @@ class DbtLayers(Chainable, DependencyMixin):
             )
         sensors = self._sensors.tasks_for(shape.units.values()) if self._sensors else {}
         carry_out(shape, self._groups, tasks_maps, sensors)
-        first_nodes, self._last_nodes = first_and_last(shape, self._groups)
-        self._first_nodes = [*first_nodes, *sensors.values()]
+        first_nodes, self._last_planned = first_and_last(shape, self._groups)
+        self._first_planned = [*first_nodes, *sensors.values()]
+        if plan.header.passes or plan.header.requires:
+            self._planned_ids = set(self._first_layers[0].dag.task_dict)
+
+    @property
+    def _first_nodes(self) -> list[Node]:
+        return self._with_own_tasks(self._first_planned, self._first_layers, roots_of)
+
+    @property
+    def _last_nodes(self) -> list[Node]:
+        return self._with_own_tasks(self._last_planned, self._last_layers, leaves_of)
+
+    def _with_own_tasks(
+        self, ends: list[Node], layers: list[LayerGroup], outermost: Callable[[Node], list[Task]]
+    ) -> list[Node]:
+        """Without a pass, the tasks that the file has put into the first or last layers are joined too."""
+        if self._planned_ids is None:
+            return ends
+        others = [layer for layer in layers if all(layer is not end for end in ends)]
+        return [
+            *ends,
+            *(task for layer in others for task in outermost(layer) if task.task_id not in self._planned_ids),
+        ]
 
     @property
     def _deferred(self) -> bool:

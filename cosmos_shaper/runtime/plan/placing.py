@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 from zlib import crc32
 
@@ -87,6 +88,7 @@ def _move(node: Node, group: Group, running: str | None) -> None:
     if is_group(node):
         if IS_AIRFLOW_2:
             node.prefix_group_id = False  # or it refuses the dots in its id when it is read back
+            vars(node)["child_id"] = partial("{}.{}".format, key)  # for a task that the file adds, or asks for
         object.__setattr__(node, "_group_id", key)
         node.task_group = weakref.proxy(group)
     elif key != running:  # at run time, Cosmos names a task's dataset alias after its group

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from cosmos_shaper.runtime.user_code import WordSearch, rendering_parts
-from cosmos_shaper.runtime.user_modules import is_installed, named_by
+from cosmos_shaper.runtime.user_code import rendering_parts, search_in_dag, work_of
+from cosmos_shaper.runtime.user_modules import named_by
 
 if TYPE_CHECKING:
-    from cosmos_shaper.runtime.types import Dag, Task
+    from cosmos_shaper.runtime.types import Task
 
 _ABOUT_OTHER_TASKS = (
     r"\b(tasks|tasks_map|task_dict|task_group\w*|task_count|has_task\w*|roots|leaves|(up|down)stream_\w+|\w+_relative\w+"
@@ -22,9 +22,9 @@ _ABOUT_OTHER_TASKS = (
 
 def part_that_asks_about_others(task: Task) -> str | None:
     """The name of the first such argument."""
-    methods = (rf"\.{name}\b" for name in _asking_methods(task.dag))
-    search = WordSearch("|".join([_ABOUT_OTHER_TASKS, *methods]), task.dag)
-    for name, part in {**vars(task), **rendering_parts(task), "callback": _dbt_callbacks(task)}.items():
+    search = search_in_dag(_ABOUT_OTHER_TASKS, task.dag)
+    parts = {**vars(task), **rendering_parts(task), "callback": _dbt_callbacks(task), "the operator": work_of(task)}
+    for name, part in parts.items():
         is_bookkeeping = name == "task_group" or name.startswith("_BaseOperator__")
         if not is_bookkeeping and search.finds_in(part):
             return name.lstrip("_")
@@ -36,11 +36,3 @@ def _dbt_callbacks(task: Task) -> list[object]:
     given = getattr(task, "callback", None)
     callbacks = given if isinstance(given, list) else [given]
     return [list(named_by(callback)) if isinstance(callback, str) else callback for callback in callbacks]
-
-
-def _asking_methods(dag: Dag) -> list[str]:
-    """All that the user's DAG class adds, if any of it asks, since they may call each other."""
-    if not WordSearch(_ABOUT_OTHER_TASKS, dag).finds_in(type(dag)):
-        return []
-    own_classes = [base for base in type(dag).__mro__ if not is_installed(base.__module__)]
-    return [name for base in own_classes for name in vars(base) if not name.startswith("__")]

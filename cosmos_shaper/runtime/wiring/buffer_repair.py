@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.predict.buffers import RULES_ACROSS_SCOPES
-from cosmos_shaper.runtime.user_code import WordSearch, rendering_parts
+from cosmos_shaper.runtime.user_code import WordSearch, rendering_parts, search_in_dag, work_of
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
 from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges, keep_neutral
 from cosmos_shaper.runtime.wiring.groups import is_teardown
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
 
 _PARENTS = r"\b(upstream_(task_ids|list)|get_(direct|flat)_relative\w+)\b"
 _CHILDREN = r"\b(downstream_(task_ids|list)|get_(direct|flat)_relative\w+|skip_all_except)\b"
+_NOT_ITS_WORK = ("on_", "_BaseOperator__")  # a callback in `default_args` would leave no buffer at all
 _HOOKS = ("_pre_execute_hook", "_post_execute_hook")  # `skip_if` and `run_if` are among these
 
 
@@ -38,7 +38,7 @@ def _repair(buffer: Task, leaves: Collection[str], roots: Collection[str], teard
     keep_neutral(buffer, children)
     rule = buffer_rule(buffer)
     outside = set() if rule in RULES_ACROSS_SCOPES else _outside_its_scopes(buffer, teardowns)
-    for_parents, for_children = _search(_PARENTS, buffer.dag), _search(_CHILDREN, buffer.dag)
+    for_parents, for_children = search_in_dag(_PARENTS, buffer.dag), search_in_dag(_CHILDREN, buffer.dag)
     unsuited_roots = [
         child
         for child in children
@@ -72,21 +72,14 @@ def _outside_its_scopes(buffer: Task, teardowns: list[Task]) -> set[str]:
     return outside
 
 
-def _search(pattern: str, dag: Dag) -> WordSearch:
-    """For these words, and for the names of the macros and filters that use them."""
-    macros = {**(dag.user_defined_macros or {}), **(dag.user_defined_filters or {})}
-    asking = [name for name, macro in macros.items() if WordSearch(pattern, dag).finds_in(macro)]
-    return WordSearch("|".join([pattern, *(rf"\b{re.escape(name)}\b" for name in asking)]), dag)
-
-
 def _asks(task: Task, search: WordSearch) -> bool:
     """Whether the task's work names its neighbours, as to pull each parent's XCom."""
     if task.__class__.__module__.partition(".")[0] in ("cosmos", "cosmos_shaper"):  # there are thousands
         parts = [getattr(task, name, None) for name in (*_HOOKS, "interceptors", *task.template_fields)]
     else:
-        parts = [value for name, value in vars(task).items() if callable(value) and not name.startswith("on_")]
-        parts += [task.__class__, getattr(task, "interceptors", None), *rendering_parts(task).values()]
-    return any(map(search.finds_in, filter(_is_given, parts)))
+        parts = [value for name, value in vars(task).items() if not name.startswith(_NOT_ITS_WORK)]
+        parts += rendering_parts(task).values()
+    return search.finds_in([*filter(_is_given, parts), *work_of(task)])
 
 
 def _is_given(part: object) -> bool:

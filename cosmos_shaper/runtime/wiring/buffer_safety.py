@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from cosmos_shaper.predict.buffers import EXACT_RULES
-from cosmos_shaper.runtime.compat import BaseOperator
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, BaseOperator
 from cosmos_shaper.runtime.wiring.groups import in_mapped_group, is_teardown
 
 if TYPE_CHECKING:
@@ -23,7 +23,11 @@ def may_precede_buffer(leaf: Task) -> bool:
 def buffer_rule(root: Task) -> str | None:
     """The trigger rule of a buffer that this root can sit behind, if there is one."""
     rule = str(getattr(root.trigger_rule, "value", root.trigger_rule))
-    return rule if rule in EXACT_RULES and _is_ordinary(root) else None
+    return rule if rule in EXACT_RULES and _is_ordinary(root) and not _takes_parents_outlets(root) else None
+
+
+def _takes_parents_outlets(task: Task) -> bool:
+    return IS_AIRFLOW_2 and any(inlet in ("auto", "AUTO") for inlet in getattr(task, "inlets", ()))
 
 
 def _is_ordinary(task: Task) -> bool:

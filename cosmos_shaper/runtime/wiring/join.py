@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 from zlib import crc32
 
@@ -17,7 +17,7 @@ from cosmos_shaper.runtime.wiring.buffer_task import (
     cut_edges,
     remove_task,
 )
-from cosmos_shaper.runtime.wiring.groups import is_group
+from cosmos_shaper.runtime.wiring.groups import ancestry, enclosing_groups, is_group, is_teardown, leaves_of
 from cosmos_shaper.runtime.wiring.side import Side
 
 if TYPE_CHECKING:
@@ -117,10 +117,27 @@ class Join:
             return
         if not (self._has_all_its_edges_and_no_other_parent() and self._has_its_direct_edges()):
             return  # to make it again would undo the file's change, so it is repaired where it stands
+        followers = [task for buffer in self._buffers.values() for task in self._release_group_followers(buffer)]
+        leaves = self._buffered_leaves
         if not self.is_untouched():
             self._leave_buffers_to_the_file()
         self.unwire()
         self.wire()
+        for group, task in followers:
+            add_edges([leaf for leaf in leaves_of(group) if leaf.task_id in leaves], [task])
+
+    def _release_group_followers(self, buffer: Task) -> Iterator[tuple[Group, Task]]:
+        """Airflow looks past teardowns for a group's leaves, and so joins what follows the group to their buffer."""
+        roots = buffer.downstream_task_ids & self._buffered_roots.keys()
+        if not any(is_teardown(self._buffered_roots[task_id]) for task_id in roots):
+            return
+        for task in [buffer.dag.task_dict[task_id] for task_id in sorted(buffer.downstream_task_ids - roots)]:
+            shared = {group.node_id for group in enclosing_groups(task)}
+            if left := [group for group in enclosing_groups(buffer) if group.node_id not in shared]:
+                buffer.downstream_task_ids.discard(task.task_id)
+                for node in ancestry(task):
+                    node.upstream_task_ids.discard(buffer.task_id)
+                yield left[0], task
 
     def _hand_on_edges_of_removed_buffers(self) -> None:
         """The file may have kept one, and wired it later."""

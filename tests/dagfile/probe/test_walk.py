@@ -1,5 +1,7 @@
 """Each form is run as a DAG file with `WORD` as "old", again with other layout, and then as "new"."""
 
+import contextlib
+import functools
 import logging
 import random
 import sys
@@ -152,6 +154,16 @@ CHANGED = [
     "Query(task_id='t', sql='<% include \"a.txt\" %>')",
     "write('a.sql', 'WORD')\nclass A(Query):\n"
     " def execute(self, context): self.sql = 'a.sql'; self.render_template_fields(context)\nA(task_id='t', sql='')",
+    "class Inner: mode = 'WORD'\nclass X: inner: 'Inner'",
+    "class X: inner: typing.Optional['helpers.get']",
+    "Money = float if NEW else int\ndef f(a: 'Money'): pass\ndef run(): return typing.get_type_hints(f)",
+    "class A:\n @staticmethod\n def f(a: 'WORD'): pass\ndef run(): return A.f.__annotations__",
+    "def f(): 'WORD'\nsteps = [f]\ndel f\ndef run(): return [step.__doc__ for step in steps]",
+    "import msgspec\nclass X(msgspec.Struct):\n a: str = 'WORD'\n b: list = []",
+    "write('a.sql', 'WORD')\ndef run(dag): return dag.get_template_env().from_string('{% include \"a.sql\" %}')",
+    "X, dag.jinja_environment_kwargs = 1, {'extensions': ['jinja2.ext.do', 'later.get']}",
+    *(f"name = 'WORD'\n@functools.lru_cache({size})\ndef X(): return name\nX()\nname = None" for size in (None, 1)),
+    "write('setting.py', 'import later')\ndef run():\n import setting",
 ]
 if AIRFLOW >= (2, 9):
     CHANGED += [
@@ -167,6 +179,9 @@ if not IS_AIRFLOW_2:
         "import pydantic\nclass X(pydantic.BaseModel):\n a: int\n"
         " @pydantic.field_validator('a')\n def check(cls, a): return 'WORD'",
         "import pydantic\nclass X(pydantic.BaseModel): 'WORD'",
+        "import pydantic\nclass X(pydantic.BaseModel): a: 'A'\nclass A(pydantic.BaseModel): mode: str = 'WORD'",
+        "import structlog\nX = structlog.get_logger(team='WORD')",
+        "from airflow.triggers.base import StartTriggerArgs\nX = StartTriggerArgs('later.get', 'resume')",
         "import pydantic\ndef f(a: int if NEW else str): pass\ndef run(): return pydantic.TypeAdapter(f)",
     ]
 if AIRFLOW >= (3, 2):
@@ -202,6 +217,7 @@ UNKNOWN = [
     "X = new_dag('not_loaded')",
     "from airflow.configuration import import_string as load\ndef run(): return load('later.get')",
     "def run():\n import site\n site.addsitedir('vendor')\n import not_installed_here",
+    "def find(): sys.path.append('vendor')\ndef run():\n find()\n import not_installed_here",
     "def run(task, **context): return task.render_template('a.sql', context)",
     "def run(name, **context): Mail(f'{name}.html')(context)",
     "X = '{{ macros.finance.quarter(ds) }}'",
@@ -272,9 +288,10 @@ def test_a_template_that_cannot_be_found_here_is_named(described, form):
 
 
 def test_what_a_file_changes_in_its_process(monkeypatch, tmp_path):
+    logging.getLogger("airflow.task")
     side_effects, module = SideEffects(), ModuleType("patching")
     module.__file__ = str(tmp_path / "patching.py")
-    exec("def send(): pass\nclass Own: pass", vars(module))
+    exec("def send(): pass\nclass Own:\n def send(self): pass", vars(module))
     monkeypatch.setattr(textwrap.TextWrapper, "table", {"a": textwrap.indent}, raising=False)
     monkeypatch.setattr(logging.getLogger("textwrap"), "handlers", [logging.StreamHandler()])
     monkeypatch.setitem(sys.modules, "patching", module)
@@ -286,11 +303,20 @@ def test_what_a_file_changes_in_its_process(monkeypatch, tmp_path):
     monkeypatch.setattr(logging.getLogger("textwrap"), "filters", [module.send])
     monkeypatch.setattr(logging.getLogger("etl"), "handlers", [logging.StreamHandler()])
     monkeypatch.setattr(logging.getLogger("audit"), "level", logging.ERROR)
+    monkeypatch.setattr(textwrap, "wrap", contextlib.contextmanager(module.send))
+    monkeypatch.setattr(textwrap, "dedent", functools.lru_cache(module.send))
+    monkeypatch.setattr(textwrap, "shorten", module.Own().send)
+    monkeypatch.setattr(textwrap, "kinds", {"own": module.Own}, raising=False)
+    monkeypatch.setattr(logging.getLogger("airflow.task"), "level", logging.CRITICAL)
+    monkeypatch.setattr(logging.root.manager, "_disable", logging.INFO)
+    monkeypatch.setattr(sys, "path", [str(tmp_path), str(tmp_path / "deployed"), *sys.path])
     monkeypatch.setenv("WAREHOUSE", "large")
     monkeypatch.chdir(tmp_path)
     assert side_effects.found().keys() == {
         *(f"change to textwrap.{name}" for name in ("fill", "Own", "TextWrapper.width", "TextWrapper.table")),
-        *(f"change to the logger {name}" for name in ("textwrap", "etl", "audit")),
+        *(f"change to textwrap.{name}" for name in ("wrap", "dedent", "shorten", "kinds")),
+        *(f"change to the logger {name}" for name in ("textwrap", "etl", "audit", "airflow.task")),
+        *("disabled log level", "folders on the import path that are not here"),
         *("environment variable WAREHOUSE", "working folder"),
     }
 

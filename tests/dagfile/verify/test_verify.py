@@ -205,6 +205,54 @@ def test_reordering_keeps_every_wait_between_dbt_s_tasks_and_the_user_s(shaper, 
     assert messages["report"].startswith("report no longer waits for gate and ")
 
 
+def test_reordering_keeps_an_edge_to_the_user_s_task_that_a_trigger_rule_needs(shaper, dag_file):
+    body = """
+    with DAG("d", start_date=START, schedule=None):
+        names = ("gate", "publish", "report")
+        gate, publish, report = (PythonOperator(task_id=name, python_callable=print) for name in names)
+        cleanup = PythonOperator(task_id="cleanup", python_callable=print, trigger_rule="all_done")
+        bronze, gold = layer("bronze"), layer("gold")
+        silver = layer("silver", operator_args={"trigger_rule": "all_done"})
+        gate >> bronze >> silver >> gold >> [cleanup, publish, report]
+    """
+    more = "    bronze >> [cleanup, publish]\n        gate >> gold\n        silver >> report"
+    files = dag_file(body + more, "before.py"), dag_file(body, "after.py")
+    found = shaper("verify", *files, "--reordered", "--format=json").json["differences"]
+    by_edge = [difference["task_id"] for difference in found if "direct edge" in difference["message"]]
+    assert {task_id.partition(".")[0] for task_id in by_edge} == {"cleanup", "publish", "gold"}
+
+
+def test_reordering_keeps_the_order_of_two_runs_of_one_model(shaper, dag_file):
+    body = """
+    with DAG("d", start_date=START, schedule=None):
+        with TaskGroup("first") as first:
+            layer("gold")
+        with TaskGroup("again") as again:
+            layer("gold")
+    """
+    body = f"\n    from cosmos_shaper.runtime.compat import TaskGroup{body}"
+    files = dag_file(body + "    first >> again", "before.py"), dag_file(body + "    again >> first", "after.py")
+    run = shaper("verify", *files, "--reordered")
+    assert (run.code, "does not wait for first.gold." in run.words) == (1, True), run.words
+
+
+def test_a_module_that_airflow_imported_from_one_checkout(shaper, dag_file, tmp_path, monkeypatch):
+    body = """
+    from company import POOL
+
+    with DAG("d", start_date=START, schedule=None):
+        PythonOperator(task_id="a", python_callable=print, pool=POOL)
+    """
+    files = [dag_file(body, f"{word}/dags/dag.py") for word in ("old", "new")]
+    for word in ("old", "new"):
+        (tmp_path / word / "config").mkdir()
+        (tmp_path / word / "config/airflow_local_settings.py").write_text("import company")
+        (tmp_path / word / "config/company.py").write_text(f"POOL = {word!r}")
+    monkeypatch.setenv("AIRFLOW_HOME", str(tmp_path / "new"))
+    run = shaper("verify", *files)
+    assert (run.code, "company.py differs" in run.words) == (3, True), run.words
+
+
 INPUTS = """
 from pathlib import Path
 from airflow.decorators import task

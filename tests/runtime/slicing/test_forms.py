@@ -7,9 +7,19 @@ import pytest
 
 from cosmos_shaper import DbtLayers, DbtTaskGroup
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
-from tests.support.dags import arguments_of, chained, common, flags_for, load_file, new_dag
+from tests.support.dags import (
+    EmptyOperator,
+    arguments_of,
+    chained,
+    common,
+    flags_for,
+    load_file,
+    new_dag,
+    parents,
+    round_trip,
+)
 from tests.support.options import DETACH
-from tests.support.projects import LAYER_FLAGS, layer_files, random_nodes, wide, write_project
+from tests.support.projects import LAYER_FLAGS, layer_files, node, random_nodes, wide, write_project
 
 HEAD = """
 import functools, importlib, itertools
@@ -110,9 +120,17 @@ WHOLE = [
     "dag.jinja_environment_kwargs = {'variable_start_string': '[[', 'variable_end_string': ']]'}\n"
     "layers(vars={'size': '[[ dag.tasks ]]'})",
     "@decorators.task\ndef each(row): pass\neach.expand(row=layers()[1].tasks_map['model.shop.s1'].output)",
+    "dag.on_failure_callback = lambda c: c['dag'].tasks\n"
+    "layers(on_failure_callback=lambda c: c['dag'].on_failure_callback(c))",
+    "dag.default_args['pager'] = lambda c: c['dag'].tasks\n"
+    "layers(on_failure_callback=lambda c: c['dag'].default_args['pager'](c))",
+    "from own_alerts.counting import Counting\nlayers()[1].tasks_map['model.shop.s1'].__class__ = Counting",
+    "layers(on_failure_callback=lambda c: importlib.import_module('own_alerts.deep').size(c['dag']))",
     *(["layers(inlets=['auto'])"] if IS_AIRFLOW_2 else []),
 ]
 SLICED = [
+    "dag.user_defined_macros = {'size': lambda dag: len(dag.tasks)}\nlayers(vars={'day': '{{ ds }}'})",
+    "dag.on_failure_callback = lambda c: c['dag'].tasks\nlayers(on_failure_callback=lambda c: print(c))",
     "layers(on_failure_callback=lambda c: 'One of the tasks failed: {}'.format(c), doc_md='These tasks ran {{ ds }}')",
     "import own_alerts.deep\nlayers(callback=['own_alerts.deep.greet', 'cosmos.io.log_to_xcom'])",
     "class Alert(BaseNotifier):\n template_fields, template_ext, text = ['text'], ['.j2'], '{{ ds }}'\n"
@@ -142,6 +160,10 @@ def own_files(tmp_path, monkeypatch):
     (tmp_path / "own_alerts").mkdir()
     (tmp_path / "own_alerts/deep.py").write_text("def size(dag): return len(dag.tasks)\ndef greet(): print('hello')")
     (tmp_path / "own_alerts/outer.py").write_text("from .deep import size\ndef send(context): size(context['dag'])")
+    (tmp_path / "own_alerts/counting.py").write_text(
+        "from cosmos.operators.local import DbtRunLocalOperator\n"
+        "class Counting(DbtRunLocalOperator):\n def pre_execute(self, context): self.dag.tasks"
+    )
     (tmp_path / "size.j2").write_text("{{ dag.tasks | length }}")
     monkeypatch.syspath_prepend(tmp_path)
     yield
@@ -177,9 +199,9 @@ def test_each_node_is_looked_up_as_in_the_full_dag(plan_of, worker, tmp_path, wa
                 groups = list(DbtLayers(plan, slice_workers=True, **common(folder, manifest=manifest)))
             else:
                 groups = chained(folder, DbtTaskGroup, extra={"slice_workers": True}, manifest=manifest, **options)
-            found = [group.tasks_map.get(node["unique_id"]) for node in nodes for group in groups]
+            found = [group.tasks_map.get(given["unique_id"]) for given in nodes for group in groups]
         dag.validate()
-        return [node and node.node_id for node in found]
+        return [made and made.node_id for made in found]
 
     expected = looked_up()
     worker(next(task_id for task_id in expected if task_id and task_id.endswith("_run")))
@@ -206,3 +228,33 @@ def test_a_node_that_the_plan_moves_is_no_child_of_its_layer(plan_of, worker, tm
         with new_dag() as dag, pytest.raises(KeyError):
             DbtLayers(plan, slice_workers=True, **common(folder))["silver"].get_child_by_label("s1_run")
         dag.validate()
+
+
+def test_the_file_s_task_in_the_group_of_a_node_that_the_plan_moves(plan_of, worker, tmp_path):
+    folder = write_project(tmp_path, wide(3, 6, 3, tested=True))
+    plan = plan_of(*layer_files(folder), "--max-group-size", "3")
+    for task_id in ("silver.s0_run", None):
+        worker(task_id)
+        with new_dag() as dag:
+            tested = DbtLayers(plan, slice_workers=True, **common(folder)).tasks_map["model.shop.s3"]
+            own = EmptyOperator(task_id="notify", task_group=tested)
+            assert (own.task_id, tested.get_child_by_label("test").task_id) == ("silver.s3.notify", "silver.s3.test")
+        dag.validate()
+    assert set(round_trip(dag).task_ids) == set(dag.task_ids)
+
+
+@pytest.mark.parametrize("flags", [[], ["--fix-order"], ["--wiring=lineage"], ["--batch-size=2"]], ids=str)
+def test_the_file_s_tasks_in_the_outer_layers_are_joined_with_the_plan(plan_of, worker, tmp_path, flags):
+    folder = write_project(tmp_path, [*wide(3, 3, 3), node("bronze/back", "g2")])
+    plan = plan_of(*layer_files(folder), *flags)
+    for task_id in (None, "silver.s1_run"):
+        worker(task_id)
+        with new_dag() as dag:
+            dbt = DbtLayers(plan, slice_workers=True, **common(folder))
+            EmptyOperator(task_id="fresh", task_group=dbt["bronze"])
+            EmptyOperator(task_id="export", task_group=dbt["gold"])
+            EmptyOperator(task_id="start") >> dbt >> EmptyOperator(task_id="end")
+            assert dag.tasks  # so a slice is completed
+        dag.validate()
+        assert "start" in parents(dag)["bronze.fresh"]
+        assert "gold.export" in parents(dag)["end"]

@@ -9,7 +9,7 @@ import pytest
 from cosmos.operators.local import DbtRunLocalOperator
 
 from cosmos_shaper import connect
-from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2
+from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, TaskGroup
 from tests.support.dags import (
     AIRFLOW,
     PROFILE,
@@ -161,6 +161,48 @@ def test_an_operator_s_function_of_any_name_is_searched():
         connect([leaf, *tasks("a", 10)], [root, *tasks("b", 10)])
     dag.validate()
     assert (len(leaf.downstream_task_ids), len(root.upstream_task_ids), len(buffers(dag))) == (11, 11, 1)
+
+
+@pytest.mark.parametrize("place", ["task", "class", "list"])
+def test_work_that_is_put_in_another_place(monkeypatch, place):
+    def gate(*given):
+        return given[-1]["task"].upstream_task_ids
+
+    with new_dag() as dag:
+        asking = DbtRunLocalOperator(task_id="asking", project_dir=".", profile_config=PROFILE)
+        if place == "list":
+            asking = Calling(task_id="checks", work=[gate])
+        else:
+            monkeypatch.setattr(asking if place == "task" else DbtRunLocalOperator, "pre_execute", gate)
+        connect(tasks("a", 10), [asking, *tasks("b", 10)])
+    dag.validate()
+    assert (len(asking.upstream_task_ids), len(buffers(dag))) == (10, 1)
+
+
+@pytest.mark.skipif(not IS_AIRFLOW_2, reason="Airflow 3 takes no inlets from parents")
+def test_a_task_that_takes_its_parents_outlets():
+    with new_dag() as dag:
+        connect(tasks("a", 10), tasks("b", 10, inlets=["auto"]))
+    assert buffers(dag) == []
+
+
+@pytest.mark.skipif(AIRFLOW < (2, 7), reason="teardowns came with Airflow 2.7")
+@pytest.mark.parametrize("followers", [1, 12])
+def test_what_follows_a_group_whose_last_tasks_become_teardowns(followers):
+    found = []
+    for join in (connect, lambda first, second: [task >> second for task in first]):
+        with new_dag() as dag:
+            with TaskGroup(group_id="work") as work:
+                loads, drops = tasks("load", 10), tasks("drop", 10, trigger_rule="all_done")
+                join(loads, drops)
+                loads[0] >> EmptyOperator(task_id="check")
+                for drop in drops:
+                    drop.as_teardown()
+            join([work], plain_group("publish", followers))
+        dag.validate()
+        assert not [buffer for buffer in buffers(dag) if buffer.startswith("work.")]
+        found.append(parents(dag if IS_AIRFLOW_2 else round_trip(dag)))
+    assert found[0] == found[1]
 
 
 class Collecting(EmptyOperator):
