@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
+from traceback import walk_stack
 from types import FunctionType
 from typing import TYPE_CHECKING
 
+from cosmos_shaper.runtime.bytecode import with_nested
 from cosmos_shaper.runtime.compat import DAG, BaseOperator, TaskGroup
 from cosmos_shaper.runtime.user_modules import KNOWN_PACKAGES, is_installed
 from cosmos_shaper.runtime.wiring.groups import ancestry
@@ -15,6 +18,8 @@ from cosmos_shaper.runtime.wiring.groups import ancestry
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.render.conversion import Conversion
     from cosmos_shaper.runtime.types import Dag
+
+_PLACE = frozenset({"task_group", "parent_group", "label"})
 
 
 def hook_into_making(conversion: Conversion) -> str | None:
@@ -37,6 +42,13 @@ def overridden_method(dag: Dag) -> str | None:
                 if not name.startswith("__") and callable(getattr(DAG, name, None)):
                     return f"{base.__name__}.{name}"
     return None
+
+
+def reads_a_task_s_place() -> bool:
+    """Whether the user's code that is running now has a word for it."""
+    running = (frame for frame, _ in walk_stack(sys._getframe()))
+    own = (frame.f_code for frame in running if not is_installed(frame.f_globals.get("__name__", "")))
+    return any(_PLACE.intersection(code.co_names) for outer in own for code in with_nested(outer))
 
 
 def _is_own(function: FunctionType) -> bool:

@@ -22,6 +22,7 @@ from cosmos_shaper.runtime.render.conversion import Conversion
 from cosmos_shaper.runtime.slicing.deferred import Deferred
 from cosmos_shaper.runtime.slicing.join_hooks import start_postponing, stop_postponing
 from cosmos_shaper.runtime.slicing.journal import Journal
+from cosmos_shaper.runtime.slicing.own_code import reads_a_task_s_place
 from cosmos_shaper.runtime.slicing.safety import protect_the_run, reason_to_build_all, reason_to_give_up
 from cosmos_shaper.runtime.slicing.watched import Watched, WatchedDict
 from cosmos_shaper.runtime.wiring.groups import ancestry, enclosing_groups, is_group
@@ -239,7 +240,7 @@ class Slice:
         return group.node_id in self._unfinished_groups or bool(getattr(group, "_deferred", None))
 
     def _find_task(self, task_id: str, _must_be_found: bool) -> None:
-        if task_id in self._tasks or not self._is_from_the_file():
+        if not self._is_from_the_file() or self._completes_for_places() or task_id in self._tasks:
             return
         for deferred in self._deferred.values():
             self._build_task(task_id, deferred)
@@ -259,13 +260,22 @@ class Slice:
             self.complete(f"the DAG file asks for {child_id}")
 
     def _find_node(self, deferred: Deferred, key: str, _must_be_found: bool) -> None:
-        if not self._is_from_the_file():
+        if not self._is_from_the_file() or self._completes_for_places():
             return
         # It may be a task that serves the whole group, or a node whose batch only the whole plan names.
         if key.count(".") < 2 or deferred.conversion.owner._has_batches:
             self.complete(f"the DAG file asks for {key}")
         else:
             self._build(deferred, node_name(key))
+
+    def _completes_for_places(self) -> bool:
+        """A slice leaves each task in its layer, from which a pass may move it."""
+        if (
+            any(deferred.conversion.owner._has_passes for deferred in self._deferred.values())
+            and reads_a_task_s_place()
+        ):
+            self.complete("the DAG file may ask which group a task is in")
+        return self._is_complete
 
     # Building one node
 

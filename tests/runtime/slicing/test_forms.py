@@ -258,3 +258,17 @@ def test_the_file_s_tasks_in_the_outer_layers_are_joined_with_the_plan(plan_of, 
         dag.validate()
         assert "start" in parents(dag)["bronze.fresh"]
         assert "gold.export" in parents(dag)["end"]
+
+
+@pytest.mark.parametrize("way", ["tasks_map", "get_task"])
+def test_the_group_of_a_task_that_the_plan_moves(plan_of, worker, tmp_path, way):
+    folder = write_project(tmp_path, wide(3, 6, 3))
+    plan, found = plan_of(*layer_files(folder), "--max-group-size", "3"), []
+    for task_id in (None, "silver.s1_run"):
+        worker(task_id)
+        with new_dag() as dag:
+            dbt = DbtLayers(plan, slice_workers=True, **common(folder))
+            task = dbt.tasks_map["model.shop.s2"] if way == "tasks_map" else dag.get_task("silver.s2_run")
+            found.append(task.task_group.group_id)
+        dag.validate()
+    assert found[0] == found[1] != "silver"
