@@ -74,8 +74,9 @@ class DbtLayers(Chainable, DependencyMixin):
             self._last_planned: list[Node] = list(layers)
             self._planned_ids: set[str] | None = None  # once a pass has changed the plan's ends
             earlier = {name for layer in header.layers for name in layer.after or ()}
-            self._first_layers = [self._layers[layer.name] for layer in header.layers if not layer.after]
-            self._last_layers = [self._layers[layer.name] for layer in header.layers if layer.name not in earlier]
+            later = {layer.name for layer in header.layers if self._layers.keys() & set(layer.after or ())}
+            self._first_layers = [layer for name, layer in self._layers.items() if name not in later]
+            self._last_layers = [layer for name, layer in self._layers.items() if name not in earlier]
             self.tasks_map: Mapping[str, Node] = ChainMap(*(layer.tasks_map for layer in self._layers.values()))
             for name, group in header.added_groups.items():
                 self._groups[name] = _AddedGroup(name, group.tooltip, layers[0], self._deferred)
