@@ -254,6 +254,7 @@ def test_a_module_that_airflow_imported_from_one_checkout(shaper, dag_file, tmp_
 
 
 INPUTS = """
+import sys
 from pathlib import Path
 from airflow.decorators import task
 from airflow.models import Variable
@@ -261,7 +262,7 @@ from airflow.models import Variable
 os.environ.get("BOTH_READ_THIS"), os.environ.get("POOL_WORD"), os.listdir("tables")
 Variable.get("queue_WORD", default_var="default")
 
-@task.virtualenv
+@task.external_python(python=sys.executable)
 def elsewhere(retries=int(os.name != "WORD")): pass
 
 with DAG("d", start_date=START, schedule=None):

@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 from datetime import datetime, timedelta
-from operator import attrgetter
+from functools import partial, reduce
 from pathlib import Path
 
 import cosmos
@@ -16,7 +16,7 @@ from cosmos_shaper.runtime.compat import DAG
 WORK = Path(os.environ["E2E_WORK"])
 PROJECT = WORK / "depot"
 RETRIES = {"flaky": 1, "failing": 1, "killed": 2, "plain": 0}
-built_beside = attrgetter("dag.task_dict")  # a callback that named it would get the full DAG
+built_beside = partial(reduce, getattr, ["dag", "task_dict"])  # a callback that named it would get the full DAG
 
 
 def note(context, event, **facts):

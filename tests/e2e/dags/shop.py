@@ -2,8 +2,8 @@
 
 import os
 from datetime import datetime, timedelta
+from functools import partial, reduce
 from itertools import pairwise
-from operator import attrgetter
 from pathlib import Path
 
 import cosmos
@@ -20,7 +20,7 @@ else:
     from airflow.providers.standard.operators.python import PythonOperator
 
 WORK = Path(os.environ["E2E_WORK"])
-built_beside = attrgetter("dag.task_dict")  # a callback that named it would get the full DAG
+built_beside = partial(reduce, getattr, ["dag", "task_dict"])  # a callback that named it would get the full DAG
 
 
 def note_size(context):
