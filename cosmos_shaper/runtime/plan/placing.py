@@ -86,8 +86,9 @@ def _move(node: Node, group: Group, running: str | None) -> None:
     assert old_group is not None  # only a DAG's root group has none
     group.children[key] = old_group.children.pop(key)
     if is_group(node):
-        if IS_AIRFLOW_2:
-            node.prefix_group_id = False  # or it refuses the dots in its id when it is read back
+        if IS_AIRFLOW_2 or IS_AIRFLOW_3_0:
+            # Airflow 2 would refuse the dots in its id when it is read back, and on 3.0 that id is about to change.
+            node.prefix_group_id = False
             vars(node)["child_id"] = partial("{}.{}".format, key)  # for a task that the file adds, or asks for
         object.__setattr__(node, "_group_id", key)
         node.task_group = weakref.proxy(group)

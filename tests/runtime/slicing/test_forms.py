@@ -6,7 +6,7 @@ from textwrap import indent
 import pytest
 
 from cosmos_shaper import DbtLayers, DbtTaskGroup
-from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroup
 from tests.support.dags import (
     EmptyOperator,
     arguments_of,
@@ -239,8 +239,12 @@ def test_the_file_s_task_in_the_group_of_a_node_that_the_plan_moves(plan_of, wor
             tested = DbtLayers(plan, slice_workers=True, **common(folder)).tasks_map["model.shop.s3"]
             own = EmptyOperator(task_id="notify", task_group=tested)
             assert (own.task_id, tested.get_child_by_label("test").task_id) == ("silver.s3.notify", "silver.s3.test")
+            EmptyOperator(task_id="audit", task_group=TaskGroup("checks", parent_group=tested))
         dag.validate()
-    assert set(round_trip(dag).task_ids) == set(dag.task_ids)
+    read_back = round_trip(dag)
+    assert set(read_back.task_ids) == set(dag.task_ids)
+    for group in read_back.task_group.get_task_group_dict().values():
+        assert {child.node_id for child in group.topological_sort()} == set(group.children)
 
 
 @pytest.mark.parametrize("flags", [[], ["--fix-order"], ["--wiring=lineage"], ["--batch-size=2"]], ids=str)
