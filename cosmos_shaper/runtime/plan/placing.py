@@ -65,6 +65,9 @@ def _without_dots(groups: list[Group], top_level: Iterable[Group]) -> None:
             new_id = f"{new_id[: MAX_GROUP_ID - 9]}_{crc32(old_id.encode()):08x}"
         _show_as(group, group.group_display_name or old_id)
         object.__setattr__(group, "_group_id", new_id)
+        if group.prefix_group_id:
+            child_ids = _ChildIds(group, old_id)
+            vars(group).update(add=child_ids.add, child_id=child_ids.child_id)
         parent.children[new_id] = parent.children.pop(old_id)
         renamed[old_id] = new_id
     stack = list(top_level) if renamed else []
@@ -74,6 +77,23 @@ def _without_dots(groups: list[Group], top_level: Iterable[Group]) -> None:
             for old_id in ids & renamed.keys():
                 ids.remove(old_id)
                 ids.add(renamed[old_id])
+
+
+class _ChildIds:
+    """A task added to a renamed group gets the old prefix. A group gets the new one, as it does when read back."""
+
+    def __init__(self, group: Group, old_id: str) -> None:
+        self._group, self._old_id = group, old_id
+        self._inner_groups: set[str] = set()
+
+    def add(self, child: Node) -> Node:
+        if is_group(child):
+            self._inner_groups.add(child._group_id)
+        added: Node = TaskGroup.add(self._group, child)
+        return added
+
+    def child_id(self, label: str) -> str:
+        return f"{self._group.group_id if label in self._inner_groups else self._old_id}.{label}"
 
 
 def _show_as(group: Group, label: str) -> None:
@@ -86,9 +106,8 @@ def _move(node: Node, group: Group, running: str | None) -> None:
     assert old_group is not None  # only a DAG's root group has none
     group.children[key] = old_group.children.pop(key)
     if is_group(node):
-        if IS_AIRFLOW_2 or IS_AIRFLOW_3_0:
-            # Airflow 2 would refuse the dots in its id when it is read back, and on 3.0 that id is about to change.
-            node.prefix_group_id = False
+        if IS_AIRFLOW_2:
+            node.prefix_group_id = False  # or it refuses the dots in its id when it is read back
             vars(node)["child_id"] = partial("{}.{}".format, key)  # for a task that the file adds, or asks for
         object.__setattr__(node, "_group_id", key)
         node.task_group = weakref.proxy(group)

@@ -1,6 +1,7 @@
 """DAG files that reach their tasks in unusual ways: a worker against the full parse."""
 
 import sys
+from copy import deepcopy
 from textwrap import indent
 
 import pytest
@@ -245,6 +246,19 @@ def test_the_file_s_task_in_the_group_of_a_node_that_the_plan_moves(plan_of, wor
     assert set(read_back.task_ids) == set(dag.task_ids)
     for group in read_back.task_group.get_task_group_dict().values():
         assert {child.node_id for child in group.topological_sort()} == set(group.children)
+
+
+@pytest.mark.skipif(IS_AIRFLOW_2, reason="there a moved group gives its inner groups no prefix")
+def test_groups_of_one_name_in_the_groups_of_moved_nodes(plan_of, tmp_path):
+    folder = write_project(tmp_path, wide(3, 6, 3, tested=True))
+    plan = plan_of(*layer_files(folder), "--max-group-size", "3")
+    with new_dag() as dag:
+        nodes = DbtLayers(plan, **common(folder)).tasks_map
+        for name in ("s1", "s3"):
+            EmptyOperator(task_id="audit", task_group=TaskGroup("checks", parent_group=nodes[f"model.shop.{name}"]))
+    for each in (dag, deepcopy(dag), round_trip(dag)):
+        audits = {task_id.replace("__", ".") for task_id in each.task_ids if task_id.endswith("audit")}
+        assert audits == {"silver.s1.checks.audit", "silver.s3.checks.audit"}
 
 
 @pytest.mark.parametrize("flags", [[], ["--fix-order"], ["--wiring=lineage"], ["--batch-size=2"]], ids=str)
