@@ -17,6 +17,10 @@ def template_files(task: Any) -> tuple[dict[str, str | None], list[str]]:
     return files_named_by(_strings(_templated_values(task)), extensions, task.dag)
 
 
+def is_notifier_class(kind: type) -> bool:
+    return any(base.__name__ == "BaseNotifier" for base in kind.__mro__)
+
+
 def notifier_files(notifier: Any, dag: Any) -> tuple[dict[str, str | None], list[str]]:
     return files_named_by(_strings([notifier]), tuple(notifier.template_ext), dag)
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from cosmos_shaper.runtime.bytecode import owners_of, with_nested
 from cosmos_shaper.runtime.compat import DAG, DependencyMixin, TaskGroup
 from cosmos_shaper.runtime.slicing.watched import Watched
-from cosmos_shaper.runtime.templates import notifier_files, template_files
+from cosmos_shaper.runtime.templates import is_notifier_class, notifier_files, template_files
 from cosmos_shaper.runtime.user_modules import imported_by, is_installed
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class WordSearch:
                 yield "task_group"  # a loop over it needs no such word
             else:
                 pending += _members(value)
-                if _is_notifier(value):
+                if is_notifier_class(type(value)):
                     sources, doubts = notifier_files(value, self._dag)
                     pending += [_UNREADABLE] if doubts else sources.values()
 
@@ -111,10 +111,6 @@ def _words_of(code: CodeType) -> str | None:
     if "owner" in code.co_names and owners_of("owner", code) == {"task"}:
         words.remove("owner")
     return " .".join(("", *words))
-
-
-def _is_notifier(value: object) -> bool:
-    return any(base.__name__ == "BaseNotifier" for base in type(value).__mro__)
 
 
 def _holds_tasks(value: object) -> bool:

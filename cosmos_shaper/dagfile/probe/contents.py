@@ -22,14 +22,14 @@ from operator import add
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from cosmos_shaper.dagfile.probe.origins import is_from_library, is_user_function, is_user_module
+from cosmos_shaper.dagfile.probe.origins import CACHED_FUNCTION, is_from_library, is_user_function, is_user_module
 from cosmos_shaper.dagfile.probe.reads import cell_values, looks_up_by_name, named_by_hints, reads_of
 from cosmos_shaper.runtime.bytecode import instructions_of
 from cosmos_shaper.runtime.compat import DAG, DAGNode, TaskGroup
+from cosmos_shaper.runtime.templates import is_notifier_class
 
 # Not a doubt in itself: with this and its extensions, a notifier asks for its template files to be compared.
 RENDERS = "renders"
-_CACHED_FUNCTION = type(lru_cache(maxsize=None)(print))
 # Airflow's classes that keep only the name of the code that they run, and the field for it.
 _IMPORT_PATHS = {"AsyncCallback": "path", "SyncCallback": "path", "StartTriggerArgs": "trigger_cls"}
 _POINTER = struct.calcsize("P")
@@ -169,8 +169,7 @@ def _definition(value: Any, kind: type) -> Contents | None:
 
 
 def _class(value: Any, kind: type) -> Contents:
-    is_notifier = any(base.__name__ == "BaseNotifier" for base in value.__mro__)
-    doubts = [renders_mark(getattr(value, "template_ext", ()))] if is_notifier else []
+    doubts = [renders_mark(getattr(value, "template_ext", ()))] if is_notifier_class(value) else []
     if is_from_library(value):
         doubts += ["looks up code with ImportString"] if value.__name__ == "ImportString" else []
         patches = patches_of(value)
@@ -267,7 +266,7 @@ def _instance(value: Any, kind: type) -> Contents:
         fields = _with_order(fields)
     if issubclass(kind, logging.Handler):
         fields.pop("lock", None)
-    if kind is _CACHED_FUNCTION and (results := _changeable_results(value)):
+    if kind is CACHED_FUNCTION and (results := _changeable_results(value)):
         fields["its cached results"] = results
     if kind.__module__.startswith("airflow.") and (path := fields.get(_IMPORT_PATHS.get(kind.__name__, ""))):
         fields["its code"] = pkgutil.resolve_name(path)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import sys
 import traceback
+from functools import lru_cache
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
 from cosmos_shaper.runtime.compat import TaskGroup
 
+CACHED_FUNCTION = type(lru_cache(maxsize=None)(print))
 _LIBRARIES = (f"{Path(os.__file__).parent}{os.sep}", f"{Path(__file__).parents[2]}{os.sep}")
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
 _MADE_BY_PYTHON_CODE = 1 << 9  # the flag of a heap type

@@ -6,11 +6,11 @@ import logging
 import os
 import sys
 from collections.abc import Collection, Iterator
-from functools import lru_cache, partial, partialmethod
+from functools import partial, partialmethod
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
-from cosmos_shaper.dagfile.probe.origins import is_from_library, is_library_file, is_user_module
+from cosmos_shaper.dagfile.probe.origins import CACHED_FUNCTION, is_from_library, is_library_file, is_user_module
 
 _SET_BY_A_SLICE = "AIRFLOW__SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION"  # no task reads it
 _NEW_LOGGER = (logging.NOTSET, True, False)
@@ -21,7 +21,7 @@ _HOLDERS = {
     partial: "func",
     partialmethod: "func",
     MethodType: "__func__",
-    type(lru_cache(print)): "__wrapped__",
+    CACHED_FUNCTION: "__wrapped__",
 }
 _CODE = frozenset({FunctionType, MethodType})
 

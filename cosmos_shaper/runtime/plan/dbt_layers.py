@@ -130,8 +130,8 @@ class DbtLayers(Chainable, DependencyMixin):
         carry_out(shape, self._groups, tasks_maps, sensors)
         first_nodes, self._last_planned = first_and_last(shape, self._groups)
         self._first_planned = [*first_nodes, *sensors.values()]
-        if plan.header.passes or plan.header.requires:
-            self._planned_ids = set(self._first_layers[0].dag.task_dict)
+        if (layer := self._first_layers[0])._has_passes:
+            self._planned_ids = set(layer.dag.task_dict)
 
     @property
     def _first_nodes(self) -> list[Node]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.predict.buffers import RULES_ACROSS_SCOPES
@@ -23,12 +23,16 @@ _HOOKS = ("_pre_execute_hook", "_post_execute_hook")  # `skip_if` and `run_if` a
 def repair_buffers(dag: Dag, buffers: Mapping[str, BufferSides]) -> None:
     """A buffer takes the rule that all its tasks now have. A task that it no longer suits gets direct edges."""
     teardowns = list(filter(is_teardown, dag.task_dict.values()))
-    for buffer_id, (leaves, roots) in buffers.items():
+    for_parents, for_children = search_in_dag(_PARENTS, dag), search_in_dag(_CHILDREN, dag)
+    for buffer_id, sides in buffers.items():
         if buffer_id in dag.task_dict:
-            _repair(dag.task_dict[buffer_id], leaves, roots, teardowns)
+            _repair(dag.task_dict[buffer_id], sides, teardowns, for_parents, for_children)
 
 
-def _repair(buffer: Task, leaves: Collection[str], roots: Collection[str], teardowns: list[Task]) -> None:
+def _repair(
+    buffer: Task, sides: BufferSides, teardowns: list[Task], for_parents: WordSearch, for_children: WordSearch
+) -> None:
+    leaves, roots = sides
     tasks = buffer.dag.task_dict
     children = [tasks[task_id] for task_id in buffer.downstream_task_ids if task_id in tasks]
     parents = [tasks[task_id] for task_id in buffer.upstream_task_ids if task_id in tasks]
@@ -38,7 +42,6 @@ def _repair(buffer: Task, leaves: Collection[str], roots: Collection[str], teard
     keep_neutral(buffer, children)
     rule = buffer_rule(buffer)
     outside = set() if rule in RULES_ACROSS_SCOPES else _outside_its_scopes(buffer, teardowns)
-    for_parents, for_children = search_in_dag(_PARENTS, buffer.dag), search_in_dag(_CHILDREN, buffer.dag)
     unsuited_roots = [
         child
         for child in children
