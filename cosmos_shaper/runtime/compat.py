@@ -8,6 +8,7 @@ from typing import Any
 
 import airflow
 
+KNOWN_PACKAGES = ("airflow", "cosmos", "cosmos_shaper")
 IS_AIRFLOW_2 = airflow.__version__.startswith("2.")
 IS_AIRFLOW_3_0 = airflow.__version__.startswith("3.0.")
 
@@ -32,6 +33,7 @@ __all__ = [
     "DAG",
     "IS_AIRFLOW_2",
     "IS_AIRFLOW_3_0",
+    "KNOWN_PACKAGES",
     "BaseOperator",
     "DAGNode",
     "DependencyMixin",

@@ -11,8 +11,7 @@ from importlib.util import resolve_name
 from types import CodeType, ModuleType
 
 from cosmos_shaper.runtime.bytecode import names_in, with_nested
-
-KNOWN_PACKAGES = ("airflow", "cosmos", "cosmos_shaper")
+from cosmos_shaper.runtime.compat import KNOWN_PACKAGES
 
 
 def is_installed(module: str) -> bool:

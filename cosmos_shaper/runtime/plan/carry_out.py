@@ -47,16 +47,19 @@ def unordered_nodes(shape: Shape, tasks_maps: Mapping[str, Mapping[str, Node]]) 
     return [node for layer, node in rendered if (layer, node) not in shape.unit_of]
 
 
-def first_and_last(shape: Shape, groups: Mapping[str, Group]) -> tuple[list[Node], list[Node]]:
-    """What a neighbour of the whole plan is joined to: groups where barriers keep their order, and otherwise tasks."""
+def first_and_last(shape: Shape, groups: Mapping[str, Group], others: set[str]) -> tuple[list[Node], list[Node]]:
+    """What a neighbour of the whole plan is joined to: groups where barriers keep their order, and otherwise tasks.
+
+    `others` are the DAG file's own tasks. One whose result is among dbt's arguments is a parent already.
+    """
     if _has_every_barrier(shape):
         order = without_empty_groups(shape.group_order, _filled(groups))
         first_groups = [name for name, before in order.items() if not before]
         return [groups[name] for name in first_groups], [groups[name] for name in last_groups(order)]
     tasks = [task for group in groups.values() for task in group]
-    return [task for task in tasks if not task.upstream_task_ids], [
-        task for task in tasks if not task.downstream_task_ids
-    ]
+    first: list[Node] = [task for task in tasks if task.upstream_task_ids <= others]
+    last: list[Node] = [task for task in tasks if task.downstream_task_ids <= others]
+    return first, last
 
 
 def _has_every_barrier(shape: Shape) -> bool:

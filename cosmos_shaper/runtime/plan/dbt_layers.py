@@ -127,10 +127,13 @@ class DbtLayers(Chainable, DependencyMixin):
                 "that the plan has no order for. Run `cosmos-shaper shape` with these versions."
             )
         sensors = self._sensors.tasks_for(shape.units.values()) if self._sensors else {}
+        layer = self._first_layers[0]
+        planned = [*(task for group in self for task in group), *sensors.values()]
+        others = set(layer.dag.task_dict).difference(task.task_id for task in planned)
         carry_out(shape, self._groups, tasks_maps, sensors)
-        first_nodes, self._last_planned = first_and_last(shape, self._groups)
+        first_nodes, self._last_planned = first_and_last(shape, self._groups, others)
         self._first_planned = [*first_nodes, *sensors.values()]
-        if (layer := self._first_layers[0])._has_passes:
+        if layer._has_passes:
             self._planned_ids = set(layer.dag.task_dict)
 
     @property

@@ -11,8 +11,8 @@ from types import FunctionType
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.bytecode import with_nested
-from cosmos_shaper.runtime.compat import DAG, BaseOperator, TaskGroup
-from cosmos_shaper.runtime.user_modules import KNOWN_PACKAGES, is_installed
+from cosmos_shaper.runtime.compat import DAG, KNOWN_PACKAGES, BaseOperator, TaskGroup
+from cosmos_shaper.runtime.user_modules import is_installed
 from cosmos_shaper.runtime.wiring.groups import ancestry
 
 if TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -53,6 +54,7 @@ def _repair(
         for parent in parents
         if parent.task_id in leaves and (not may_precede_buffer(parent) or _asks(parent, for_children))
     ]
+    _warn_of_strangers(buffer, [child for child in children if child.task_id not in roots])
     add_edges(parents, unsuited_roots)
     add_edges(unsuited_leaves, children)
     for root in unsuited_roots:
@@ -63,6 +65,17 @@ def _repair(
         buffer.upstream_task_ids.discard(leaf.task_id)
     if not (buffer.upstream_task_ids and buffer.downstream_task_ids):
         _remove(buffer)
+
+
+def _warn_of_strangers(buffer: Task, strangers: list[Task]) -> None:
+    """The file put these behind the buffer. It may have meant that, or have copied a task's `upstream_list`."""
+    for task in strangers:
+        if task.trigger_rule != buffer.trigger_rule and not buffer.upstream_task_ids <= task.upstream_task_ids:
+            warnings.warn(
+                f"{task.task_id} waits for the buffer {buffer.task_id}, which has another trigger rule. "
+                "To apply its own rule to the tasks before the buffer, join it to those or to their group.",
+                stacklevel=2,
+            )
 
 
 def _outside_its_scopes(buffer: Task, teardowns: list[Task]) -> set[str]:

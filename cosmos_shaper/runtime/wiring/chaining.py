@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, cast
 from cosmos_shaper.runtime.compat import DAGNode, EdgeModifier, TaskGroup
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.patch import log_plain_path
-from cosmos_shaper.runtime.wiring.connect import link, warn_of_empty
+from cosmos_shaper.runtime.wiring.connect import has_own_ends, link, warn_of_empty
 from cosmos_shaper.runtime.wiring.groups import is_empty, is_group, leaves_of, roots_of
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Chainable:
         if caller.f_code is _code_of_set_relatives(DAGNode):
             if is_group(self) and is_empty(self):
                 warn_of_empty(self.group_id)
-            elif can_catch_every_join():
+            elif can_catch_every_join() and not has_own_ends(self, "roots" if upstream else "leaves"):
                 self._join_task(other, caller, upstream, edge_modifier)
                 self._joined_task = _JoinedInCall(caller, {other.node_id})
                 return

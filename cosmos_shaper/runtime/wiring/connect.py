@@ -8,9 +8,9 @@ from functools import partial
 from itertools import pairwise, product
 from typing import TYPE_CHECKING
 
-from cosmos_shaper.runtime.compat import DAGNode, DependencyMixin, XComArg
+from cosmos_shaper.runtime.compat import KNOWN_PACKAGES, DAGNode, DependencyMixin, EdgeModifier, XComArg
 from cosmos_shaper.runtime.parse_state import state_of
-from cosmos_shaper.runtime.wiring.groups import is_empty, is_group
+from cosmos_shaper.runtime.wiring.groups import is_empty, is_group, leaves_of
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Label, Node
@@ -27,7 +27,7 @@ def connect(*stages: object) -> None:
 
 
 def link(upstream: object, downstream: object, *, forward: bool = True, label: Label | None = None) -> None:
-    before, after = list(_nodes(upstream, "_last_nodes")), list(_nodes(downstream, "_first_nodes"))
+    before, after = list(_nodes(upstream, "_last_nodes", "leaves")), list(_nodes(downstream, "_first_nodes", "roots"))
     nodes = [*before, *after]
     state = state_of(_adopt_into_one_dag(nodes))
     if state.postpone_join(partial(link, upstream, downstream, forward=forward, label=label), nodes):
@@ -35,19 +35,37 @@ def link(upstream: object, downstream: object, *, forward: bool = True, label: L
     empty = {node.node_id for node in nodes if is_empty(node)}
     for name in sorted(empty):
         warn_of_empty(name)
-    filled_before = [node for node in before if node.node_id not in empty]
-    filled_after = [node for node in after if node.node_id not in empty]
-    if filled_before and filled_after:
-        state.joins.add(filled_before, filled_after, forward=forward, label=label)
-    if not empty:
+    unusual = empty | _unusual_ids(before, after, forward=forward)
+    usual_before = [node for node in before if node.node_id not in unusual]
+    usual_after = [node for node in after if node.node_id not in unusual]
+    if usual_before and usual_after:
+        state.joins.add(usual_before, usual_after, forward=forward, label=label)
+    if not unusual:
         return
-    for first, second in product(before, after):  # what an empty group means is each Airflow's own affair
-        if first.node_id not in empty and second.node_id not in empty:
+    for first, second in product(before, after):  # what these mean is each Airflow's own affair
+        if first.node_id not in unusual and second.node_id not in unusual:
             continue
         if forward:
             DAGNode.set_downstream(first, second, label)
         else:
             DAGNode.set_upstream(second, first, label)
+
+
+def has_own_ends(node: object, ends: str) -> bool:
+    """Whether the user's class replaces what Airflow asks of the argument of a join. `ends` is roots or leaves."""
+    for base in node.__class__.__mro__:
+        is_own = base.__module__.partition(".")[0] not in KNOWN_PACKAGES
+        if is_own and (ends in vars(base) or "update_relative" in vars(base)):
+            return True
+    return False
+
+
+def _unusual_ids(before: list[Node], after: list[Node], *, forward: bool) -> set[str]:
+    if not forward:
+        return {node.node_id for node in before if has_own_ends(node, "leaves")}
+    # From a group that ends in teardowns alone, Airflow 3 hands on what came before it.
+    without_leaves = {node.node_id for node in before if not leaves_of(node)}
+    return without_leaves | {node.node_id for node in after if has_own_ends(node, "roots")}
 
 
 def warn_of_empty(name: str) -> None:
@@ -80,7 +98,7 @@ def _members(stage: object) -> Iterator[object]:
         raise TypeError(f"Only tasks, task groups and lists of them can be connected, not {type(stage).__name__}.")
 
 
-def _nodes(stage: object, layers_attribute: str) -> Iterator[Node]:
+def _nodes(stage: object, layers_attribute: str, ends: str) -> Iterator[Node]:
     for member in _members(stage):
         if isinstance(member, XComArg):
             yield from (operator for operator, _ in member.iter_references())
@@ -88,5 +106,7 @@ def _nodes(stage: object, layers_attribute: str) -> Iterator[Node]:
             yield from getattr(member, layers_attribute)
         elif isinstance(member, DAGNode):
             yield member
+        elif not isinstance(member, EdgeModifier):  # the user's own class, which stands for some tasks
+            yield from getattr(member, ends)
         else:
             raise TypeError(f"Only tasks, task groups and lists of them can be connected, not {type(member).__name__}.")

@@ -148,3 +148,15 @@ def test_a_loop_over_a_group_in_a_slice_sees_a_moved_task_where_it_belongs(plan_
     with new_dag():
         ids = [task.task_id for task in DbtLayers(plan, slice_workers=True, **common(folder))[name]]
     assert ("bronze.early_run" in ids) is (name == "late")
+
+
+@pytest.mark.parametrize("flags", [["--wiring=lineage"], ["--batch-size=4"]], ids=str)
+def test_a_task_s_result_among_the_arguments_leaves_the_plan_its_first_tasks(plan_of, folder, flags):
+    plan = plan_of(folder / "manifest.json", *LAYER_FLAGS, *flags)
+    with new_dag() as dag:
+        day = dags.PythonOperator(task_id="day", python_callable=dict)
+        dbt = DbtLayers(plan, operator_args={"vars": day.output}, **common(folder, manifest=True))
+        dags.EmptyOperator(task_id="ingestion") >> dbt
+    dag.validate()
+    ancestors = dags.ancestors(dag)
+    assert all({"day", "ingestion"} <= ancestors[task.task_id] for group in dbt for task in group)

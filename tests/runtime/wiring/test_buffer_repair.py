@@ -106,6 +106,13 @@ def test_a_buffer_keeps_a_parent_that_the_file_gave_it():
     assert_exact(dag, FIRST | {"own"})
 
 
+def test_a_task_with_another_rule_that_copies_a_root_s_parents_gets_a_warning():
+    dag = joined()
+    dag.get_task("b.t0").upstream_list >> EmptyOperator(task_id="cleanup", trigger_rule="all_done", dag=dag)
+    with pytest.warns(UserWarning, match="cleanup waits for the buffer a_b_buffer"):
+        dag.validate()
+
+
 def test_a_parent_given_to_a_buffer_that_was_replaced_meanwhile():
     dag = joined()
     with dag:

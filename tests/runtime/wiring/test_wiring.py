@@ -8,7 +8,7 @@ import cosmos
 import pytest
 
 from cosmos_shaper import DbtTaskGroup, connect
-from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroup
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, DependencyMixin, TaskGroup
 from tests.support.dags import (
     AIRFLOW,
     BranchPythonOperator,
@@ -252,3 +252,46 @@ def test_a_label_stands_on_the_edge_that_leaves_the_buffer(compare):
 def test_a_label_on_a_direct_join_stands_between_its_sides(compare):
     dag = compare(lambda group: group("a") >> Label("x") >> tasks("t", 1)[0])
     assert dag.edge_info == {"a.downstream_join_id": {"t0": {"label": "x"}}}
+
+
+@pytest.mark.skipif(AIRFLOW < (2, 7), reason="setup tasks came with Airflow 2.7")
+@pytest.mark.parametrize("form", FORMS)
+def test_a_group_that_ends_in_teardowns_alone(compare, form):
+    def wire(group):
+        create, load = tasks("t", 2)
+        with TaskGroup(group_id="cleanup") as cleanup:
+            tasks("drop", 1)[0].as_teardown(setups=create)
+        create >> load >> cleanup
+        FORMS[form](cleanup, group("a"))
+
+    compare(wire)
+
+
+class OneWayInAndOut:
+    roots = property(lambda group: list(group.get_roots())[:1])
+    leaves = property(lambda group: list(group.get_leaves())[:1])
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("is_first", [False, True])
+@pytest.mark.parametrize("is_dbt", [False, True])
+def test_a_class_with_its_own_roots_and_leaves(compare, form, is_first, is_dbt):
+    def wire(group):
+        narrow = group("narrow") if is_dbt else plain_group("narrow", 10)
+        narrow.__class__ = type("Narrow", (OneWayInAndOut, type(narrow)), {})
+        for other in (group("a"), *tasks("t", 1)):
+            FORMS[form](*((narrow, other) if is_first else (other, narrow)))
+
+    compare(wire)
+
+
+def test_an_object_that_stands_for_tasks(compare):
+    class Pair(DependencyMixin):
+        def __init__(self, name):
+            self.first, self.last = tasks(name, 2)
+
+        roots = property(lambda pair: [pair.first])
+        leaves = property(lambda pair: [pair.last])
+        set_upstream = set_downstream = None
+
+    compare(lambda group: (group("a") >> Pair("after"), group("b") << Pair("before")))
