@@ -86,6 +86,18 @@ def owners_of(attribute: str, code: CodeType) -> set[object]:
     return {loads[index - 1].argval for index in reads}
 
 
+def is_indexed(name: str, code: CodeType) -> bool:
+    """As "dag" is in `dag[task_id]` and `context["dag"]["load"]`."""
+    steps = [step for step in _steps(code) if step.opname.startswith(("LOAD_", "BINARY_SUBSCR"))]
+    loaded: list[object] = []
+    for index, step in enumerate(steps):
+        if step.opname.startswith("LOAD_"):
+            loaded.append(step.argval)
+        elif loaded[-2:-1] == [name] and steps[index - 1].opname not in ("LOAD_ATTR", "BINARY_SUBSCR"):
+            return True
+    return False
+
+
 def _steps(code: CodeType) -> list[dis.Instruction]:
     return [step for step in dis.get_instructions(code) if step.opname not in _PADDING]
 

@@ -137,6 +137,7 @@ class DbtNode(Protocol):
     resource_type: Enum
     depends_on: list[str]
     tags: list[str]
+    config: dict[str, object]
 
     @property
     def file_path(self) -> Path: ...

@@ -12,7 +12,7 @@ from operator import attrgetter, methodcaller
 from types import CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING
 
-from cosmos_shaper.runtime.bytecode import owners_of, with_nested
+from cosmos_shaper.runtime.bytecode import is_indexed, owners_of, with_nested
 from cosmos_shaper.runtime.compat import DAG, DependencyMixin, TaskGroup
 from cosmos_shaper.runtime.slicing.watched import Watched
 from cosmos_shaper.runtime.templates import is_notifier_class, notifier_files, template_files
@@ -30,6 +30,7 @@ _METHODS = ("pre_execute", "execute", "post_execute")
 _TASKS_OF_A_DAG = frozenset({"task_dict", "task_group", "_task_group", "tasks_map", "edge_info"})
 _READS_A_FILE = frozenset({"read", "read_text"})
 _FORMATS = frozenset({"format", "format_map"})
+_PLACEHOLDER = re.compile(r"""\{(?:[^{}'"]|'[^{}']*'|"[^{}"]*")*\}""")
 
 
 class WordSearch:
@@ -58,7 +59,7 @@ class WordSearch:
                 if self._has_own_marks:
                     yield value
                 elif "{" in value:  # a template, of Jinja or for `format`
-                    yield value[value.index("{") : value.rfind("}")]
+                    yield _placeholders_in(value)
             elif isinstance(value, CodeType):
                 yield _words_of(value)
                 pending += value.co_consts
@@ -98,6 +99,14 @@ def rendering_parts(task: Task) -> dict[str, object]:
     return {**parts, **sources, "an included file": _UNREADABLE if doubts else None}
 
 
+def _placeholders_in(template: str) -> str:
+    """Where braces are nested or quoted, all from the first to the last."""
+    single = template.replace("{{", "{").replace("}}", "}")
+    if {"{", "}"}.isdisjoint(_PLACEHOLDER.sub("", single)):
+        return " ".join(_PLACEHOLDER.findall(single))
+    return template[template.index("{") : template.rfind("}")]
+
+
 def _words_of(code: CodeType) -> str | None:
     """None if it renders a template or imports a module, either of which may come from anywhere."""
     names = set(code.co_names)
@@ -110,6 +119,8 @@ def _words_of(code: CodeType) -> str | None:
     ]
     if "owner" in code.co_names and owners_of("owner", code) == {"task"}:
         words.remove("owner")
+    if "dag" in (*code.co_names, *code.co_varnames, *code.co_freevars, *code.co_consts) and is_indexed("dag", code):
+        words.append("get_task")
     return " .".join(("", *words))
 
 

@@ -16,7 +16,7 @@ from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.tuning import collector_paused
 from cosmos_shaper.runtime.render.conversion import Conversion
 from cosmos_shaper.runtime.slicing.inputs import Inputs
-from cosmos_shaper.runtime.wiring.groups import is_group
+from cosmos_shaper.runtime.wiring.groups import ancestry, is_group
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.patches.patch import Patch
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, DbtGraph, DbtNode, Node, Task, TaskMetadata
 
 _READ_FROM_THE_DAG = ("dag_id", "default_args", "params", "start_date", "end_date")
+_READ_FROM_THE_GRAPH = ("filtered_nodes", "tests_per_model")
 _COSMOS_S_OWN = ("nodes", "tests_per_model")  # among the arguments that it builds from
 
 
@@ -48,10 +49,15 @@ class Deferred:
         self._is_whole = False
         self._inputs = Inputs(
             [self._graph.project, *(value for name, value in self._arguments.items() if name not in _COSMOS_S_OWN)],
-            [(conversion.group, "default_args"), *((conversion.dag, name) for name in _READ_FROM_THE_DAG)],
+            [
+                (conversion.group, "default_args"),
+                *((group, "prefix_group_id") for group in ancestry(conversion.group)),
+                *((conversion.dag, name) for name in _READ_FROM_THE_DAG),
+            ],
         )
         # By node id, or by task id for what stands outside a node: what was made, and the steps that added it.
         self._made: dict[str, tuple[Node | None, Steps]] = {}
+        self._made_from: dict[str, DbtNode] = {}
         self._producer: dict[str, Node] = {}
 
     def __deepcopy__(self, _: object) -> Deferred:
@@ -63,6 +69,10 @@ class Deferred:
     def whole_graph(self) -> DbtGraph:
         with self._inputs.as_they_were():
             self._focus(None)
+        for key, made in self._made_from.items():  # a plan loads them anew, and their tasks hold parts of the old ones
+            node = self._graph.filtered_nodes[key]
+            node.config, node.tags, node.depends_on = made.config, made.tags, made.depends_on
+        self._inputs.add([], [(self._graph, name) for name in _READ_FROM_THE_GRAPH if name in vars(self._graph)])
         return self._graph
 
     def needs_the_whole_dag(self, name: str) -> bool:
@@ -85,6 +95,8 @@ class Deferred:
             with self._only(name), self.conversion.making_tasks(), self.conversion.group:
                 built = cosmos_graph.build_airflow_graph(**arguments)
         self._tasks_map.update((key, node) for key, node in built.items() if node is not None)
+        if not self._is_whole:
+            self._made_from = {key: nodes[key] for key in nodes if built.get(key) is not None} | self._made_from
 
     def _focus(self, name: str | None) -> None:
         if not self._is_whole and hasattr(self._graph, "focus"):

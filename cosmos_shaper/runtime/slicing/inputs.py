@@ -33,6 +33,9 @@ class Inputs:
     def __init__(self, values: Iterable[object], attributes: Iterable[tuple[object, str]]) -> None:
         self._places: list[tuple[Any, str, tuple[object, ...]]] = []
         self._keep(vars(settings), "")
+        self.add(values, attributes)
+
+    def add(self, values: Iterable[object], attributes: Iterable[tuple[object, str]]) -> None:
         pending = [*values, *(value for owner, name in attributes for value in self._keep(owner, name))]
         seen = set()
         while pending:

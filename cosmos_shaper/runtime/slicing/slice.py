@@ -270,10 +270,11 @@ class Slice:
 
     def _completes_for_places(self) -> bool:
         """A slice leaves each task in its layer, from which a pass may move it."""
-        if (
-            any(deferred.conversion.owner._has_passes for deferred in self._deferred.values())
-            and reads_a_task_s_place()
-        ):
+        if not any(deferred.conversion.owner._has_passes for deferred in self._deferred.values()):
+            return False
+        if not self._holds_the_task:  # it may be the file's own, with an id that follows from such a move
+            self.complete(_NOT_OURS)
+        elif reads_a_task_s_place():
             self.complete("the DAG file may ask which group a task is in")
         return self._is_complete
 

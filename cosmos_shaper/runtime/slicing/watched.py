@@ -6,7 +6,7 @@ They extend neither `dict` nor `set`, because Python reads a subclass of those w
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from typing import Any
 
 _OPERATIONS = (
@@ -100,3 +100,6 @@ class WatchedDict(Watched):
         if isinstance(key, str):
             self._before_look_up(key, must_be_found)
         return self.real
+
+
+MutableMapping.register(WatchedDict)  # for `match`

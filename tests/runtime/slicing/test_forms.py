@@ -127,9 +127,23 @@ WHOLE = [
     "layers(on_failure_callback=lambda c: c['dag'].default_args['pager'](c))",
     "from own_alerts.counting import Counting\nlayers()[1].tasks_map['model.shop.s1'].__class__ = Counting",
     "layers(on_failure_callback=lambda c: importlib.import_module('own_alerts.deep').size(c['dag']))",
+    "layers(on_failure_callback=lambda context: context['dag']['gold.g1_run'])",
+    "def find(dag, name): return dag[name]\nlayers(on_failure_callback=lambda c: find(c['dag'], 'start'))",
+    "layers(vars={'pool': \"{{ dag['gold.g1_run'].pool }}\"})",
+    "layers(vars={'size': \"{{ {'a': {'b': 1}} and dag.tasks }}\"})",
+    "layers(vars={'size': \"{{ '}}' ~ dag.tasks ~ '{{' }}\"})",
+    "match layers()[1].tasks_map:\n case {'model.shop.s1': task}: task.retries = 8",
+    "bronze = layers()[0]\nbronze.dbt_graph.filtered_nodes.pop('model.shop.b1')" + ANSWER + "len(bronze.tasks_map)",
     *(["layers(inlets=['auto'])"] if IS_AIRFLOW_2 else []),
 ]
 SLICED = [
+    "layers(vars={'text': '{{ ds }}: one of the tasks read {{ params.upstream_schema }}'})",
+    "text = '{name}: its tasks failed, see {url}'\nlayers(on_failure_callback=lambda c: text.format(**c))",
+    "layers(on_failure_callback=lambda c: (c['ti'].state == 'upstream_failed', c['owners'][c['dag'].dag_id]))",
+    "bronze = layers()[0]\nbronze.prefix_group_id = False" + ANSWER + "bronze.tasks_map['model.shop.b1'].task_id",
+    "bronze = layers()[0]\nbronze.dbt_graph.nodes['model.shop.b1'].config['meta'] = {'owner': 'ops'}"
+    + ANSWER
+    + "bronze.tasks_map['model.shop.b1'].owner",
     "dag.user_defined_macros = {'size': lambda dag: len(dag.tasks)}\nlayers(vars={'day': '{{ ds }}'})",
     "dag.on_failure_callback = lambda c: c['dag'].tasks\nlayers(on_failure_callback=lambda c: print(c))",
     "layers(on_failure_callback=lambda c: 'One of the tasks failed: {}'.format(c), doc_md='These tasks ran {{ ds }}')",
@@ -290,3 +304,32 @@ def test_the_group_of_a_task_that_the_plan_moves(plan_of, worker, tmp_path, way)
             found.append(task.task_group.group_id)
         dag.validate()
     assert found[0] == found[1] != "silver"
+
+
+def test_the_worker_of_the_file_s_task_deep_in_a_moved_node_finds_it(plan_of, worker, tmp_path):
+    folder = write_project(tmp_path, wide(3, 6, 3, tested=True))
+    plan, ids = plan_of(*layer_files(folder), "--max-group-size", "3"), [None]
+    for _ in range(2):
+        worker(ids[-1])
+        with new_dag() as dag:
+            tested = DbtLayers(plan, slice_workers=True, **common(folder)).tasks_map["model.shop.s3"]
+            with tested, TaskGroup("checks"):
+                ids.append(EmptyOperator(task_id="row_test").task_id)
+        dag.validate()
+    assert ids[1] == ids[2]
+
+
+@pytest.mark.parametrize("flags", [[], ["--batch-size=2"]], ids=str)
+def test_a_change_to_a_plan_s_nodes_reaches_the_tasks_that_hold_them(plan_of, worker, tmp_path, flags):
+    folder = write_project(tmp_path, wide(3, 3, 3))
+    plan, task_id, found = plan_of(*layer_files(folder), *flags), None, []
+    for _ in range(2):
+        worker(task_id)
+        with new_dag() as dag:
+            silver = DbtLayers(plan, slice_workers=True, **common(folder))["silver"]
+            for given in silver.dbt_graph.filtered_nodes.values():
+                given.tags.append("audited")
+        dag.validate()
+        task_id = task_id or next(iter(silver)).task_id
+        found.append(arguments_of(dag.get_task(task_id)))
+    assert found[0] == found[1]
