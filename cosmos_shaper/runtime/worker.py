@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from itertools import groupby
+from traceback import walk_stack
 from types import FrameType
 from typing import Any, NamedTuple, TypeVar
 
@@ -29,9 +30,18 @@ def needed_dags(items: Iterable[_Item], key: Callable[[_Item], str] | None = Non
     dag_id_of = key or _dag_id_of
     target = current_target()
     wanted = None if target is None or is_counted(target.task_id) else target.dag_id
+    if wanted and _is_in_an_imported_module():
+        logging.getLogger(__name__).info("needed_dags yields every item, because another file imports this one.")
+        wanted = None
     if isinstance(items, _READY_MADE) and wanted not in list(map(dag_id_of, items)):
         return iter(items)
     return _one_by_one(items, dag_id_of, wanted)
+
+
+def _is_in_an_imported_module() -> bool:
+    """The importer may read what any round has left behind."""
+    running = (frame for frame, _ in walk_stack(sys._getframe()) if frame.f_code.co_name == "<module>")
+    return len({frame.f_globals.get("__name__") for frame in running} - {"__main__", "__mp_main__"}) > 1
 
 
 def _one_by_one(items: Iterable[_Item], dag_id_of: Callable[[_Item], str], wanted: str | None) -> Iterator[_Item]:

@@ -62,11 +62,18 @@ def _edit_at(site: Site) -> Edit:
 
 
 def _imports_empty_operator(module: cst.Module, *, before: int) -> bool:
-    return any(
-        m.findall(statement, m.ImportAlias(m.Name("EmptyOperator"), None))
-        for statement in module.body[:before]
-        if not isinstance(statement, cst.FunctionDef | cst.ClassDef)
-    )
+    return any(map(_always_imports_it, module.body[:before]))
+
+
+def _always_imports_it(node: cst.CSTNode | None) -> bool:
+    if isinstance(node, cst.If):
+        return _always_imports_it(node.body) and _always_imports_it(node.orelse)
+    if isinstance(node, cst.Try | cst.Else):
+        return _always_imports_it(node.body)
+    if isinstance(node, cst.IndentedBlock):
+        return any(map(_always_imports_it, node.body))
+    is_line = isinstance(node, cst.SimpleStatementLine | cst.SimpleStatementSuite)
+    return bool(node and is_line and m.findall(node, m.ImportAlias(m.Name("EmptyOperator"), None)))
 
 
 class _Inserter(cst.CSTTransformer):

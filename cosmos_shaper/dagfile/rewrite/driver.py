@@ -1,5 +1,6 @@
 """The rewrites, in order, from a file's bytes to its new bytes."""
 
+import ast
 import os
 from collections.abc import Collection, Iterator
 from symtable import symtable
@@ -34,6 +35,8 @@ class Rewrite(NamedTuple):
     left_alone: list[LeftAlone]
     not_compared: list[NotCompared]
     loops: list[int]  # the lines of those that were changed
+    buffers_in_functions: list[int]  # by line
+    unset_variables: list[str]  # that the file reads, if an edit rests on the run
 
 
 class _NestingLimit(cst.CSTVisitor):
@@ -86,6 +89,7 @@ def rewrite(
     refused = {edit: _UNTESTED[count] for edit, count in counts.items() if count < len(_UNTESTED)}
     testable = [edit for edit in proposed.edits if edit not in refused]
     not_compared: list[NotCompared] = []
+    unset_variables: list[str] = []
     if loaded and testable:
         trial = Trial(
             child,
@@ -97,14 +101,29 @@ def rewrite(
             every_dag=every_dag,
         )
         refused |= trial.harmful(testable)
-        not_compared = trial.not_compared
+        not_compared, unset_variables = trial.not_compared, trial.unset_variables
     left_alone = [*proposed.left_alone, *(_refusal(*pair, standalone=standalone) for pair in refused.items())]
     if loaded and not standalone:
         left_alone += _beyond_imports(loaded)
     left_alone.sort(key=lambda place: (place.file or "", place.line))
     data = source_without(refused) if refused else encoded(proposed.module, module, source)
-    loops = [edit.line for edit in proposed.edits if edit.kind == "loop" and edit not in refused]
-    return Rewrite(source.decode(module.encoding), data.decode(module.encoding), data, left_alone, not_compared, loops)
+    made = [edit for edit in proposed.edits if edit not in refused and edit.kind != "imports"]
+    return Rewrite(
+        source.decode(module.encoding),
+        data.decode(module.encoding),
+        data,
+        left_alone,
+        not_compared,
+        [edit.line for edit in made if edit.kind == "loop"],
+        _in_functions([edit.line for edit in made if edit.kind == "buffer"], source),
+        unset_variables if made else [],
+    )
+
+
+def _in_functions(lines: list[int], source: bytes) -> list[int]:
+    nodes = ast.walk(ast.parse(source)) if lines else ()
+    functions = [node for node in nodes if isinstance(node, ast.FunctionDef | ast.Lambda)]
+    return sorted({line for line in lines for node in functions if node.lineno <= line <= (node.end_lineno or 0)})
 
 
 def _edited(module: cst.Module, loaded: Loaded | None, without: Collection[Edit], *, standalone: bool) -> Rewritten:

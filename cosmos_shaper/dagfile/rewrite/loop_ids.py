@@ -6,7 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 _MAKERS = frozenset({"DAG", "DbtDag", "dag"})
 _PURE_CALLS = frozenset(
-    {"str", "format", "get", "join", "lower", "upper", "replace", "strip", "removesuffix", "removeprefix", "split"}
+    {
+        *("str", "format", "get", "join", "lower", "upper", "replace", "strip", "removesuffix", "removeprefix"),
+        *("split", "rsplit", "Path", "basename", "splitext"),
+    }
 )
 _Functions = Mapping[str, ast.FunctionDef]
 
@@ -87,6 +90,8 @@ def _through(
         raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
     parameters = [part.arg for part in (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs)]
     given = dict(zip(parameters, call.args, strict=False)) | keywords
+    is_spread = any(keyword.arg is None for keyword in call.keywords)
+    given = given if is_spread else _constant_defaults(function.args) | given
     found = _dag_id(function.body, {name: part for name, part in functions.items() if part is not function})
     defaulted = {part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)} - given.keys()
     if _loaded([found]) & (_stored(function.body) | defaulted):
@@ -94,11 +99,21 @@ def _through(
     return substituted(found, given)
 
 
+def _constant_defaults(arguments: ast.arguments) -> dict[str, ast.expr]:
+    positional = [*arguments.posonlyargs, *arguments.args][::-1]
+    pairs = [
+        *zip(positional, arguments.defaults[::-1], strict=False),
+        *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+    ]
+    return {parameter.arg: default for parameter, default in pairs if isinstance(default, ast.Constant)}
+
+
 def _may_skip(body: Sequence[ast.stmt], functions: _Functions) -> bool:
     guarded = (node for node in _walk(body) if isinstance(node, ast.If | ast.Try | ast.IfExp))
-    return any(isinstance(node, ast.Continue) for node in _walk(body)) or any(
-        _makers([node], functions) for node in guarded
-    )
+    inner_loops = [node for node in _walk(body) if isinstance(node, ast.For | ast.While)]
+    of_inner_loops = {part for loop in inner_loops for part in _walk(loop.body)}
+    continues = any(isinstance(node, ast.Continue) and node not in of_inner_loops for node in _walk(body))
+    return continues or any(_makers([node], functions) for node in guarded)
 
 
 def substituted(expression: ast.expr, values: Mapping[str, ast.expr]) -> ast.expr:
@@ -111,7 +126,9 @@ def substituted(expression: ast.expr, values: Mapping[str, ast.expr]) -> ast.exp
 
 
 def _is_pure(node: ast.AST) -> bool:
-    return _called(node) in _PURE_CALLS if isinstance(node, ast.Call) else not isinstance(node, ast.NamedExpr)
+    if not isinstance(node, ast.Call):
+        return not isinstance(node, ast.NamedExpr)
+    return _called(node) in _PURE_CALLS and not ast.unparse(node.func).endswith("Variable.get")  # which is a query
 
 
 def _called(call: ast.Call) -> str:

@@ -4,10 +4,12 @@ import ast
 from collections.abc import Collection, Iterator
 
 import libcst as cst
+from libcst import matchers as m
 
 from cosmos_shaper.dagfile.rewrite.edits import Edit, LeftAlone, Rewritten, first_change, unused_name, with_statements
 from cosmos_shaper.dagfile.rewrite.loop_ids import Unproven, dag_id_of, makes_dags, substituted
 
+_NESTED = "it does not stand at the file's top level"
 _RUNNING_DAG = """
 # The DAG whose task a worker is about to run. A running task, or a file that imports this one, needs them all.
 {name} = (
@@ -31,7 +33,7 @@ def skip_other_dags(
 
     `origins` are the stacks of lines at which DAGs were made when it ran.
     """
-    if "get_parsing_context" in module.code:
+    if "get_parsing_context" in module.code and m.findall(module, m.Name("get_parsing_context")):
         return Rewritten(module)
     tree = ast.parse(original.bytes)
     loops = iter(statement for statement in tree.body if isinstance(statement, ast.For))
@@ -43,8 +45,7 @@ def skip_other_dags(
         loop = next(loops)
         places = [origin for origin in origins if loop.lineno <= origin[0] <= (loop.end_lineno or 0)]
         edit = Edit("loop", loop.lineno, loop.end_lineno or loop.lineno)
-        is_done = any(name in ast.unparse(loop.iter) for name in ("needed_dags", "planned_dags"))
-        if is_done or edit in without or not (places or makes_dags(loop, tree)):
+        if _skips_already(loop) or edit in without or not (places or makes_dags(loop, tree)):
             continue
         try:
             if len(places) > 1:
@@ -56,6 +57,10 @@ def skip_other_dags(
             edits.append(edit)
         except Unproven as reason:
             left_alone.append(loop_left_alone(loop.lineno, str(reason), standalone=bool(standalone_for)))
+    for loop in _nested_loops(tree):
+        has_run = any(loop.lineno <= line <= (loop.end_lineno or 0) for origin in origins for line in origin)
+        if has_run and not _skips_already(loop):
+            left_alone.append(loop_left_alone(loop.lineno, _NESTED, standalone=bool(standalone_for)))
     changed = module.with_changes(body=body)
     if (first_changed := first_change(module, changed)) < len(body):
         sources = ["from cosmos_shaper import needed_dags"]
@@ -70,6 +75,20 @@ def loop_left_alone(line: int, reason: str, *, standalone: bool) -> LeftAlone:
     by_hand = "skip the ids that get_parsing_context() does not name" if standalone else "use needed_dags()"
     problem = f"this loop makes DAGs that a worker does not need, but {reason}"
     return LeftAlone(None, line, problem, f"If no DAG depends on another's round, {by_hand}.")
+
+
+def _skips_already(loop: ast.For) -> bool:
+    return any(name in ast.unparse(loop.iter) for name in ("needed_dags", "planned_dags"))
+
+
+def _nested_loops(tree: ast.Module) -> Iterator[ast.For]:
+    """Those in a function or a block, but in no other loop."""
+    pending: list[ast.AST] = [statement for statement in tree.body if not isinstance(statement, ast.For)]
+    for node in pending:
+        if isinstance(node, ast.For):
+            yield node
+        else:
+            pending += ast.iter_child_nodes(node)
 
 
 def _guarded(loop: cst.For, dag_id: ast.expr, running: str) -> cst.For:

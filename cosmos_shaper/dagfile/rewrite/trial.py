@@ -28,6 +28,7 @@ class Trial:
         every_dag: bool,
     ) -> None:
         self.not_compared: list[NotCompared] = []  # with the edits that passed
+        self.unset_variables: list[str] = []
         self._child, self._name, self._source = child, name, source
         self._loaded, self._source_with, self._standalone = loaded, source_with, standalone
         self._every_dag = every_dag
@@ -37,7 +38,7 @@ class Trial:
         self._child.show_progress("Trying the new source")
         original = Question(self._source, compare=True)
         self._before, again, together = self._ask([original, original._replace(dag_ids=[]), self._question(edits)])
-        self._again = again.full
+        self._again, self.unset_variables = again.full, self._before.full.unset_variables
         if error := self._before.full.error or again.full.error:
             raise InputError(f"{self._name} ran once, and the next time it {error}")
         problem = self._problem(edits, together)

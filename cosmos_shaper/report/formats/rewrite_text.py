@@ -29,7 +29,18 @@ def summary_of(rewrite: Rewrite, name: str, *, written: bool) -> str:
     if rewrite.loops:
         lines.append(
             f"A worker will skip the other DAGs' rounds of the loop at line {', '.join(map(str, rewrite.loops))}. "
+            "That was run with today's items and settings. "
             "What those rounds write to files or set in a library was not compared."
+        )
+    if rewrite.buffers_in_functions:
+        lines.append(
+            f"The buffer at line {', '.join(map(str, rewrite.buffers_in_functions))} is in a function, and suits the "
+            "calls that this file made. If another DAG file calls it, `verify` that file too."
+        )
+    if rewrite.unset_variables:
+        lines.append(
+            f"Not set here, though the file reads it: {', '.join(rewrite.unset_variables)}. "
+            "Run `verify` with the values that you deploy."
         )
     if rewrite.old == rewrite.new:
         lines.append(f"Nothing to change in {name}.")

@@ -110,6 +110,9 @@ FACTORY = "def make(name, size=1):\n    dag_id = name.lower()\n    return DAG(da
         ("for t in T:\n    @dag(dag_id=t.id)\n    def f():\n        pass\n    f()\n", "T, key=lambda t: t.id"),
         ("for t in T:\n    i: str = t\n    DAG(i)\n    def f(t):\n        pass\n", "T, key=lambda t: t"),
         ("for t in(T):\n    DAG(t)\n", "(T), key=lambda t: t"),
+        ("for c in C:\n    DAG(c.id)\n    for t in c.t:\n        continue\n", "C, key=lambda c: c.id"),
+        ("for f in F:\n    DAG(Path(f).stem)  # not by get_parsing_context\n", "F, key=lambda f: Path(f).stem"),
+        ("def make(t, head='a'):\n    DAG(head + t)\nfor t in T:\n    make(t)\n", "T, key=lambda t: 'a' + t"),
         (FACTORY + "for t in T:\n    globals()[t] = make(t, 3)\n", "T, key=lambda t: t.lower()"),
     ],
 )
@@ -126,6 +129,8 @@ def test_a_loop_that_makes_one_dag_an_id(loop, call):
         ("for t in T:\n    for u in t:\n        DAG(u)\n", "inner loop"),
         ("for c in C:\n    if c['off']:\n        continue\n    DAG(c['id'])\n", "may have no id"),
         ("for t in T:\n    def f(t):\n        DAG(t)\n    f(t + 'x')\n", "item alone"),
+        ("for t in T:\n    DAG(Variable.get('env') + t)\n", "may not be repeatable"),
+        ("for t in T:\n    make(t, **M)\ndef make(t, head='a'):\n    DAG(head + t)\n", "cannot be read"),
         ("for t in T:\n    DAG(**t)\n", "no dag_id"),
         ("for t in T:\n    DAG(look_up(t))\n", "may not be repeatable"),
         ("for t in T:\n    if t.x:\n        i = 1\n    else:\n        i = 2\n    DAG(f'{t}{i}')\n", "item alone"),

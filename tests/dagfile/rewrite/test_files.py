@@ -225,6 +225,33 @@ def test_lines_that_no_edit_touches_keep_their_bytes(shaper, tmp_path):
     assert path.read_bytes() == b"from cosmos_shaper import DbtDag\n" + rest
 
 
+def test_what_the_run_did_not_show_is_named(shaper, dag_file):
+    path = dag_file(f"""
+    if os.getenv("WITH_DRAFTS", "yes") == "yes":
+        from {EmptyOperator.__module__} import EmptyOperator
+    def make(names):
+        for name in names:
+            with DAG(name, start_date=START, schedule=None):
+                layer("bronze") >> layer("silver")
+    make("ab")
+    """)
+    run = shaper("rewrite", path, "--standalone")
+    assert f"\n+from {EmptyOperator.__module__} import EmptyOperator\n" in run.out
+    for words in ("not stand at the file's top level", "is in a function", "the environment variable WITH_DRAFTS"):
+        assert words in run.err
+
+
+def test_a_dag_file_that_imports_a_wrapped_loop_gets_every_round(shaper, dag_file, monkeypatch, tmp_path):
+    path = dag_file("TABLES = []\nfor t in 'ab':\n    TABLES.append(t)\n    globals()[t] = DAG(t)\n", "own_ingest.py")
+    assert "needed_dags" in shaper("rewrite", path, "--write").out
+    (tmp_path / "report.py").write_text("import sys\nfrom own_ingest import TABLES\ndel sys.modules['own_ingest']")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("_AIRFLOW_PARSING_CONTEXT_DAG_ID", "b")
+    monkeypatch.setenv("_AIRFLOW_PARSING_CONTEXT_TASK_ID", "load")
+    assert runpy.run_path(tmp_path / "report.py")["TABLES"] == ["a", "b"]
+    assert runpy.run_path(path)["TABLES"] == ["b"]
+
+
 def test_a_file_that_imports_a_guarded_loop_gets_every_round(shaper, dag_file, monkeypatch):
     path = dag_file("TABLES = []\nfor t in 'ab':\n    TABLES.append(t)\n    globals()[t] = DAG(t)\n", "ingest.py")
     assert "continue" in shaper("rewrite", path, "--standalone", "--write").out
