@@ -55,6 +55,7 @@ class Child(NamedTuple):
     timeout: float
     show_progress: Callable[[str], None]
     deadline: float  # of the whole command, by `time.monotonic`
+    hash_seed: str | None = None
 
     def load_dags(self, name: str, question: Question, checkouts: Sequence[Checkouts] = ()) -> Loaded:
         loaded = self.load(name, question, checkouts)
@@ -149,7 +150,7 @@ class Child(NamedTuple):
             try:
                 process = subprocess.Popen(
                     [self._program(), _PROBE, folder / "request.json"],
-                    env=child_environment(folder),
+                    env=child_environment(folder) | ({"PYTHONHASHSEED": self.hash_seed} if self.hash_seed else {}),
                     stdin=subprocess.DEVNULL,
                     stdout=output_writer,
                     stderr=output_writer,

@@ -18,6 +18,7 @@ class Task(Struct):
     # The rest is filled only for a comparison.
     arguments: dict[str, str] = {}
     doubts: dict[str, str] = {}  # by argument, why its text does not say everything
+    imported_code: list[str] = []  # digests of the top-level code that it runs by importing the user's modules
     reads_neighbours: bool = False
     reads_tasks: bool = False
     is_branch: bool = False
@@ -54,6 +55,7 @@ class Dag(Struct):
     tasks: dict[str, Task]
     arguments: dict[str, str] = {}
     doubts: dict[str, str] = {}
+    imported_code: list[str] = []
     reads_neighbours: bool = False
     reads_tasks: bool = False
     origin: list[int] = []  # the file's lines that were running when it was made

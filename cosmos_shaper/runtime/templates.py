@@ -73,7 +73,8 @@ def _strings(values: list[Any]) -> Iterator[str]:
                 values += value
             elif not isinstance(value, (type, DependencyMixin)):
                 fields = getattr(value, "template_fields", ())
-                values += [getattr(value, field, None) for field in fields] if isinstance(fields, (list, tuple)) else []
+                if isinstance(fields, (list, tuple, set, frozenset)):
+                    values += [getattr(value, field, None) for field in fields]
 
 
 def _included_by(text: str, environment: Any) -> list[str | None]:

@@ -13,6 +13,7 @@ import sys
 import threading
 import types
 import weakref
+from _abc import _get_dump  # type: ignore[import-not-found]
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -22,7 +23,13 @@ from operator import add
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from cosmos_shaper.dagfile.probe.origins import CACHED_FUNCTION, is_from_library, is_user_function, is_user_module
+from cosmos_shaper.dagfile.probe.origins import (
+    CACHED_FUNCTION,
+    is_from_library,
+    is_generated_by_a_library,
+    is_user_function,
+    is_user_module,
+)
 from cosmos_shaper.dagfile.probe.reads import cell_values, looks_up_by_name, named_by_hints, reads_of
 from cosmos_shaper.runtime.bytecode import instructions_of
 from cosmos_shaper.runtime.compat import DAG, DAGNode, TaskGroup
@@ -112,8 +119,9 @@ def is_logger(kind: type) -> bool:
 
 
 def patches_of(kind: type) -> dict[str, Any]:
-    """The user's functions that were put into a library's class."""
-    return {name: value for base in kind.__mro__[::-1] for name, value in vars(base).items() if is_user_function(value)}
+    """The user's functions that were put into a library's class, and not those that a library has generated."""
+    members = (pair for base in kind.__mro__[::-1] for pair in vars(base).items())
+    return {name: value for name, value in members if is_user_function(value) and not is_generated_by_a_library(value)}
 
 
 def _record(name: str, fields: Mapping[str, Any], doubts: Sequence[str] = ()) -> Contents:
@@ -177,6 +185,8 @@ def _class(value: Any, kind: type) -> Contents:
     fields = {**_behaviour(vars(value)), **named_by_hints(value), "its bases": value.__bases__, "its type": kind}
     if defaults := getattr(value, "__struct_defaults__", None):  # msgspec keeps them outside the class's dictionary
         fields["its defaults"] = [getattr(default, "factory", default) for default in defaults]
+    if "_abc_impl" in vars(value) and (registered := _get_dump(value)[0]):
+        fields["its virtual subclasses"] = registered
     if "__pydantic_core_schema__" in vars(value):
         fields["its description"] = value.__doc__  # which Pydantic puts into the model's schema
     return _record(f"class {value.__name__}", fields, doubts)

@@ -33,6 +33,11 @@ def is_user_function(value: Any) -> bool:
     return not is_library_file(value.__code__.co_filename)
 
 
+def is_generated_by_a_library(function: FunctionType) -> bool:
+    home = sys.modules.get(function.__globals__.get("__name__", ""))
+    return function.__code__.co_filename.startswith("<") and not (home and is_user_module(home))
+
+
 def is_user_module(module: ModuleType) -> bool:
     attributes = vars(module)
     if _is_ours(attributes.get("__name__")):

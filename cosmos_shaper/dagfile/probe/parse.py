@@ -77,7 +77,6 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         return {"error": _explain(error)}
     found: dict[str, Any] = {"seconds": {cause: seconds for cause, seconds in watch.seconds.items() if cause != OWN}}
     found["cpu_seconds"] = watch.cpu_seconds
-    found["unset_variables"] = inputs.unset_variables()
     compares = request["compare"]
     if compares:
         gc.disable()  # the walk keeps all that it makes, and this process ends soon
@@ -89,6 +88,7 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         return found
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     found["dags"] = [_describe(dag, dag.tasks, walk, changed) for dag in dags]
+    found["unset_variables"] = inputs.unset_variables()  # also those of the modules that tasks import
     if compares:
         gc.freeze()
         gc.enable()

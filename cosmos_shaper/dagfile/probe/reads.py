@@ -13,12 +13,10 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
-from weakref import WeakKeyDictionary
 
+from cosmos_shaper.dagfile.probe.imports import effects_of, import_as_a_task, top_level_code
 from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
-from cosmos_shaper.dagfile.probe.side_effects import SideEffects
 from cosmos_shaper.runtime.bytecode import Import, Names, names_in, with_nested
-from cosmos_shaper.runtime.user_modules import imported_by
 
 _LOOKS_UP_BY_NAME = frozenset(
     {
@@ -48,7 +46,6 @@ _REFLECTION = {
 }
 _ON_AIRFLOWS_IMPORT_PATH = ("", "plugins", "config", "include", "src")  # the last two by custom
 _BUILT_IN = frozenset(vars(builtins))  # before a DAG file adds to them
-_EFFECTS_OF_IMPORTS: WeakKeyDictionary[ModuleType, dict[str, Any]] = WeakKeyDictionary()
 _names_in = lru_cache(maxsize=None)(names_in)
 
 
@@ -76,7 +73,7 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
     values: dict[str, Any] = {}
     for statement in names.imports:
         try:
-            values.update(_imported(statement, function, names))
+            values.update(_imported(statement, function, names, doubts))
         except (Exception, SystemExit):
             doubts.append(f"imports {statement.module}, which cannot be imported here")
     for name, *attributes in names.global_uses:
@@ -140,49 +137,29 @@ def _matters_in_library(value: Any) -> bool:
     return type(value) in (FunctionType, type(eval)) and looks_up_by_name(value)
 
 
-def _imported(statement: Import, function: FunctionType, names: Names) -> Iterator[tuple[str, Any]]:
+def _imported(statement: Import, function: FunctionType, names: Names, doubts: list[str]) -> Iterator[tuple[str, Any]]:
     name = resolve_name(statement.module, function.__globals__.get("__package__"))
     package = name.partition(".")[0]
     if _is_users_package(package, function):
-        module = _import(name, statement.names)
-        yield from _EFFECTS_OF_IMPORTS.get(sys.modules[name], {}).items()
+        module = import_as_a_task(name, statement.names)
+        yield from effects_of(name).changes.items()
+        doubts += effects_of(name).marks
     elif package in ("sys", "builtins"):
         module = sys.modules[package]
     else:
+        used = {f"{name}.{word}" for word in names.attributes}
+        doubts += [f"looks up code with {path}" for path in sorted(used & _LOOKS_UP_BY_NAME)]
         return
     uses: list[tuple[str, ...]] = [(wanted,) for wanted in statement.names]
     uses += [use[1:] for use in names.local_uses if use[0] == statement.bound_to]
     is_used = any(use[0] in statement.variables for use in names.local_uses | names.global_uses)
     if not is_used and package not in ("sys", "builtins"):
         imported = [sys.modules[name], *(sys.modules.get(f"{name}.{wanted}") for wanted in statement.names)]
-        yield f"import {name}, for its effects", _top_level_code([found for found in imported if found])
+        yield f"import {name}, for its effects", top_level_code([found for found in imported if found])
     if any(use[0] in ("locals", "vars") for use in names.global_uses) and statement.bound_to:
         uses = []
     for attributes in uses or [()]:
         yield from _follow(f"import {module.__name__}", module, attributes)
-
-
-def _import(name: str, wanted: tuple[str, ...]) -> ModuleType:
-    """Notes what that changes in the process, because the task that imports it will inherit that."""
-    if name in sys.modules and all(hasattr(sys.modules[name], attribute) for attribute in wanted):
-        return __import__(name, fromlist=wanted)
-    side_effects = SideEffects()
-    module = __import__(name, fromlist=wanted)
-    _EFFECTS_OF_IMPORTS.setdefault(sys.modules[name], {}).update(side_effects.found())
-    return module
-
-
-def _top_level_code(modules: list[ModuleType]) -> list[Any]:
-    """Also of the user's modules that they import, which may register something in turn."""
-    codes = []
-    for module in modules:
-        get_code = getattr(module.__loader__, "get_code", None)
-        if code := get_code and get_code(module.__name__):
-            codes.append(code)
-            for found in imported_by(code, module.__package__):
-                if isinstance(found, ModuleType) and found not in modules:
-                    modules.append(found)
-    return codes
 
 
 def _is_users_package(package: str, function: FunctionType) -> bool:

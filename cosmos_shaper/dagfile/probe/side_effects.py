@@ -53,8 +53,7 @@ class SideEffects:
         for logger in _loggers():
             added = [hook for hook in _hooks_of(logger) if id(hook) not in self._log_hooks]
             package = logger.name.partition(".")[0]
-            is_set_up_already = package == "airflow" and logger.name in self._log_levels
-            if package in libraries and not is_set_up_already:  # a library sets up its logger when it is imported
+            if package in libraries and package != "airflow":  # a library sets up its logger when it is imported
                 added = [hook for hook in added if _home_of(hook) in own or _home_of(type(hook)) in own]
             elif _level_of(logger) != self._log_levels.get(logger.name, _NEW_LOGGER):
                 added.append(_level_of(logger))
@@ -73,7 +72,9 @@ def _level_of(logger: logging.Logger) -> tuple[int, bool, bool]:
 
 
 def _hooks_of(logger: logging.Logger) -> list[Any]:
-    return [hook for hook in (*logger.handlers, *logger.filters) if type(hook) is not logging.NullHandler]
+    handlers = [handler for handler in logger.handlers if type(handler) is not logging.NullHandler]
+    of_handlers = [hook for handler in handlers for hook in (handler.formatter, *handler.filters) if hook is not None]
+    return [*handlers, *logger.filters, *of_handlers]
 
 
 def _put_into(libraries: dict[str, ModuleType], own_modules: Collection[str]) -> Iterator[tuple[str, Any]]:

@@ -12,6 +12,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.contents import RENDERS, fields_of, is_logger, patches_of, renders_mark
+from cosmos_shaper.dagfile.probe.imports import RUNS_ON_IMPORT
 from cosmos_shaper.dagfile.probe.origins import is_from_library
 from cosmos_shaper.dagfile.probe.reads import RENDERS_FIELDS
 from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
@@ -45,7 +46,11 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
     if type(fields.get("op_args")) is tuple:
         fields["op_args"] = list(fields["op_args"])
     if "operator_class" in fields and type(fields.get("partial_kwargs")) is dict:
-        fields["partial_kwargs"] = _by_key({k: v for k, v in fields["partial_kwargs"].items() if k not in _PLACE})
+        given = {name: value for name, value in fields["partial_kwargs"].items() if name not in _PLACE}
+        if "trigger_rule" in given:
+            given["trigger_rule"] = getattr(given["trigger_rule"], "value", given["trigger_rule"])
+        fields["partial_kwargs"] = _by_key(given)
+        fields["its group's default_args"] = _by_key(task.task_group.default_args)  # it reads them only as it runs
     group, inputs = task.task_group, []
     while group is not None:
         if isinstance(group, MappedTaskGroup):
@@ -138,6 +143,7 @@ def _class_settings(kind: type) -> dict[str, Any]:
 def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -> dict[str, Any]:
     texts, doubts = {}, {}
     reads: set[str] = set()
+    imported_code: set[str] = set()
     for name, value in fields.items():
         if type(value) in _SCALARS:
             texts[name] = repr(value)
@@ -160,11 +166,13 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             sources, unknown = files_rendered_by(value, key, renders, dag, walk)
             texts[f"the template files of {name}"] = walk.describe(sources).text
             found = found.difference(renders).union(unknown)
-        if reasons := sorted(found - {READS_NEIGHBOURS, READS_GROUP, READS_TASKS}):
+        imported_code |= {mark for mark in found if mark.startswith(RUNS_ON_IMPORT)}
+        if reasons := sorted(found - {READS_NEIGHBOURS, READS_GROUP, READS_TASKS} - imported_code):
             doubts[name] = "; ".join(reasons)
     return {
         "arguments": texts,
         "doubts": doubts,
+        "imported_code": sorted(imported_code),
         "reads_neighbours": READS_NEIGHBOURS in reads,
         "reads_tasks": READS_TASKS in reads,
     }
@@ -172,9 +180,11 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
 
 def _put_dbt_lists_in_order(fields: dict[str, Any]) -> None:
     """Cosmos takes the order of these from a set, or from the manifest; dbt ignores it."""
-    if isinstance(fields.get("exclude"), (str, list)):
-        words = fields["exclude"]
-        fields["exclude"] = sorted(words.split() if isinstance(words, str) else map(str, words))
+    if isinstance(words := fields.get("exclude"), str):
+        template, brace, rest = words.rpartition("}")  # in Jinja the order counts
+        fields["exclude"] = [template + brace + rest[:1], *sorted(rest.split())] if brace else sorted(words.split())
+    elif isinstance(words, list):
+        fields["exclude"] = sorted(map(str, words))
     if isinstance(fields.get("tests_per_model"), dict):
         fields["tests_per_model"] = _by_key({key: sorted(tests) for key, tests in fields["tests_per_model"].items()})
     if isinstance(fields.get("extra_context"), dict) and "dbt_node_config" in fields["extra_context"]:

@@ -9,6 +9,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from cosmos_shaper.dagfile.probe.contents import Contents, contents_of
+from cosmos_shaper.dagfile.probe.imports import RUNS_ON_IMPORT
 from cosmos_shaper.dagfile.probe.markers import marker_names
 
 LITERALS = frozenset({str, bytes, int, float, complex, bool, type(None)})
@@ -70,12 +71,21 @@ class Walk:
         self._cycle_of: dict[int, int] = {}
 
     def describe(self, value: Any) -> Described:
+        if type(value) in LITERALS or (type(value) in (list, dict, tuple) and not value):  # most arguments are
+            return self._plain(repr(value), frozenset())
+        modules = len(sys.modules)
+        described = self._search(value)
+        if len(sys.modules) == modules or not any(doubt.startswith(RUNS_ON_IMPORT) for doubt in described.doubts):
+            return described
+        # It has imported a module that may have changed what was described before, as by filling a registry.
+        self._known, self._in_cycles, self._cycle_of = {}, {}, {}
+        return self._search(value)
+
+    def _search(self, value: Any) -> Described:
         """Tarjan's search for cycles, without recursion.
 
         A cycle is written from the value by which it is entered, so no text depends on what was described before.
         """
-        if type(value) in LITERALS or (type(value) in (list, dict, tuple) and not value):  # most arguments are
-            return self._plain(repr(value), frozenset())
         path = [_Visit(None, Contents("", [value]), -1)]
         unfinished: list[_Visit] = []
         positions: dict[int, int] = {}

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import zip_longest
 
 UNSET = "unset"
-_DIGEST = re.compile(r"#[0-9a-f]{24}")
+DIGEST = re.compile(r"#[0-9a-f]{24}")
 _PIECE = re.compile(r"(#[0-9a-f]{24}|, )")
 
 
@@ -32,7 +32,7 @@ class Texts:
         return False
 
     def are_equal_but_for(self, was: str, now: str, old_word: str, new_word: str) -> bool:
-        while unshared := set(_DIGEST.findall(was)).symmetric_difference(_DIGEST.findall(now)) & self._parts.keys():
+        while unshared := set(DIGEST.findall(was)).symmetric_difference(DIGEST.findall(now)) & self._parts.keys():
             for digest in unshared:
                 was, now = (text.replace(digest, self._parts[digest]) for text in (was, now))
         return was.replace(old_word, new_word) == now or was == now.replace(new_word, old_word)

@@ -145,6 +145,9 @@ class Comparison:
     ) -> Iterator[tuple[str, str]]:
         for name, reason in {**old.doubts, **new.doubts}.items():
             self._not_compared[NotCompared(dag_id, task_id, name, reason)] = None
+        if old.imported_code != new.imported_code:
+            reason = "imports a module as it runs, whose top-level code has changed"
+            self._not_compared[NotCompared(dag_id, task_id, "its code", reason)] = None
         if old.arguments == new.arguments:
             return
         first, second = (_arguments_in(dags.get(dag_id), task_id) for dags in (self._olds, self._agains))

@@ -30,9 +30,15 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
     wanted = [(units[first].tasks[-1], units[then].tasks[0]) for first, then in edges if units.keys() >= {first, then}]
     wanted += [(unit.tasks[0], unit.tasks[1]) for unit in units.values() if len(unit.tasks) > 1]
     wanted += _repeated_runs(units.values(), old)
+    rules = {task: before.tasks[task].trigger_rule for task in shared}
+    decisive = [_decisive_ancestors(topology, rules) for topology in (old, new)]
     for upstream, downstream in wanted:
+        decided, decides = (masks[old.place[downstream]] >> old.place[upstream] & 1 for masks in decisive)
         if not new.waits(downstream, upstream):
             message = f"{downstream} does not wait for {upstream}, which it needs."
+            yield Difference("order", before.dag_id, downstream, message)
+        elif decided and not decides:
+            message = f"{downstream} needs {upstream}, and the trigger rules between them no longer hand its state on."
             yield Difference("order", before.dag_id, downstream, message)
     layers: dict[str, list[str]] = {}
     for unit in units.values():
@@ -43,8 +49,6 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
     own = set(shared).difference(old.members(from_dbt))
     yield from changed_order(before, after, among=own)
     act_on_children = old.mask(task for task in own if not before.tasks[task].may_precede_buffer)
-    rules = {task: before.tasks[task].trigger_rule for task in shared}
-    decisive = [_decisive_ancestors(topology, rules) for topology in (old, new)]
     for step, task in enumerate(shared):
         was, now = (masks[step] for masks in decisive)
         # For all_done, one more edge from an ancestor only keeps the order better.

@@ -1,6 +1,6 @@
 """The proof that two DAG files make the same DAGs, buffers aside."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 from itertools import islice
 from typing import NamedTuple
@@ -15,6 +15,8 @@ from cosmos_shaper.dagfile.topology import Cycle, Topology
 from cosmos_shaper.dagfile.verify.checkouts import borrowed, checkouts_of, refuse_borrowed
 from cosmos_shaper.dagfile.verify.comparison import UNSTABLE, Comparison, NotCompared, dags_by_id
 from cosmos_shaper.dagfile.verify.differences import Difference, buffers_between
+from cosmos_shaper.dagfile.verify.named_files import changed_named_files
+from cosmos_shaper.dagfile.verify.set_order import changes_with_the_seed, has_new_use_of_a_set
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait, old_and_successors
 from cosmos_shaper.dagfile.verify.successors import SuccessorComparison
 
@@ -52,9 +54,7 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
     before = child.load_dags(before_file, Question(compare=True), checkouts)
     question = Question(compare=True, serialize=True, workers=WORKERS_TRIED)
     after_files = (after_file, *more_files)
-    after = reduce(
-        _together, (child.load_dags(file, question, checkouts_of(file, before_file)) for file in after_files)
-    )
+    after = _load_together(child, after_files, question, before_file)
     shared = sorted(set(before.full.modules) & set(after.full.modules))
     refuse_borrowed([*shared, *before.full.early_modules], checkouts)
     olds, news = dags_by_id(before.full), dags_by_id(after.full)
@@ -73,6 +73,18 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         child.show_progress("Some arguments differ, so looking for those that change at every parse")
         again = child.load(before_file, Question(compare=True, dag_ids=[]), checkouts)
         comparison = compare(before, after, again.full, lineage)
+    not_compared = [*comparison.not_compared, *_inputs_not_compared(before.full, after.full, checkouts)]
+    explained = {(place.dag_id, place.task_id) for place in comparison.differences}
+    not_compared += (place for place in changed_named_files(after.full, checkouts) if place[:2] not in explained)
+    if not (comparison.differences or comparison.not_compared) and has_new_use_of_a_set(
+        [before_file, *before.full.modules], [*after_files, *after.full.modules]
+    ):
+        child.show_progress("The file uses a set in a new way, so looking for what follows its order")
+        plain = Question(compare=True, dag_ids=[])
+        not_compared += changes_with_the_seed(
+            replace(after, workers=[]),
+            lambda seed: _load_together(child._replace(hash_seed=seed), after_files, plain, before_file),
+        )
     notes = list(comparison.notes()) if isinstance(comparison, SuccessorComparison) else []
     if names := sorted({place.argument for place in comparison.not_compared if place.reason == UNSTABLE}):
         notes.append(f"Not compared, because they change at every parse of {before_file}: {', '.join(names)}.")
@@ -98,7 +110,7 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         {worker.task_id: worker.parse.total_seconds for worker in after.workers},
         comparison.differences,
         notes,
-        [*comparison.not_compared, *_inputs_not_compared(before.full, after.full, checkouts)],
+        not_compared,
         [dag.dag_id for dag in successors],
         comparison.waived if isinstance(comparison, SuccessorComparison) else [],
     )
@@ -111,6 +123,10 @@ def _inputs_not_compared(before: Parse, after: Parse, checkouts: list[Checkouts]
     for path, twin in islice(borrowed(sorted({*before.read_paths} & {*after.read_paths}), checkouts), _PATHS_NAMED):
         reasons[shown_path(str(path))] = f"is read by both files, though {shown_path(str(twin))} differs from it"
     return (NotCompared(dag.dag_id, None, *pair) for dag in after.dags for pair in reasons.items())
+
+
+def _load_together(child: Child, files: Sequence[str], question: Question, before_file: str) -> Loaded:
+    return reduce(_together, (child.load_dags(file, question, checkouts_of(file, before_file)) for file in files))
 
 
 def _together(first: Loaded, second: Loaded) -> Loaded:

@@ -164,6 +164,15 @@ CHANGED = [
     "X, dag.jinja_environment_kwargs = 1, {'extensions': ['jinja2.ext.do', 'later.get']}",
     *(f"name = 'WORD'\n@functools.lru_cache({size})\ndef X(): return name\nX()\nname = None" for size in (None, 1)),
     "write('setting.py', 'import later')\ndef run():\n import setting",
+    "write('setting.py', 'import helpers; helpers.SAME.append(helpers.CONST); A = 1')\nhelpers.SAME = []\n"
+    "PythonOperator(task_id='first', python_callable=lambda: helpers.SAME)\n"
+    "def run():\n from setting import A\n return helpers.SAME, A\nPythonOperator(task_id='t', python_callable=run)",
+    "class X(abc.ABC): pass\nX.register(KeyError if NEW else OSError)",
+    "write('a.sql', 'WORD')\nclass A: template_fields, text = {'text'}, 'a.sql'\nQuery(task_id='t', sql=A())",
+    "with TaskGroup(group_id='g', default_args={'other': 'WORD'}): Query.partial(task_id='t').expand(sql=[''])",
+    "from cosmos.operators.local import DbtRunLocalOperator as Run\nfrom tests.support.dags import PROFILE\n"
+    "tags = sorted(['a', 'b'], reverse=NEW)\n"
+    "Run(task_id='t', project_dir='.', profile_config=PROFILE, exclude='{{ %s if x else %s }}' % (*tags,))",
 ]
 if AIRFLOW >= (2, 9):
     CHANGED += [
@@ -187,6 +196,10 @@ if not IS_AIRFLOW_2:
 if AIRFLOW >= (3, 2):
     CHANGED.append("async def late(): return 'WORD'\nX = decorators.AsyncCallback(late)")
 UNREAD = [
+    "from airflow.models import Connection, Variable\ndef run(): return Connection, Variable.get('a')",
+    "with TaskGroup(group_id='g', tooltip='WORD'): Query.partial(task_id='t').expand(sql=[''])",
+    "from airflow.utils.trigger_rule import TriggerRule\n"
+    "Query.partial(task_id='t', trigger_rule=TriggerRule.ALL_DONE if NEW else 'all_done').expand(sql=[''])",
     "X, Y = 1, 'WORD'",
     "WORD = object()\nX = [WORD]",
     "write('b.sql', 'WORD')\nwrite('a.sql', '{% if %}')\nQuery(task_id='t', sql=['a.sql', 'absent.sql'])",
@@ -204,6 +217,7 @@ UNREAD = [
     "write('b.html', 'WORD')\nQuery(task_id='t', sql='', on_failure_callback=Mail('{{ ds }} failed'))",
 ]
 UNKNOWN = [
+    "def run(name):\n from pydoc import locate\n return locate(name)",
     "X = threading.Lock()",
     "X = [{'a': (letter for letter in 'ab')}]",
     "def run(name): return globals()[name]",
@@ -271,6 +285,21 @@ def test_a_change_that_no_task_reads(described, form):
     assert (described(form, "new"), doubts(old)) == (old, [])
 
 
+@pytest.mark.parametrize(
+    ("module", "acts"),
+    [
+        ("import os\\nB = os.getenv('WORD')", True),
+        ("B = 'WORD'\\ndef set_up(): print(B)\\nset_up()", True),
+        ("class B(dict): name = 'WORD'", True),
+        ("B = 'WORD'\\ndef unused(): print(B)\\nclass C: name = 'WORD'\\nprint()", False),
+    ],
+)
+def test_the_top_level_code_of_a_module_that_a_task_imports(described, module, acts):
+    form = f'write("setting.py", "A = 1\\n{module}")\ndef run():\n from setting import A\n return A'
+    old, new = (described(form, word)["t"] for word in ("old", "new"))
+    assert (old["arguments"] == new["arguments"], old["imported_code"] != new["imported_code"]) == (True, acts)
+
+
 @pytest.mark.parametrize("form", UNKNOWN)
 def test_what_cannot_be_compared_is_named(described, form):
     assert list(described(form, "old")["t"]["doubts"]) == ["python_callable"]
@@ -288,7 +317,7 @@ def test_a_template_that_cannot_be_found_here_is_named(described, form):
 
 
 def test_what_a_file_changes_in_its_process(monkeypatch, tmp_path):
-    logging.getLogger("airflow.task")
+    monkeypatch.setattr(logging.getLogger("alerts"), "handlers", [handler := logging.StreamHandler()])
     side_effects, module = SideEffects(), ModuleType("patching")
     module.__file__ = str(tmp_path / "patching.py")
     exec("def send(): pass\nclass Own:\n def send(self): pass", vars(module))
@@ -307,7 +336,8 @@ def test_what_a_file_changes_in_its_process(monkeypatch, tmp_path):
     monkeypatch.setattr(textwrap, "dedent", functools.lru_cache(module.send))
     monkeypatch.setattr(textwrap, "shorten", module.Own().send)
     monkeypatch.setattr(textwrap, "kinds", {"own": module.Own}, raising=False)
-    monkeypatch.setattr(logging.getLogger("airflow.task"), "level", logging.CRITICAL)
+    monkeypatch.setattr(logging.getLogger("airflow.task.own"), "level", logging.CRITICAL)
+    handler.addFilter(module.send)
     monkeypatch.setattr(logging.root.manager, "_disable", logging.INFO)
     monkeypatch.setattr(sys, "path", [str(tmp_path), str(tmp_path / "deployed"), *sys.path])
     monkeypatch.setenv("WAREHOUSE", "large")
@@ -315,7 +345,7 @@ def test_what_a_file_changes_in_its_process(monkeypatch, tmp_path):
     assert side_effects.found().keys() == {
         *(f"change to textwrap.{name}" for name in ("fill", "Own", "TextWrapper.width", "TextWrapper.table")),
         *(f"change to textwrap.{name}" for name in ("wrap", "dedent", "shorten", "kinds")),
-        *(f"change to the logger {name}" for name in ("textwrap", "etl", "audit", "airflow.task")),
+        *(f"change to the logger {name}" for name in ("textwrap", "etl", "audit", "airflow.task.own", "alerts")),
         *("disabled log level", "folders on the import path that are not here"),
         *("environment variable WAREHOUSE", "working folder"),
     }

@@ -1,6 +1,8 @@
 """One pair of files holds a DAG for each way of breaking one, so that one run shows them all."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -318,3 +320,67 @@ def test_what_a_file_does_after_a_slow_join_to_a_library_and_in_a_subdag(shaper,
     found = {(difference["dag_id"], difference["argument"]) for difference in found}
     assert found >= {("edges", "retries"), ("edges", "change to textwrap.fill")}
     assert (("outer.inner", "max_active_runs") in found) == (AIRFLOW < (3, 0))
+
+
+NAMES_FILES = """
+from airflow.operators.bash import BashOperator
+
+class Load(BashOperator):
+    def __init__(self, table, **more): super().__init__(bash_command=f"load/{table}.bash", **more)
+
+def later():
+    from own_settings import SCHEMA
+    return SCHEMA
+
+with DAG("d", start_date=START, schedule=None, doc_md="See rules.yml"):
+    layer("gold")
+    Load.partial(task_id="mapped").expand(table=["orders"])
+    BashOperator(task_id="script", bash_command="sh /deployed/outer.sh --all")
+    BashOperator(task_id="unchanged", bash_command="cat same.yml")
+    PythonOperator(task_id="opens", python_callable=lambda: (PROJECT.parent / "rules.yml").read_text())
+    PythonOperator(task_id="imports", python_callable=later)
+"""
+
+
+def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file):
+    files = [dag_file(NAMES_FILES, f"{word}/dags/dag.py") for word in ("old", "new")]
+    for word, file in zip(("old", "new"), files, strict=True):
+        file.with_name("load").mkdir()
+        for name in ("load/orders.bash", "inner.awk", "rules.yml", "unused.txt"):
+            (file.parent / name).write_text(word)
+        file.with_name("outer.sh").write_text("awk -f inner.awk")
+        file.with_name("same.yml").write_text("")
+        file.with_name("own_settings.py").write_text(f"import os\nSCHEMA = os.getenv('SCHEMA_{word}')")
+        with (file.parent / "shop/manifest.json").open("a") as manifest:
+            manifest.write(" " if word == "new" else "")
+    found = shaper("verify", *files, "--format=json").json
+    assert found["differences"] == []
+    assert {place["task_id"] or place["argument"] for place in found["not_compared"]} == {
+        *("mapped", "script", "opens", "imports"),
+        *(f"the environment variable SCHEMA_{word}" for word in ("old", "new")),
+    }
+
+
+def test_an_order_that_comes_from_a_set_is_named(shaper, dag_file):
+    body = """
+    with DAG("d", start_date=START, schedule=None):
+        PythonOperator(task_id="a", python_callable=print, op_args=list(TABLES))
+    """
+    script = "print(list({'orders', 'items'}))"
+    environment = {"PYTHONHASHSEED": "0"}
+    as_verify_gets_it = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).strip()
+    before = dag_file(body.replace("TABLES", as_verify_gets_it), "before.py")
+    after = dag_file(body.replace("TABLES", "{'orders', 'items'}"), "after.py")
+    found = shaper("verify", before, after, "--format=json").json
+    assert [(place["task_id"], place["argument"]) for place in found["not_compared"]] == [("a", "op_args")]
+
+
+def test_reordering_must_still_stop_a_model_whose_parent_fails(shaper, dag_file):
+    body = """
+    with DAG("d", start_date=START, schedule=None):
+        bronze, silver = layer("bronze"), layer("silver")
+        silver >> PythonOperator(task_id="report", python_callable=print, trigger_rule="all_done") >> bronze
+    """
+    files = dag_file(body + "    silver >> bronze", "before.py"), dag_file(body, "after.py")
+    run = shaper("verify", *files, "--reordered")
+    assert (run.code, "no longer hand its state on" in run.words) == (1, True), run.words

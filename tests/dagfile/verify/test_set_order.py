@@ -1,0 +1,23 @@
+"""Which edits make `verify` load a file again with other hash seeds."""
+
+import pytest
+
+from cosmos_shaper.dagfile.verify.set_order import has_new_use_of_a_set
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_new"),
+    [
+        ("x = ['a']", "x = list({'a'})", True),
+        ("for t in T: pass", "for t in set(T): pass", True),
+        ("S = {1}\nf(sorted(S))", "S = {1}\nf(list(S))", True),
+        ("f([t for t in A])", "f([t for t in A.keys() - B])", True),
+        ("f(T)", "f(sorted(set(T)), 1 in {1, 2})", False),
+        ("S = {1}\nf(*S)", "import os\nS = {1}\nf(*S)", False),
+        ("f(set(T))", "f(T)", False),
+    ],
+)
+def test_a_new_use_of_a_set(tmp_path, before, after, is_new):
+    (tmp_path / "before.py").write_text(before)
+    (tmp_path / "after.py").write_text(after)
+    assert has_new_use_of_a_set([str(tmp_path / "before.py")], [str(tmp_path / "after.py")]) == is_new
