@@ -164,6 +164,7 @@ class Parse(Struct):
     early_modules: list[str] = []  # and those that Airflow had imported before
     read_paths: list[str] = []  # the files and folders that it read, if it is compared with another checkout's
     unset_variables: list[str] = []  # those that it asked for, in words
+    written: dict[str, str] = {}  # the files and Variables that it wrote, in words, and what they hold
     uses_shaper: bool = False
     is_discovered: bool = True  # Airflow's search for DAG files would pick it
     parts: dict[str, str] = {}  # the long texts that digests stand for in arguments

@@ -185,6 +185,8 @@ def _class(value: Any, kind: type) -> Contents:
     fields = {**_behaviour(vars(value)), **named_by_hints(value), "its bases": value.__bases__, "its type": kind}
     if defaults := getattr(value, "__struct_defaults__", None):  # msgspec keeps them outside the class's dictionary
         fields["its defaults"] = [getattr(default, "factory", default) for default in defaults]
+    if hasattr(value, "serialize"):  # Airflow finds a trigger or a timetable again by its import path
+        fields["its module"] = value.__module__
     if "_abc_impl" in vars(value) and (registered := _get_dump(value)[0]):
         fields["its virtual subclasses"] = registered
     if "__pydantic_core_schema__" in vars(value):
@@ -237,7 +239,7 @@ def _by_name(value: Any, kind: type) -> Contents | None:
     if issubclass(kind, DAGNode) and value.has_dag():
         return Contents(f"<{value.node_id} of {value.dag_id}>", dag=value.dag)
     if not is_from_library(kind):
-        return None
+        return _library_global(value, kind)
     if issubclass(kind, logging.Logger):
         return Contents(f"<logger {value.name}>")
     if is_logger(kind):  # structlog's, with the values that are bound to it
@@ -250,8 +252,14 @@ def _by_name(value: Any, kind: type) -> Contents | None:
     if issubclass(kind, PurePath) or hasattr(kind, "storage_options"):
         options = dict(getattr(value, "storage_options", {}))
         return Contents(f"{kind.__name__}(", [str(value), options] if options else [str(value)], ")")
-    for module in (kind.__module__, "sys"):
-        if name := _globals_of(module).get(id(value)):  # such as `os.environ`
+    return _library_global(value, kind)
+
+
+def _library_global(value: Any, kind: type) -> Contents | None:
+    """Such as `os.environ`, or Airflow's `Session`."""
+    home = sys.modules.get(kind.__module__)
+    for module in (kind.__module__, "sys", "airflow.settings") if home and not is_user_module(home) else ():
+        if name := _globals_of(module).get(id(value)):
             return Contents(f"{module}.{name[0]}")
     return None
 

@@ -45,19 +45,19 @@ class Inputs:
             return
         if name.startswith(_AIRFLOW_VARIABLE):
             self._unset.add(f"the Variable {name[len(_AIRFLOW_VARIABLE) :].lower()}")
-        elif _is_the_user_s(caller):
+        elif is_the_user_s(caller):
             self._unset.add(f"the environment variable {name}")
 
     def _note_path(self, event: str, arguments: tuple[Any, ...]) -> None:
         is_read = event == "open" and not arguments[2] & os.O_WRONLY
-        is_listed = event in ("os.listdir", "os.scandir") and _is_the_user_s(sys._getframe(1))
+        is_listed = event in ("os.listdir", "os.scandir") and is_the_user_s(sys._getframe(1))
         if (is_read or is_listed) and isinstance(arguments[0], (str, os.PathLike)):
             self._paths.add(os.path.abspath(arguments[0]))
 
 
-def _is_the_user_s(frame: FrameType) -> bool:
+def is_the_user_s(frame: FrameType) -> bool:
     """Whether the user's code made the call, if only through the standard library."""
     file = frame.f_code.co_filename
     if frame.f_back and file.startswith(_STANDARD_LIBRARY) and "-packages" not in file:
-        return _is_the_user_s(frame.f_back)
+        return is_the_user_s(frame.f_back)
     return is_user_code(file)

@@ -24,6 +24,7 @@ from cosmos_shaper.dagfile.probe import calls, contexts, shifts
 from cosmos_shaper.dagfile.probe.dags import describe_tasks, serialize
 from cosmos_shaper.dagfile.probe.inputs import Inputs
 from cosmos_shaper.dagfile.probe.origins import is_user_code, note_origins
+from cosmos_shaper.dagfile.probe.outputs import Outputs
 from cosmos_shaper.dagfile.probe.recorder import Recorder
 from cosmos_shaper.dagfile.probe.renders import Renders
 from cosmos_shaper.dagfile.probe.side_effects import SideEffects
@@ -67,9 +68,10 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     noted_calls = calls.Calls()
     if request["note_calls"]:
         noted_calls.install()
-    inputs = Inputs()
+    inputs, outputs = Inputs(), Outputs()
     if request["compare"] and target is None:
         inputs.install(notes_paths=bool(request["checkouts"]))
+        outputs.install()
     imported: set[str] = set()
     try:
         dags = _run(request, watch, {shifts.HOOK: recorder.shift, calls.HOOK: noted_calls}, imported, kept)
@@ -87,6 +89,7 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         found["dags"] = [_on_worker(dag, target, walk, changed, recorder) for dag in dags]
         return found
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    found["written"] = outputs.written(walk) if walk else {}
     found["dags"] = [_describe(dag, dag.tasks, walk, changed) for dag in dags]
     found["unset_variables"] = inputs.unset_variables()  # also those of the modules that tasks import
     if compares:

@@ -60,7 +60,7 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
         fields["its mapped group's input"] = inputs
     if hasattr(operator, "get_python_source"):
         function = fields.get("python_callable") or fields.get("partial_kwargs", {}).get("python_callable")
-        fields["its function's defaults"] = _defaults_as_written(function)
+        fields["its function's defaults"], fields["its function's decorators"] = _as_written(function)
     sources, doubts = template_files(task)
     doubts += search_path_doubts(sources, task.dag)
     if sources:
@@ -96,12 +96,14 @@ def dag_arguments(dag: Any, walk: Walk, side_effects: dict[str, Any] | None = No
     return described
 
 
-def _defaults_as_written(function: Any) -> str | None:
-    """An operator that sends the source to another Python has the defaults worked out there."""
+def _as_written(function: Any) -> tuple[str | None, str | None]:
+    """The defaults and the decorators' names. An operator may send the source to another Python, which runs them."""
     with suppress(OSError, TypeError, SyntaxError, AttributeError):
         definition: Any = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
-        return ", ".join(map(ast.dump, filter(None, [*definition.args.defaults, *definition.args.kw_defaults])))
-    return None
+        defaults = filter(None, [*definition.args.defaults, *definition.args.kw_defaults])
+        decorators = (getattr(decorator, "func", decorator) for decorator in definition.decorator_list)
+        return ", ".join(map(ast.dump, defaults)), ", ".join(map(ast.dump, decorators))
+    return None, None
 
 
 def _fields(owner: Any, left_out: frozenset[str]) -> dict[str, Any]:

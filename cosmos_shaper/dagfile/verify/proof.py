@@ -19,6 +19,7 @@ from cosmos_shaper.dagfile.verify.named_files import changed_named_files
 from cosmos_shaper.dagfile.verify.set_order import changes_with_the_seed, has_new_use_of_a_set
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait, old_and_successors
 from cosmos_shaper.dagfile.verify.successors import SuccessorComparison
+from cosmos_shaper.dagfile.verify.twin_files import twin_files
 
 WORKERS_TRIED = 6
 _PATHS_NAMED = 3
@@ -75,7 +76,8 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         comparison = compare(before, after, again.full, lineage)
     not_compared = [*comparison.not_compared, *_inputs_not_compared(before.full, after.full, checkouts)]
     explained = {(place.dag_id, place.task_id) for place in comparison.differences}
-    not_compared += (place for place in changed_named_files(after.full, checkouts) if place[:2] not in explained)
+    named_files = changed_named_files(after.full, twin_files(checkouts, [before_file, *after_files]))
+    not_compared += (place for place in named_files if place[:2] not in explained)
     if not (comparison.differences or comparison.not_compared) and has_new_use_of_a_set(
         [before_file, *before.full.modules], [*after_files, *after.full.modules]
     ):
@@ -120,6 +122,8 @@ def _inputs_not_compared(before: Parse, after: Parse, checkouts: list[Checkouts]
     """Any of the DAGs may depend on what the file read."""
     unshared = sorted({*before.unset_variables} ^ {*after.unset_variables})
     reasons = dict.fromkeys(unshared, "is not set here, and only one of the files reads it")
+    for name, _ in sorted({*before.written.items()} ^ {*after.written.items()}):
+        reasons[name] = "is written as the file loads, and what is written differs"
     for path, twin in islice(borrowed(sorted({*before.read_paths} & {*after.read_paths}), checkouts), _PATHS_NAMED):
         reasons[shown_path(str(path))] = f"is read by both files, though {shown_path(str(twin))} differs from it"
     return (NotCompared(dag.dag_id, None, *pair) for dag in after.dags for pair in reasons.items())
@@ -139,6 +143,7 @@ def _together(first: Loaded, second: Loaded) -> Loaded:
         modules=one.modules + other.modules,
         read_paths=one.read_paths + other.read_paths,
         unset_variables=one.unset_variables + other.unset_variables,
+        written=one.written | other.written,
         seconds={"all": sum(one.seconds.values()) + sum(other.seconds.values())},
         peak_mb=max(one.peak_mb, other.peak_mb),
     )

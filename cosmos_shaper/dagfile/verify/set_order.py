@@ -26,7 +26,7 @@ def changes_with_the_seed(after: Loaded, load_with: Callable[[str], Loaded]) -> 
 
 
 def _uses_of_sets(files: Sequence[str]) -> set[str]:
-    """Each expression or loop that takes a set, or a name that was given one, and may heed its order."""
+    """Each expression or loop that takes a set, or the name or result of what gives one, and may heed its order."""
     nodes: list[ast.AST] = []
     for file in files:
         with suppress(OSError, SyntaxError, RecursionError):  # it may lie in a zip archive, or need a newer Python
@@ -34,6 +34,9 @@ def _uses_of_sets(files: Sequence[str]) -> set[str]:
     given = (node for node in nodes if isinstance(node, ast.Assign | ast.AnnAssign) and _is_set(node.value, set()))
     parts = (part for node in given for part in ast.walk(node))
     names = {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
+    for function in (node for node in nodes if isinstance(node, ast.FunctionDef)):
+        if any(isinstance(part, ast.Return) and _is_set(part.value, names) for part in ast.walk(function)):
+            names.add(function.name)
     return {
         ast.dump(user) if isinstance(user, ast.expr) else f"{type(user).__name__} {ast.dump(node)}"
         for user in nodes
@@ -48,7 +51,9 @@ def _is_set(node: ast.AST | None, names: set[str]) -> bool:
         return node.id in names and isinstance(node.ctx, ast.Load)
     if isinstance(node, ast.BinOp):  # as in `tables.keys() - skipped`
         return any(_called(side) == "keys" or _is_set(side, names) for side in (node.left, node.right))
-    return isinstance(node, ast.Set | ast.SetComp) or _called(node) in ("set", "frozenset")
+    if isinstance(node, ast.Call):
+        return _called(node) in names or getattr(node.func, "id", None) in ("set", "frozenset")
+    return isinstance(node, ast.Set | ast.SetComp)
 
 
 def _called(node: ast.AST | None) -> str | None:

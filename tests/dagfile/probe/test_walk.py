@@ -167,6 +167,7 @@ CHANGED = [
     "write('setting.py', 'import helpers; helpers.SAME.append(helpers.CONST); A = 1')\nhelpers.SAME = []\n"
     "PythonOperator(task_id='first', python_callable=lambda: helpers.SAME)\n"
     "def run():\n from setting import A\n return helpers.SAME, A\nPythonOperator(task_id='t', python_callable=run)",
+    "class X:\n __module__ = 'WORD'\n def serialize(self): pass",
     "class X(abc.ABC): pass\nX.register(KeyError if NEW else OSError)",
     "write('a.sql', 'WORD')\nclass A: template_fields, text = {'text'}, 'a.sql'\nQuery(task_id='t', sql=A())",
     "with TaskGroup(group_id='g', default_args={'other': 'WORD'}): Query.partial(task_id='t').expand(sql=[''])",
@@ -196,6 +197,7 @@ if not IS_AIRFLOW_2:
 if AIRFLOW >= (3, 2):
     CHANGED.append("async def late(): return 'WORD'\nX = decorators.AsyncCallback(late)")
 UNREAD = [
+    "from airflow.settings import Session, engine\nfrom dateutil.tz import gettz\nX = Session, engine, gettz",
     "from airflow.models import Connection, Variable\ndef run(): return Connection, Variable.get('a')",
     "with TaskGroup(group_id='g', tooltip='WORD'): Query.partial(task_id='t').expand(sql=[''])",
     "from airflow.utils.trigger_rule import TriggerRule\n"

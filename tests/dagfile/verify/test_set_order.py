@@ -14,6 +14,8 @@ from cosmos_shaper.dagfile.verify.set_order import has_new_use_of_a_set
         ("f([t for t in A])", "f([t for t in A.keys() - B])", True),
         ("f(T)", "f(sorted(set(T)), 1 in {1, 2})", False),
         ("S = {1}\nf(*S)", "import os\nS = {1}\nf(*S)", False),
+        ("def s(): return {1}\nf(sorted(s()))", "def s(): return {1}\nf(s())", True),
+        ("Variable.set('a', 1)", "Variable.set('a', 2)", False),
         ("f(set(T))", "f(T)", False),
     ],
 )

@@ -263,8 +263,12 @@ from airflow.models import Variable
 
 os.environ.get("BOTH_READ_THIS"), os.environ.get("POOL_WORD"), os.listdir("tables")
 Variable.get("queue_WORD", default_var="default")
+Variable.set("size", "WORD")
+Path(__file__).with_name("made.txt").write_text("WORD")
+Path(__file__).with_name("same.txt").write_text(__file__)
+in_WORD = task.external_python(python=sys.executable)
 
-@task.external_python(python=sys.executable)
+@in_WORD
 def elsewhere(retries=int(os.name != "WORD")): pass
 
 with DAG("d", start_date=START, schedule=None):
@@ -277,13 +281,16 @@ def test_what_the_files_read_from_one_checkout_or_from_unset_variables(shaper, d
     files = [dag_file(INPUTS.replace("WORD", word), f"{word}/dags/dag.py") for word in ("old", "new")]
     for word in ("old", "new"):
         (tmp_path / word / "settings.txt").write_text(word)
+        (tmp_path / word / "dags/.airflowignore").write_text(word)
         (tmp_path / word / "tables" / word).mkdir(parents=True)
     monkeypatch.chdir(tmp_path / "new")
     found = shaper("verify", *files, "--format=json").json
-    assert [difference["argument"] for difference in found["differences"]] == ["its function's defaults"]
+    changed = [difference["argument"] for difference in found["differences"]]
+    assert changed == ["its function's decorators", "its function's defaults"]
     assert {place["argument"] for place in found["not_compared"]} == {
         *("settings.txt", "tables", "the environment variable POOL_old", "the environment variable POOL_new"),
-        *("the Variable queue_old", "the Variable queue_new"),
+        *("the Variable queue_old", "the Variable queue_new", "a Variable", "the file '<checkout>/dags/made.txt'"),
+        ".airflowignore",
     }
 
 
@@ -328,6 +335,16 @@ from airflow.operators.bash import BashOperator
 class Load(BashOperator):
     def __init__(self, table, **more): super().__init__(bash_command=f"load/{table}.bash", **more)
 
+import commented
+
+COMMANDS = dict(
+    gone="perl gone.pl", added="cat *.csv", percent="cat %s.awk", bare="bin/load", spaced="cat 'all orders.tsv'",
+    module="python -m jobs.export", python="python export.py",
+)
+
+def from_the_repository():
+    from etl.merge import main
+
 def later():
     from own_settings import SCHEMA
     return SCHEMA
@@ -339,15 +356,22 @@ with DAG("d", start_date=START, schedule=None, doc_md="See rules.yml"):
     BashOperator(task_id="unchanged", bash_command="cat same.yml")
     PythonOperator(task_id="opens", python_callable=lambda: (PROJECT.parent / "rules.yml").read_text())
     PythonOperator(task_id="imports", python_callable=later)
+    PythonOperator(task_id="library", python_callable=from_the_repository)
+    PythonOperator(task_id="helper", python_callable=commented.folder)
+    for task_id, command in COMMANDS.items():
+        BashOperator(task_id=task_id, bash_command=command)
 """
 
 
 def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file):
     files = [dag_file(NAMES_FILES, f"{word}/dags/dag.py") for word in ("old", "new")]
     for word, file in zip(("old", "new"), files, strict=True):
-        file.with_name("load").mkdir()
-        for name in ("load/orders.bash", "inner.awk", "rules.yml", "unused.txt"):
+        changed = ["load/orders.bash", "inner.awk", "rules.yml", "unused.txt", "bin/load", "all orders.tsv"]
+        for name in [*changed, "jobs/util.py", "../libs/etl/merge.py", "gone.pl" if word == "old" else "added.csv"]:
+            (file.parent / name).parent.mkdir(parents=True, exist_ok=True)
             (file.parent / name).write_text(word)
+        (file.parent / "jobs/export.py").write_text("from jobs import (\n    util,\n)")
+        file.with_name("commented.py").write_text(f"# {word}\ndef folder(): return __file__")
         file.with_name("outer.sh").write_text("awk -f inner.awk")
         file.with_name("same.yml").write_text("")
         file.with_name("own_settings.py").write_text(f"import os\nSCHEMA = os.getenv('SCHEMA_{word}')")
@@ -356,7 +380,8 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
     found = shaper("verify", *files, "--format=json").json
     assert found["differences"] == []
     assert {place["task_id"] or place["argument"] for place in found["not_compared"]} == {
-        *("mapped", "script", "opens", "imports"),
+        *("mapped", "script", "opens", "imports", "library"),
+        *("gone", "added", "percent", "bare", "spaced", "module", "python"),
         *(f"the environment variable SCHEMA_{word}" for word in ("old", "new")),
     }
 

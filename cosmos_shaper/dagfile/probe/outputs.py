@@ -1,0 +1,52 @@
+"""What a DAG file writes as it runs, which its tasks may read: files and Variables."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from cosmos_shaper.dagfile.probe.inputs import is_the_user_s
+from cosmos_shaper.dagfile.probe.walk import Walk
+
+_VARIABLES = ("airflow.models.variable", "airflow.sdk.definitions.variable")
+
+
+class Outputs:
+    def __init__(self) -> None:
+        self._paths: set[str] = set()
+        self._variables: list[tuple[str, Any]] = []
+
+    def install(self) -> None:
+        sys.addaudithook(self._note_path)
+        for module in _VARIABLES:
+            with suppress(ImportError):
+                variable = import_module(module).Variable
+                for name in {"set", "setdefault", "update", "delete"}.intersection(dir(variable)):
+                    setattr(variable, name, staticmethod(self._noting(getattr(variable, name))))
+
+    def written(self, walk: Walk) -> dict[str, str]:
+        found = {"a Variable": walk.describe(self._variables).text} if self._variables else {}
+        for path in filter(os.path.isfile, sorted(self._paths)):
+            name = walk.describe(path).text
+            found[f"the file {name}"] = walk.describe([Path(path).read_text("utf-8", "replace")]).text
+        return found
+
+    def _note_path(self, event: str, arguments: tuple[Any, ...]) -> None:
+        is_written = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if is_written and isinstance(arguments[0], (str, os.PathLike)) and is_the_user_s(sys._getframe(1)):
+            self._paths.add(os.path.abspath(arguments[0]))
+
+    def _noting(self, write: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(write)
+        def note_and_write(*positional: Any, **named: Any) -> Any:
+            if is_the_user_s(sys._getframe(1)):
+                self._variables.append((write.__name__, [*positional, *named.values()]))
+            return write(*positional, **named)
+
+        return note_and_write

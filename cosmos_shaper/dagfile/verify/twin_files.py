@@ -1,0 +1,53 @@
+"""The files of two checkouts, each with the one that stands in its place in the other."""
+
+import filecmp
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from cosmos_shaper.dagfile.child import Checkouts
+
+# Tools make these, so they tell nothing about the change.
+_NOT_ENTERED = frozenset({"__pycache__", "node_modules", "site-packages", "dbt_packages", "target", "logs"})
+
+
+class Twins(NamedTuple):
+    """One of them may not exist."""
+
+    own: Path
+    other: Path
+
+    def differ(self) -> bool:
+        return not (all(map(_is_readable_file, self)) and filecmp.cmp(*self, shallow=False))
+
+
+def twin_files(checkouts: list[Checkouts], dag_files: Collection[str]) -> Iterator[Twins]:
+    """None if the folders have nothing in common, as when one file is a bare copy in a temporary folder."""
+    folders = [Twins(Path(own), Path(other)) for own, other in checkouts]
+    names = {os.path.basename(file) for file in dag_files}
+    if not any(_entries(own) & _entries(other) - names for own, other in folders):
+        return
+    left_out = {*(Path(os.path.abspath(file)) for file in dag_files), *(root for pair in folders for root in pair)}
+    for own, other in folders:
+        for name in sorted(_entries(own) | _entries(other)):
+            pair = Twins(own / name, other / name)
+            if not left_out.isdisjoint(pair):
+                continue
+            if any(map(_is_readable_file, pair)):
+                yield pair
+            elif not (name.startswith(".") or any(map(_is_set_apart, pair))):
+                folders.append(pair)
+
+
+def _entries(folder: Path) -> set[str]:
+    can_be_listed = os.access(folder, os.R_OK | os.X_OK) and folder.is_dir()
+    return set(os.listdir(folder)) - _NOT_ENTERED if can_be_listed else set()
+
+
+def _is_set_apart(folder: Path) -> bool:
+    return os.path.islink(folder) or os.path.exists(folder / "pyvenv.cfg")
+
+
+def _is_readable_file(path: Path) -> bool:
+    return os.access(path, os.R_OK) and path.is_file()
