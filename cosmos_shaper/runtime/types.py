@@ -14,6 +14,7 @@ from typing import Any, Protocol, TypeAlias
 
 class Dag(Protocol):
     dag_id: str
+    fileloc: str
     doc_md: str | None
     task_dict: dict[str, Task]
     task_group: Group

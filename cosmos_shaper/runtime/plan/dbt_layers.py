@@ -23,7 +23,7 @@ from cosmos_shaper.runtime.patches.tuning import collector_paused
 from cosmos_shaper.runtime.plan.layer_config import layer_arguments, with_override
 from cosmos_shaper.runtime.plan.layer_group import LayerGroup
 from cosmos_shaper.runtime.wiring.chaining import Chainable
-from cosmos_shaper.runtime.wiring.groups import enclosing_groups, leaves_of, roots_of
+from cosmos_shaper.runtime.wiring.groups import enclosing_groups, is_group, leaves_of, roots_of
 from cosmos_shaper.runtime.worker import current_target
 
 if TYPE_CHECKING:
@@ -143,6 +143,13 @@ class DbtLayers(Chainable, DependencyMixin):
     @property
     def _last_nodes(self) -> list[Node]:
         return self._with_own_tasks(self._last_planned, self._last_layers, leaves_of)
+
+    @property
+    def _starts_in_later_layers(self) -> bool:
+        """Without barriers, a model that has no parent is a first task, in whichever layer."""
+        first = {layer.node_id for layer in self._first_layers}
+        tasks = (node for node in self._first_planned if not is_group(node))
+        return any(first.isdisjoint(group.node_id for group in enclosing_groups(task)) for task in tasks)
 
     def _with_own_tasks(
         self, ends: list[Node], layers: list[LayerGroup], outermost: Callable[[Node], list[Task]]

@@ -24,7 +24,8 @@ _PLACE = frozenset({"task_group", "parent_group", "label"})
 
 def hook_into_making(conversion: Conversion) -> str | None:
     """The name of a method that a subclass overrides, or of a function that was put into Cosmos or Airflow."""
-    for owner, name in ((conversion.dag, "add_task"), *((group, "add") for group in ancestry(conversion.group))):
+    methods = [(conversion.dag, "add_task"), (conversion.group, "__enter__"), (conversion.group, "__exit__")]
+    for owner, name in (*methods, *((group, "add") for group in ancestry(conversion.group))):
         if str(getattr(getattr(owner, name), "__module__", "")).partition(".")[0] not in KNOWN_PACKAGES:
             return f"{owner.__class__.__name__}.{name}"
     for maker in _makers(conversion.mode):

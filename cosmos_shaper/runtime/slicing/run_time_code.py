@@ -16,7 +16,7 @@ _ABOUT_OTHER_TASKS = (
     r"|get_task(_instances?|_group\w*)?|get_upstreams_\w+|\w*teardowns|iter_mapped_dependants|(get_)?edge_info"
     r"|priority_weight_total|topological_sort|partial_subset|sub_dag|subdags|(get_)?tree_view|set_task_\w+_state)\b"
     r"|(\.|\[.)(task_ids|clear)\b|\bdag\["
-    r"|(?<!task)\.owner\b"  # a DAG's owner lists those of all its tasks
+    r"|(?<!task)(?<!params)\.owner\b"  # a DAG's owner lists those of all its tasks
     r"|macros\.\w+\.\w+\([^}]*\b(dag|dag_run|task|ti|task_instance)\b(?!\.)"  # a plugin's macro is given one
 )
 

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from types import FrameType, SimpleNamespace
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from cosmos_shaper.predict.naming import name_in, node_name
@@ -25,7 +25,7 @@ from cosmos_shaper.runtime.slicing.journal import Journal
 from cosmos_shaper.runtime.slicing.own_code import reads_a_task_s_place
 from cosmos_shaper.runtime.slicing.safety import protect_the_run, reason_to_build_all, reason_to_give_up
 from cosmos_shaper.runtime.slicing.watched import Watched, WatchedDict
-from cosmos_shaper.runtime.wiring.groups import ancestry, enclosing_groups, is_group
+from cosmos_shaper.runtime.wiring.groups import ancestry, enclosing_groups, has_another_holder, is_group
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Group, Node, Task
@@ -321,18 +321,13 @@ def _outside_setup_block() -> Iterator[None]:
 
 def _has_kept_container(dag: Dag) -> bool:
     """A stand-in takes a container's place only in its owner, so nothing else may refer to it."""
-
-    def references(owner: object, name: str) -> int:
-        return sys.getrefcount(getattr(owner, name))
-
     places: list[tuple[object, str]] = [(dag, "task_dict")]
     places += [(task, name) for task in dag.task_dict.values() for name in _TASK_EDGES]
     groups = [dag.task_group]
     for group in groups:
         groups += filter(is_group, group.children.values())
         places.append((group, "children"))
-    alone = references(SimpleNamespace(ids=set()), "ids")
-    return any(references(*place) > alone for place in places)
+    return any(has_another_holder(*place) for place in places)
 
 
 def _present_tasks(node: Node) -> Iterator[Task]:

@@ -40,7 +40,7 @@ def _repair(
     rules = {buffer_rule(child) for child in children}
     if len(rules) == 1 and rules not in ({None}, {buffer_rule(buffer)}):
         buffer.trigger_rule = children[0].trigger_rule
-    keep_neutral(buffer, children)
+    keep_neutral(buffer, parents, children)
     rule = buffer_rule(buffer)
     outside = set() if rule in RULES_ACROSS_SCOPES else _outside_its_scopes(buffer, teardowns)
     unsuited_roots = [

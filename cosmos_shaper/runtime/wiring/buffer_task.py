@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import gc
+import linecache
+import re
+import warnings
 from collections.abc import Sequence
 from itertools import count
 from typing import TYPE_CHECKING
@@ -11,11 +15,13 @@ from cosmos_shaper.predict.naming import MAX_TASK_ID
 from cosmos_shaper.runtime.compat import SetupTeardownContext, empty_operator
 from cosmos_shaper.runtime.parse_state import recheck_when_loaded
 from cosmos_shaper.runtime.patches import registry
+from cosmos_shaper.runtime.wiring.groups import has_another_holder
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Group, Task
 
 _SHORTEST_NAME = len("buffer_12345678")
+_NAMES_A_BUFFER = re.compile(r"buffer\w*['\"]")
 _NEED_A_WORKER = ("on_execute_callback", "on_success_callback", "inlets", "outlets")
 
 
@@ -70,16 +76,43 @@ def cover(buffer: Task, root: Task) -> None:
     _cover_dates(buffer, root)
 
 
-def keep_neutral(buffer: Task, children: Sequence[Task]) -> None:
+def keep_neutral(buffer: Task, parents: Sequence[Task], children: Sequence[Task]) -> None:
     """A loop over the DAG's tasks, or a policy, may have set on the buffer what would hold back or reorder others."""
     buffer.depends_on_past = buffer.wait_for_downstream = False
     buffer.priority_weight = 0
-    for name in _NEED_A_WORKER:  # what the file gave to the buffer alone was meant for it
-        if (given := getattr(buffer, name)) and any(getattr(child, name, None) == given for child in children):
+    for name in _NEED_A_WORKER:
+        if getattr(buffer, name) and not _is_meant_for(buffer, name, [*parents, *children]):
             setattr(buffer, name, [])
     for child in children:
         if (child.start_date, child.end_date) != (buffer.start_date, buffer.end_date):
             _cover_dates(buffer, child)
+
+
+def _is_meant_for(buffer: Task, name: str, neighbours: list[Task]) -> bool:
+    """A loop gives each task the same callback or outlet, or one of the same class."""
+    own = _listed(getattr(buffer, name))
+    theirs = [value for task in neighbours for value in _listed(getattr(task, name, None))]
+    if any(value in theirs for value in own):
+        return False
+    if _NAMES_A_BUFFER.search("".join(linecache.getlines(buffer.dag.fileloc))):
+        return True
+    if set(map(type, own)).intersection(map(type, theirs)):
+        return False
+    warnings.warn(
+        f"The buffer {buffer.task_id} was given {name}. If a loop did that, leave it out there.", stacklevel=2
+    )
+    return True
+
+
+def _listed(given: object) -> list[object]:
+    return list(given) if isinstance(given, (list, tuple)) else [given] if given else []
+
+
+def is_being_looped_over(group: Group) -> bool:
+    """Python fails a loop over a group's members or a DAG's tasks if one comes or goes meanwhile."""
+    places = [(group, "children"), (group.dag, "task_dict")]
+    held = [getattr(owner, name) for owner, name in places if has_another_holder(owner, name)]
+    return bool(held) and any(type(holder).__name__.endswith("iterator") for holder in gc.get_referrers(*held))
 
 
 def _cover_dates(buffer: Task, root: Task) -> None:

@@ -32,6 +32,8 @@ def link(upstream: object, downstream: object, *, forward: bool = True, label: L
     state = state_of(_adopt_into_one_dag(nodes))
     if state.postpone_join(partial(link, upstream, downstream, forward=forward, label=label), nodes):
         return
+    if any(getattr(member, "_starts_in_later_layers", False) for member in _members(downstream)):
+        _warn_of_branches(before)
     empty = {node.node_id for node in nodes if is_empty(node)}
     for name in sorted(empty):
         warn_of_empty(name)
@@ -74,6 +76,16 @@ def warn_of_empty(name: str) -> None:
         "Airflow 3 does, and fails if nothing comes before it. Check its selection.",
         stacklevel=2,
     )
+
+
+def _warn_of_branches(nodes: list[Node]) -> None:
+    for task in (leaf for node in nodes for leaf in leaves_of(node)):
+        if any("Branch" in base.__name__ for base in task.__class__.__mro__):
+            warnings.warn(
+                f"The branch {task.task_id} stands directly before first tasks of several layers, and skips each that "
+                "it does not choose. Put an EmptyOperator before the plan, and let the branch choose that.",
+                stacklevel=2,
+            )
 
 
 def _adopt_into_one_dag(nodes: list[Node]) -> Dag:

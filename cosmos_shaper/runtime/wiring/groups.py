@@ -2,6 +2,8 @@
 
 from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
 
+import sys
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.compat import MappedTaskGroup, TaskGroup
@@ -65,3 +67,12 @@ def in_mapped_group(node: Node) -> bool:
     while member is not None and not isinstance(member, MappedTaskGroup):
         member = member.task_group
     return member is not None
+
+
+def has_another_holder(owner: object, name: str) -> bool:
+    """Whether a variable or an iterator refers to that attribute's container too."""
+    return _references(owner, name) > _references(SimpleNamespace(ids=set()), "ids")
+
+
+def _references(owner: object, name: str) -> int:
+    return sys.getrefcount(getattr(owner, name))

@@ -15,6 +15,7 @@ from cosmos_shaper.runtime.wiring.buffer_task import (
     can_add_buffer,
     cover,
     cut_edges,
+    is_being_looped_over,
     remove_task,
 )
 from cosmos_shaper.runtime.wiring.groups import ancestry, enclosing_groups, is_group, is_teardown, leaves_of
@@ -49,6 +50,7 @@ class Join:
         self._buffered_leaves: dict[str, Task] = {}
         self._buffered_roots: dict[str, Task] = {}
         self._size_when_wired = (0, 0)
+        self._lacks_its_buffers = False  # they come when the file has run
 
     def wire(self) -> None:
         self._size_when_wired = len(self.upstream.tasks), len(self.downstream.tasks)
@@ -91,6 +93,8 @@ class Join:
         size = (leaves + added, roots) if more.is_upstream else (leaves, roots + added)
         starts_to_pay = buffer_pays(*size) and not buffer_pays(*self._size_when_wired)
         is_made_again = len(side.nodes) == 1 or starts_to_pay or sum(size) >= 2 * sum(self._size_when_wired)
+        if is_made_again and self._buffers and self.scope is not None and is_being_looped_over(self.scope):
+            is_made_again = False
         if is_made_again and not self._has_its_direct_edges():
             return False
         side.include(more)
@@ -113,7 +117,7 @@ class Join:
     def recheck_buffers(self) -> None:
         """The file has run. Files do set trigger rules and the like after wiring, which can leave a buffer inexact."""
         self._hand_on_edges_of_removed_buffers()
-        if self._is_exact() and not self._has_outgrown_its_buffers():
+        if self._is_exact() and not (self._lacks_its_buffers or self._has_outgrown_its_buffers()):
             return
         if not (self._has_all_its_edges_and_no_other_parent() and self._has_its_direct_edges()):
             return  # to make it again would undo the file's change, so it is repaired where it stands
@@ -222,7 +226,11 @@ class Join:
         if not buffer_pays(*self._size_when_wired):
             return
         leaves = self._bufferable_leaves()
-        for rule, (name, roots) in self._wanted_buffers(scope, leaves).items():
+        wanted = self._wanted_buffers(scope, leaves)
+        self._lacks_its_buffers = bool(wanted) and is_being_looped_over(scope)
+        if self._lacks_its_buffers:
+            return
+        for rule, (name, roots) in wanted.items():
             buffer = self._buffers[rule] = add_buffer(scope, name, rule, list(roots.values()))
             self._names[rule] = name
             self._connect(leaves, {buffer.task_id: buffer})

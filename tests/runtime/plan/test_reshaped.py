@@ -160,3 +160,12 @@ def test_a_task_s_result_among_the_arguments_leaves_the_plan_its_first_tasks(pla
     dag.validate()
     ancestors = dags.ancestors(dag)
     assert all({"day", "ingestion"} <= ancestors[task.task_id] for group in dbt for task in group)
+
+
+def test_a_branch_before_the_first_tasks_of_several_layers_gets_a_warning(plan_of, tmp_path):
+    folder = write_project(tmp_path, wide(2, 2, 2))
+    plan = plan_of(folder / "manifest.json", *LAYER_FLAGS, "--wiring=lineage")
+    with new_dag():
+        dbt = DbtLayers(plan, **common(folder, manifest=True))
+        with pytest.warns(UserWarning, match="The branch pick stands directly before"):
+            dags.BranchPythonOperator(task_id="pick", python_callable=print) >> dbt

@@ -70,6 +70,8 @@ WHOLE = [
     "ids = start.downstream_task_ids\nstart >> layers()[0]" + ANSWER + "sorted(ids)",
     "start >> layers()[0]\nstart.downstream_task_ids = set()" + ANSWER + "sorted(start.downstream_task_ids)",
     "layers(NumberingGroup)",
+    "class Pooled(DbtTaskGroup):\n def __exit__(self, *error):\n  super().__exit__(*error)\n"
+    "  for task in self: task.retries += 1\nlayers(Pooled)",
     "with new_dag(make=Numbering) as dag: layers()",
     "with mock.patch.object(DbtRunLocalOperator, '__init__', in_turn(DbtRunLocalOperator.__init__)): layers()",
     "create = graph.create_airflow_task\n"
@@ -137,7 +139,7 @@ WHOLE = [
     *(["layers(inlets=['auto'])"] if IS_AIRFLOW_2 else []),
 ]
 SLICED = [
-    "layers(vars={'text': '{{ ds }}: one of the tasks read {{ params.upstream_schema }}'})",
+    "layers(vars={'text': '{{ ds }}: one of the tasks read {{ params.upstream_schema }} {{ params.owner }}'})",
     "text = '{name}: its tasks failed, see {url}'\nlayers(on_failure_callback=lambda c: text.format(**c))",
     "layers(on_failure_callback=lambda c: (c['ti'].state == 'upstream_failed', c['owners'][c['dag'].dag_id]))",
     "bronze = layers()[0]\nbronze.prefix_group_id = False" + ANSWER + "bronze.tasks_map['model.shop.b1'].task_id",

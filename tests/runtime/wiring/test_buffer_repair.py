@@ -144,6 +144,24 @@ def test_a_buffer_keeps_only_a_callback_that_is_meant_for_it(in_a_loop):
     assert buffer.on_success_callback == ([] if in_a_loop else [print])
 
 
+@pytest.mark.parametrize(
+    ("chosen", "is_kept"),
+    [("'b' in task.task_id", False), ("task.task_id.startswith('a')", False), ("task.task_id == 'a_b_buffer'", True)],
+)
+def test_a_loop_that_gives_each_task_a_callback_of_its_own(tmp_path, chosen, is_kept):
+    source = f"{TWO_GROUPS}dag.get_task('b.t0').on_success_callback = [lambda context: 0]\n"
+    source += f"for task in dag.tasks:\n if {chosen}: task.on_success_callback = [lambda context: 1]"
+    assert bool(load_file(tmp_path, source).get_task("a_b_buffer").on_success_callback) == is_kept
+
+
+def test_a_callback_that_may_or_may_not_be_meant_for_a_buffer(tmp_path):
+    dag = joined()
+    dag.fileloc = str(tmp_path / "dag.py")
+    dag.get_task("a_b_buffer").on_success_callback = [print]
+    with pytest.warns(UserWarning, match="a_b_buffer was given on_success_callback"):
+        dag.validate()
+
+
 def test_a_dag_class_that_sets_rules_as_it_is_validated():
     class Lenient(DAG):
         def validate(self):

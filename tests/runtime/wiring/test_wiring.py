@@ -295,3 +295,18 @@ def test_an_object_that_stands_for_tasks(compare):
         set_upstream = set_downstream = None
 
     compare(lambda group: (group("a") >> Pair("after"), group("b") << Pair("before")))
+
+
+@pytest.mark.parametrize("members", [iter, lambda outer: outer.children.values(), lambda o: o.dag.task_dict.values()])
+@pytest.mark.parametrize("has_a_buffer_before", [False, True])
+def test_joins_in_a_loop_over_the_container_that_gets_the_buffer(compare, members, has_a_buffer_before):
+    def wire(group):
+        with TaskGroup(group_id="outer") as outer:
+            early, late, last = tasks("early", 10), tasks("late", 30), group("last")
+        if has_a_buffer_before:
+            early >> last
+        for member in members(outer):
+            if any(member is task for task in late):
+                member >> last
+
+    assert len(buffers(compare(wire))) == 1
