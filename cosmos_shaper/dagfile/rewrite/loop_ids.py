@@ -8,7 +8,19 @@ _MAKERS = frozenset({"DAG", "DbtDag", "dag"})
 _PURE_CALLS = frozenset(
     {
         *("str", "format", "get", "join", "lower", "upper", "replace", "strip", "removesuffix", "removeprefix"),
-        *("split", "rsplit", "Path", "basename", "splitext"),
+        *(
+            "split",
+            "rsplit",
+            "partition",
+            "rpartition",
+            "title",
+            "zfill",
+            "lstrip",
+            "rstrip",
+            "Path",
+            "basename",
+            "splitext",
+        ),
     }
 )
 _Functions = Mapping[str, ast.FunctionDef]
@@ -58,7 +70,7 @@ def _makers(body: Sequence[ast.AST], functions: _Functions, depth: int = 0) -> l
 def _dag_id(body: Sequence[ast.stmt], functions: _Functions) -> ast.expr:
     makers = _makers(body, functions)
     if not makers:
-        raise Unproven("its DAGs are made in another file")
+        raise Unproven("its DAGs are made by a class or in another file")
     if len(makers) > 1:
         raise Unproven("a round makes more than one DAG")
     (call,) = makers
@@ -69,6 +81,8 @@ def _dag_id(body: Sequence[ast.stmt], functions: _Functions) -> ast.expr:
     keywords = {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
     if _called(call) in _MAKERS:
         found = call.args[0] if call.args else keywords.get("dag_id")
+        if found is None and _called(call) != "dag":  # which may take the id from its function's name
+            found = _from_spread(call, "dag_id")
         if found is None or isinstance(found, ast.Starred):
             raise Unproven("no dag_id is written in it")
     else:
@@ -80,7 +94,31 @@ def _dag_id(body: Sequence[ast.stmt], functions: _Functions) -> ast.expr:
                 | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
             ) if _count_stores(name, body) == 1:
                 found = substituted(found, {name: value})
+    parts = {ast.unparse(part) for part in ast.walk(found) if isinstance(part, ast.expr)}
+    if any(_changes(node, parts) for node in _walk(body[:position])):
+        raise Unproven("it changes the item before it takes the DAG's id from it")
     return found
+
+
+def _from_spread(call: ast.Call, key: str) -> ast.expr | None:
+    """What `**config` gives for an argument that the call must have."""
+    spread = [keyword.value for keyword in call.keywords if keyword.arg is None]
+    return ast.Subscript(spread[0], ast.Constant(key), ast.Load()) if len(spread) == 1 else None
+
+
+def _changes(node: ast.AST, parts: set[str]) -> bool:
+    """Whether it sets a part of the id. Today's items may hide that, as when every name is in lower case already."""
+    match node:
+        case ast.Attribute(ctx=ast.Store()):
+            return ast.unparse(node) in parts
+        case (
+            ast.Subscript(value=owner, slice=key, ctx=ast.Store())
+            | ast.Call(func=ast.Attribute(value=owner, attr="setdefault"), args=[key, *_])
+        ):
+            return ast.unparse(owner) in parts and (not isinstance(key, ast.Constant) or ast.unparse(key) in parts)
+        case ast.Call(func=ast.Attribute(value=owner, attr="update")):
+            return ast.unparse(owner) in parts
+    return False
 
 
 def _through(
@@ -167,4 +205,5 @@ def _statements(function: ast.FunctionDef | ast.Lambda) -> Sequence[ast.AST]:
 
 
 def _count_stores(name: str, body: Sequence[ast.stmt]) -> int:
-    return sum(part.id == name and isinstance(part.ctx, ast.Store) for part in _names(body))
+    outer = [statement for statement in body if name in _stored([statement])]
+    return sum(part.id == name and isinstance(part.ctx, ast.Store) for part in _names(outer))

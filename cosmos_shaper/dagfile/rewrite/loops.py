@@ -4,19 +4,23 @@ import ast
 from collections.abc import Collection, Iterator
 
 import libcst as cst
-from libcst import matchers as m
 
 from cosmos_shaper.dagfile.rewrite.edits import Edit, LeftAlone, Rewritten, first_change, unused_name, with_statements
 from cosmos_shaper.dagfile.rewrite.loop_ids import Unproven, dag_id_of, makes_dags, substituted
 
-_NESTED = "it does not stand at the file's top level"
+_Loop = ast.For | ast.ListComp | ast.DictComp | ast.GeneratorExp
+_NESTED = "it is no `for` statement at the file's top level"
 _RUNNING_DAG = """
 # The DAG whose task a worker is about to run. A running task, or a file that imports this one, needs them all.
 {name} = (
     get_parsing_context().dag_id
     if get_parsing_context().task_id
     and "AIRFLOW_CTX_TASK_ID" not in os.environ
-    and __name__.split(".")[-1] + ".py" != os.path.basename(__file__)
+    and all(
+        frame.f_globals.get("__name__") in (__name__, "__main__")
+        for frame, _ in walk_stack(sys._getframe())
+        if frame.f_code.co_name == "<module>"
+    )
     else None
 )"""
 
@@ -33,9 +37,8 @@ def skip_other_dags(
 
     `origins` are the stacks of lines at which DAGs were made when it ran.
     """
-    if "get_parsing_context" in module.code and m.findall(module, m.Name("get_parsing_context")):
-        return Rewritten(module)
     tree = ast.parse(original.bytes)
+    from_context = _names_from_the_context(tree) if "get_parsing_context" in module.code else set()
     loops = iter(statement for statement in tree.body if isinstance(statement, ast.For))
     running, item = unused_name("RUNNING_DAG", module), unused_name("item", module)
     body, left_alone, edits = list(module.body), [], []
@@ -45,9 +48,11 @@ def skip_other_dags(
         loop = next(loops)
         places = [origin for origin in origins if loop.lineno <= origin[0] <= (loop.end_lineno or 0)]
         edit = Edit("loop", loop.lineno, loop.end_lineno or loop.lineno)
-        if _skips_already(loop) or edit in without or not (places or makes_dags(loop, tree)):
+        if _skips_already(loop, from_context) or edit in without or not (places or makes_dags(loop, tree)):
             continue
         try:
+            if from_context:
+                raise Unproven("the file reads the parsing context itself")
             if len(places) > 1:
                 raise Unproven("a round makes more than one DAG")
             dag_id = dag_id_of(loop, tree)
@@ -57,16 +62,17 @@ def skip_other_dags(
             edits.append(edit)
         except Unproven as reason:
             left_alone.append(loop_left_alone(loop.lineno, str(reason), standalone=bool(standalone_for)))
-    for loop in _nested_loops(tree):
-        has_run = any(loop.lineno <= line <= (loop.end_lineno or 0) for origin in origins for line in origin)
-        if has_run and not _skips_already(loop):
-            left_alone.append(loop_left_alone(loop.lineno, _NESTED, standalone=bool(standalone_for)))
+    for nested in _nested_loops(tree):
+        has_run = any(nested.lineno <= line <= (nested.end_lineno or 0) for origin in origins for line in origin)
+        if has_run and not _skips_already(nested, from_context):
+            left_alone.append(loop_left_alone(nested.lineno, _NESTED, standalone=bool(standalone_for)))
     changed = module.with_changes(body=body)
     if (first_changed := first_change(module, changed)) < len(body):
         sources = ["from cosmos_shaper import needed_dags"]
         if standalone_for:
             home = "airflow.utils.dag_parsing_context" if standalone_for.startswith("2.") else "airflow.sdk"
-            sources = ["import os", f"from {home} import get_parsing_context", _RUNNING_DAG.format(name=running)]
+            sources = ["import os", "import sys", "from traceback import walk_stack"]
+            sources += [f"from {home} import get_parsing_context", _RUNNING_DAG.format(name=running)]
         changed = with_statements(changed, sources, before=first_changed)
     return Rewritten(changed, left_alone, edits)
 
@@ -77,15 +83,30 @@ def loop_left_alone(line: int, reason: str, *, standalone: bool) -> LeftAlone:
     return LeftAlone(None, line, problem, f"If no DAG depends on another's round, {by_hand}.")
 
 
-def _skips_already(loop: ast.For) -> bool:
-    return any(name in ast.unparse(loop.iter) for name in ("needed_dags", "planned_dags"))
+def _names_from_the_context(tree: ast.Module) -> set[str]:
+    """The function that gives the parsing context, and the variables that are set from it."""
+    names = _words_in(tree) & {"get_parsing_context"}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Assign | ast.AnnAssign) and names & _words_in(node):
+            parts = (part for part in ast.walk(node) if isinstance(part, ast.Name))
+            names |= {part.id for part in parts if isinstance(part.ctx, ast.Store)}
+    return names
 
 
-def _nested_loops(tree: ast.Module) -> Iterator[ast.For]:
-    """Those in a function or a block, but in no other loop."""
+def _words_in(tree: ast.AST) -> set[str]:
+    named = (node for node in ast.walk(tree) if isinstance(node, ast.Name | ast.Attribute | ast.alias))
+    return {getattr(node, "id", "") or getattr(node, "attr", "") or getattr(node, "name", "") for node in named}
+
+
+def _skips_already(loop: ast.AST, from_context: set[str]) -> bool:
+    return not _words_in(loop).isdisjoint({"needed_dags", "planned_dags", *from_context})
+
+
+def _nested_loops(tree: ast.Module) -> Iterator[_Loop]:
+    """Comprehensions, and those in a function or a block, but in no other loop."""
     pending: list[ast.AST] = [statement for statement in tree.body if not isinstance(statement, ast.For)]
     for node in pending:
-        if isinstance(node, ast.For):
+        if isinstance(node, _Loop):
             yield node
         else:
             pending += ast.iter_child_nodes(node)

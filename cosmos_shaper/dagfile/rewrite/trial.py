@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from cosmos_shaper.dagfile.child import Child, Question
 from cosmos_shaper.dagfile.loaded import Loaded
 from cosmos_shaper.dagfile.rewrite.edits import Edit
-from cosmos_shaper.dagfile.verify.comparison import Comparison, NotCompared
+from cosmos_shaper.dagfile.verify.comparison import Comparison, NotCompared, dags_by_id
+from cosmos_shaper.dagfile.verify.differences import buffers_between
 from cosmos_shaper.errors import InputError
 
 
@@ -83,6 +84,10 @@ class Trial:
         if comparison.differences:
             first = comparison.differences[0]
             return f"that edit would change {first.dag_id}. {first.message.splitlines()[0].rstrip('.')}"
+        olds = dags_by_id(self._before.full)
+        for dag in after.full.dags:
+            if any(dag.tasks[key].priority_weight for key in buffers_between(olds[dag.dag_id], dag)[1]):
+                return f"the file would give the buffer of {dag.dag_id} a priority_weight"
         affected = self._affected_by(edits) & {worker.dag_id for worker in after.workers}
         for place in comparison.not_compared:
             if place.dag_id in affected:

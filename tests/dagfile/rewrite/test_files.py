@@ -191,6 +191,19 @@ def test_a_buffer_that_a_setup_block_would_wire_is_not_offered(shaper, dag_file)
     assert (run.code, run.out, "a buffer would pay here, but" in run.err) == (0, "", True)
 
 
+def test_a_buffer_that_a_loop_would_give_a_priority_is_not_offered(shaper, dag_file):
+    path = dag_file("""
+    with DAG("d", start_date=START, schedule=None) as dag:
+        layer("bronze") >> layer("silver")
+    for task in dag.tasks:
+        task.priority_weight = 5
+    more = [DAG(name) for name in "ab"]
+    first, second = more
+    """)
+    run = shaper("rewrite", path, "--standalone")
+    assert (run.out, "a priority_weight" in run.err, "is no `for` statement" in run.err) == ("", True, True)
+
+
 def test_an_escape_stays_one_and_a_large_import_is_not_read(shaper, tmp_path):
     (tmp_path / "table.py").write_text(f"ROWS = {[{'id': number} for number in range(20_000)]}")
     path = tmp_path / "dag.py"
@@ -237,7 +250,7 @@ def test_what_the_run_did_not_show_is_named(shaper, dag_file):
     """)
     run = shaper("rewrite", path, "--standalone")
     assert f"\n+from {EmptyOperator.__module__} import EmptyOperator\n" in run.out
-    for words in ("not stand at the file's top level", "is in a function", "the environment variable WITH_DRAFTS"):
+    for words in ("at the file's top level", "is in a function", "the environment variable WITH_DRAFTS"):
         assert words in run.err
 
 
@@ -257,7 +270,9 @@ def test_a_file_that_imports_a_guarded_loop_gets_every_round(shaper, dag_file, m
     assert "continue" in shaper("rewrite", path, "--standalone", "--write").out
     monkeypatch.setenv("_AIRFLOW_PARSING_CONTEXT_DAG_ID", "cleanup")
     monkeypatch.setenv("_AIRFLOW_PARSING_CONTEXT_TASK_ID", "drop")
-    assert runpy.run_path(path, run_name="dags.ingest")["TABLES"] == ["a", "b"]
+    importer = path.with_name("controller.py")
+    importer.write_text(f"import runpy\nTABLES = runpy.run_path({str(path)!r}, run_name='any_name')['TABLES']")
+    assert runpy.run_path(importer)["TABLES"] == ["a", "b"]
     assert runpy.run_path(path, run_name="unusual_prefix_1_ingest")["TABLES"] == []
 
 
