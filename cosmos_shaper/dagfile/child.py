@@ -24,6 +24,7 @@ from cosmos_shaper.files import read_bytes
 from cosmos_shaper.limits import MAX_DAG_FILE_BYTES
 
 _PROBE = Path(__file__).parent / "probe" / "start.py"
+THIS_FILE = "<this file>"  # stands for the DAG file's path in the text of a value
 _NO_AIRFLOW = 86
 _START_SECONDS = 300  # for Airflow to be imported and to list a folder
 
@@ -188,9 +189,14 @@ def _follow(
     return None, printed
 
 
+def stand_in_for(pair_number: int) -> str:
+    """In the text of a value, for either folder of a pair of checkouts."""
+    return f"<checkout{'.' * pair_number}>"
+
+
 def _stand_ins(file: Path, checkouts: Sequence[Checkouts]) -> dict[str, str]:
-    names = {folder: f"<checkout{'.' * number}>" for number, pair in enumerate(checkouts) for folder in pair}
-    names[str(file)] = "<this file>"
+    names = {folder: stand_in_for(number) for number, pair in enumerate(checkouts) for folder in pair}
+    names[str(file)] = THIS_FILE
     return {spelling: name for path, name in names.items() for spelling in (path, os.path.realpath(path))}
 
 

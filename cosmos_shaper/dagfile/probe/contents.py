@@ -185,12 +185,17 @@ def _class(value: Any, kind: type) -> Contents:
     fields = {**_behaviour(vars(value)), **named_by_hints(value), "its bases": value.__bases__, "its type": kind}
     if defaults := getattr(value, "__struct_defaults__", None):  # msgspec keeps them outside the class's dictionary
         fields["its defaults"] = [getattr(default, "factory", default) for default in defaults]
+    if config := getattr(value, "__struct_config__", None):
+        options = {name: getattr(config, name) for name in dir(config) if not name.startswith("_")}
+        fields["its options"] = [options, value.__struct_encode_fields__]
     if hasattr(value, "serialize"):  # Airflow finds a trigger or a timetable again by its import path
         fields["its module"] = value.__module__
     if "_abc_impl" in vars(value) and (registered := _get_dump(value)[0]):
         fields["its virtual subclasses"] = registered
     if "__pydantic_core_schema__" in vars(value):
         fields["its description"] = value.__doc__  # which Pydantic puts into the model's schema
+        methods = filter(is_user_function, vars(value).values())  # a serializer's says how its result is written
+        fields["its hints of results"] = [method.__annotations__.get("return") for method in methods]
     return _record(f"class {value.__name__}", fields, doubts)
 
 

@@ -62,7 +62,7 @@ def _statements_that_act(module: ModuleType) -> str:
     if not str(vars(module).get("__file__")).endswith(".py"):
         return ""
     try:
-        body = ast.parse(inspect.getsource(module)).body
+        body = _without_comments(ast.parse(inspect.getsource(module))).body
     except OSError:  # as for an empty file
         return ""
     definitions: dict[str, list[ast.stmt]] = {}
@@ -77,12 +77,28 @@ def _statements_that_act(module: ModuleType) -> str:
     return "\n".join(ast.dump(statement) for statement in body if statement in kept)
 
 
+def _without_comments(tree: ast.Module) -> ast.Module:
+    """Docstrings and a function's hints count as those."""
+    for node in ast.walk(tree):
+        if isinstance(node, (ast.ClassDef, ast.FunctionDef)) and ast.get_docstring(node) is not None:
+            del node.body[0]
+        if isinstance(node, ast.FunctionDef):
+            node.returns = None
+        elif isinstance(node, ast.arg):
+            node.annotation = None
+    return tree
+
+
 def _may_act(statement: ast.stmt) -> bool:
     if not isinstance(statement, _ONLY_BIND_NAMES):
         return True
     if any(getattr(statement, part, None) for part in ("decorator_list", "bases", "keywords")):
         return True
-    run_now = statement.args if isinstance(statement, ast.FunctionDef) else statement
+    if isinstance(statement, ast.ClassDef):
+        return any(map(_may_act, statement.body))
+    run_now: ast.AST = statement.args if isinstance(statement, ast.FunctionDef) else statement
+    if isinstance(statement, ast.AnnAssign):
+        run_now = statement.value or statement.target
     return any(isinstance(node, (ast.Call, ast.Subscript)) or _sets_an_attribute(node) for node in ast.walk(run_now))
 
 

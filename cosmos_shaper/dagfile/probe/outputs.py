@@ -34,13 +34,14 @@ class Outputs:
         found = {"a Variable": walk.describe(self._variables).text} if self._variables else {}
         for path in filter(os.path.isfile, sorted(self._paths)):
             name = walk.describe(path).text
-            found[f"the file {name}"] = walk.describe([Path(path).read_text("utf-8", "replace")]).text
+            found[f"the file {name}"] = walk.describe([Path(path).read_text("utf-8", "backslashreplace")]).text
         return found
 
     def _note_path(self, event: str, arguments: tuple[Any, ...]) -> None:
-        is_written = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-        if is_written and isinstance(arguments[0], (str, os.PathLike)) and is_the_user_s(sys._getframe(1)):
-            self._paths.add(os.path.abspath(arguments[0]))
+        if event == "os.rename" or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+            path = arguments[1] if event == "os.rename" else arguments[0]
+            if isinstance(path, (str, os.PathLike)) and is_the_user_s(sys._getframe(1)):
+                self._paths.add(os.path.abspath(path))
 
     def _noting(self, write: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(write)

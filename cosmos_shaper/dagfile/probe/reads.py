@@ -150,7 +150,7 @@ def _imported(statement: Import, function: FunctionType, names: Names, doubts: l
         used = {f"{name}.{word}" for word in names.attributes}
         doubts += [f"looks up code with {path}" for path in sorted(used & _LOOKS_UP_BY_NAME)]
         if package not in sys.modules and not find_spec(package):  # the checkouts are searched for it by this text
-            yield f"import of {'.'.join([name, *statement.names])}", None
+            yield f"import {name}", "import " + ", ".join([name, *(f"{name}.{word}" for word in statement.names)])
         return
     uses: list[tuple[str, ...]] = [(wanted,) for wanted in statement.names]
     uses += [use[1:] for use in names.local_uses if use[0] == statement.bound_to]

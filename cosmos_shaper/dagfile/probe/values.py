@@ -17,7 +17,7 @@ from cosmos_shaper.dagfile.probe.origins import is_from_library
 from cosmos_shaper.dagfile.probe.reads import RENDERS_FIELDS
 from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
 from cosmos_shaper.dagfile.probe.walk import LITERALS, READS_GROUP, READS_NEIGHBOURS, READS_TASKS, Walk
-from cosmos_shaper.runtime.compat import MappedTaskGroup
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, MappedTaskGroup
 from cosmos_shaper.runtime.templates import search_path_doubts, template_files
 from cosmos_shaper.runtime.wiring.groups import enclosing_groups
 
@@ -101,6 +101,9 @@ def _as_written(function: Any) -> tuple[str | None, str | None]:
     with suppress(OSError, TypeError, SyntaxError, AttributeError):
         definition: Any = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
         defaults = filter(None, [*definition.args.defaults, *definition.args.kw_defaults])
+        if IS_AIRFLOW_2:  # where the hints may be worked out too
+            hints = (getattr(node, "annotation", None) for node in ast.walk(definition.args))
+            defaults = filter(None, [*defaults, *hints, definition.returns])
         decorators = (getattr(decorator, "func", decorator) for decorator in definition.decorator_list)
         return ", ".join(map(ast.dump, defaults)), ", ".join(map(ast.dump, decorators))
     return None, None

@@ -2,86 +2,114 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from cosmos_shaper.dagfile.child import THIS_FILE, Checkouts, stand_in_for
 from cosmos_shaper.dagfile.loaded import Dag, Parse, Task
 from cosmos_shaper.dagfile.verify.arguments import DIGEST
 from cosmos_shaper.dagfile.verify.comparison import NotCompared
-from cosmos_shaper.dagfile.verify.twin_files import Twins
+from cosmos_shaper.dagfile.verify.mentions import imported_in, is_an_ending, strings_in, with_parents, words_in
+from cosmos_shaper.dagfile.verify.twin_files import Twins, are_alike, twin_files
 
 # The dbt project is outside the comparison, and a plan is compared as the DAG that it makes.
 _NAME_DBT_S_FILES = frozenset({"extra_context", "manifest_filepath"})
 _ONLY_SHOWN = frozenset({"doc", "doc_md", "doc_rst", "doc_json", "doc_yaml", "description"})
 _IGNORED = _NAME_DBT_S_FILES | _ONLY_SHOWN | {"template_ext", "templates_exts"}
-# An operator's extensions, a module's own path, and the placeholders of `%` and the shell.
-_NO_PART_OF_A_NAME = re.compile(r"templates?_exts?(=|': )[\[(][^\])]*|__file__='[^']*|%(\(\w+\))?\w|\$\w+")
-_WORD = re.compile(r"[\w.-]+")
-_RUN_AS_A_MODULE = re.compile(r"""(?:(?<![\w-])-m['", ]+|import of )([\w.]+)""")
-_IMPORT = re.compile(r"^\s*(?:from|import)\s+(.*\([^)]*|.*)", re.MULTILINE)
+# An operator's extensions, and a module's own path.
+_NO_FILE_TO_OPEN = re.compile(r"'?templates?_exts?(=|': )[\[(][^\])]*|__file__='[^']*'")
+_IN_A_CHECKOUT = re.compile(r"(<checkout\.*>)/?([\w./-]*)")
 _MOST_CHARACTERS_SEARCHED = 2**20
+_MOST_PARTS_OF_A_MODULE = 8
 _DIFFERS = "differs between the checkouts"
 
 
-def changed_named_files(parse: Parse, files: Iterable[Twins]) -> Iterator[NotCompared]:
-    search = _Search(parse.parts, files)
-    for dag in parse.dags if search.twins else ():
-        if any(twins.differ() for twins in search.twins.get(".airflowignore", ())):
+def changed_named_files(parse: Parse, checkouts: list[Checkouts], dag_files: Sequence[str]) -> Iterator[NotCompared]:
+    """`dag_files` are BEFORE, then AFTER's."""
+    search = _Search(parse, checkouts, dag_files)
+    for dag in parse.dags:
+        if any(twins.differ() for twins in search.by_name.get(".airflowignore", ())):
             yield NotCompared(dag.dag_id, None, ".airflowignore", f"{_DIFFERS}, and may hide the file")
         owners: list[tuple[str | None, Dag | Task]] = [(None, dag), *dag.tasks.items()]
         for task_id, owner in owners:
             for argument, text in owner.arguments.items():
-                if argument not in _IGNORED and (name := search.changed_file_in(text)):
-                    yield NotCompared(dag.dag_id, task_id, argument, f"may name the file {name}, which {_DIFFERS}")
+                if argument not in _IGNORED and (reason := search.doubt_about(text)):
+                    yield NotCompared(dag.dag_id, task_id, argument, reason)
 
 
 class _Search:
     """By a file's name alone, since its folder may be put together at run time, or be the deployment's."""
 
-    def __init__(self, parts: Mapping[str, str], files: Iterable[Twins]) -> None:
-        self._parts = parts
-        self.twins: dict[str, list[Twins]] = {}  # by the last word of the name
-        for twins in files:
-            name = f"{twins.own.parent.name}.py" if twins.own.name == "__init__.py" else twins.own.name
-            for word in _WORD.findall(name)[-1:]:
-                self.twins.setdefault(word, []).append(twins)
+    def __init__(self, parse: Parse, checkouts: list[Checkouts], dag_files: Sequence[str]) -> None:
+        self._parts, self._imported = parse.parts, set(map(Path, parse.modules))
+        self._dag_files = Twins(*(Path(os.path.abspath(file)) for file in dag_files[:2]))
+        checkouts = checkouts if are_alike(checkouts, dag_files) else []
+        self._roots = {stand_in_for(number): pair for number, pair in enumerate(checkouts)}
+        is_renamed = self._dag_files.own.name != self._dag_files.other.name
+        self._moved = [THIS_FILE] if checkouts and is_renamed else []
+        if len(checkouts) > 1:  # it has another place in its `dags` folder
+            self._moved = [THIS_FILE, f"{stand_in_for(0)}'"]
+        self.by_name: dict[str, list[Twins]] = {}  # by its last word
+        self._by_module = {self._dag_files.other.stem: [self._dag_files]}
+        for twins in twin_files(checkouts, dag_files):
+            for word in words_in(twins.own.name)[-1:]:
+                self.by_name.setdefault(word, []).append(twins)
+            for module in _module_names(twins.own):
+                self._by_module.setdefault(module, []).append(twins)
         self._unchanged: set[str | Twins] = set()  # texts and files that lead to no changed file
 
-    def changed_file_in(self, text: str) -> str | None:
+    def doubt_about(self, text: str) -> str | None:
         if text in self._unchanged:
             return None
         pending: list[str | Twins] = [text]
         seen = set(pending)
         for source in pending:
             if isinstance(source, str):
-                found = self._named_in(self._parts.get(source, source))
+                described = self._parts.get(source, source)
+                if any(stand_in in described for stand_in in self._moved):
+                    return "has the path of the DAG file, which has moved"
+                found = self._named_by_value(described)
             elif source.differ():
-                return source.own.name
-            else:
-                found = self._named_in_file(source.own)
+                return f"may name the file {source.own.name}, which {_DIFFERS}"
+            else:  # a script or a template may name another
+                with source.own.open(encoding="utf-8", errors="replace") as file:
+                    found = self._named_in(file.read(_MOST_CHARACTERS_SEARCHED))
             more = [named for named in dict.fromkeys(found) if named not in seen and named not in self._unchanged]
             pending += more
             seen.update(more)
         self._unchanged |= seen
         return None
 
-    def _named_in_file(self, path: Path) -> Iterator[str | Twins]:
-        """A script or a template may name another."""
-        with path.open(encoding="utf-8", errors="replace") as file:
-            text = file.read(_MOST_CHARACTERS_SEARCHED)
+    def _named_by_value(self, described: str) -> Iterator[str | Twins]:
+        yield from (digest for digest in DIGEST.findall(described) if digest in self._parts)
+        if not (self._roots or THIS_FILE in described):
+            return
+        text = strings_in(_NO_FILE_TO_OPEN.sub(" ", described))
+        if THIS_FILE in text:
+            yield self._dag_files
+        for stand_in, path in _IN_A_CHECKOUT.findall(text):
+            own, other = (Path(root, path) for root in self._roots.get(stand_in, ("", "")))
+            if os.path.exists(own) != os.path.exists(other):
+                yield Twins(own, other)
         yield from self._named_in(text)
-        if path.suffix == ".py":
-            yield from self._modules(_IMPORT.findall(text))
 
-    def _named_in(self, text: str) -> Iterator[str | Twins]:
-        yield from (digest for digest in DIGEST.findall(text) if digest in self._parts)
-        yield from self._modules(_RUN_AS_A_MODULE.findall(text))
-        for word in dict.fromkeys(_WORD.findall(_NO_PART_OF_A_NAME.sub(" ", text))):
-            yield from self.twins.get(word, ())
-            if word[0] in "._-" and os.path.splitext(f"a{word}")[1][1:]:  # the end of a name, as in f"{table}.sql"
-                names = (name for name in self.twins if name.endswith(word) and name != "manifest.json")
-                yield from (twins for name in names for twins in self.twins[name])
+    def _named_in(self, text: str) -> Iterator[Twins]:
+        words = words_in(text)
+        for word in words:
+            yield from self.by_name.get(word, ())
+            if is_an_ending(word):
+                names = (name for name in self.by_name if name.endswith(word) and name != "manifest.json")
+                yield from (twins for name in names for twins in self.by_name[name])
+            elif "." in word:  # a module that the DAG file has imported is compared as code
+                yield from (twins for twins in self._by_module.get(word, ()) if self._imported.isdisjoint(twins))
+        for module in [*imported_in(text), *(words if "-m" in words else ())]:
+            yield from (twins for name in with_parents(module) for twins in self._by_module.get(name, ()))
 
-    def _modules(self, dotted_names: list[str]) -> Iterator[Twins]:
-        for name in re.findall(r"\w+", " ".join(dotted_names)):
-            yield from self.twins.get(f"{name}.py", ())
+
+def _module_names(file: Path) -> Iterator[str]:
+    """From each folder that may be on the import path. `jobs.` stands for any module in `jobs`."""
+    if file.suffix == ".py":
+        parts = file.parent.parts if file.stem in ("__init__", "__main__") else (*file.parent.parts, file.stem)
+        for length in range(1, _MOST_PARTS_OF_A_MODULE + 1):
+            yield ".".join(parts[-length:])
+            yield ".".join(file.parent.parts[-length:]) + "."

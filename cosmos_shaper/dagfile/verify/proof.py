@@ -19,7 +19,6 @@ from cosmos_shaper.dagfile.verify.named_files import changed_named_files
 from cosmos_shaper.dagfile.verify.set_order import changes_with_the_seed, has_new_use_of_a_set
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait, old_and_successors
 from cosmos_shaper.dagfile.verify.successors import SuccessorComparison
-from cosmos_shaper.dagfile.verify.twin_files import twin_files
 
 WORKERS_TRIED = 6
 _PATHS_NAMED = 3
@@ -76,7 +75,7 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         comparison = compare(before, after, again.full, lineage)
     not_compared = [*comparison.not_compared, *_inputs_not_compared(before.full, after.full, checkouts)]
     explained = {(place.dag_id, place.task_id) for place in comparison.differences}
-    named_files = changed_named_files(after.full, twin_files(checkouts, [before_file, *after_files]))
+    named_files = changed_named_files(after.full, checkouts, [before_file, *after_files])
     not_compared += (place for place in named_files if place[:2] not in explained)
     if not (comparison.differences or comparison.not_compared) and has_new_use_of_a_set(
         [before_file, *before.full.modules], [*after_files, *after.full.modules]

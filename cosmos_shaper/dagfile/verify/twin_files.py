@@ -9,7 +9,8 @@ from typing import NamedTuple
 from cosmos_shaper.dagfile.child import Checkouts
 
 # Tools make these, so they tell nothing about the change.
-_NOT_ENTERED = frozenset({"__pycache__", "node_modules", "site-packages", "dbt_packages", "target", "logs"})
+_NOT_ENTERED = frozenset({"__pycache__", "node_modules", "site-packages"})
+_OF_DBT = frozenset({"models", "macros", "seeds", "snapshots", "tests", "analyses", "dbt_packages", "target", "logs"})
 
 
 class Twins(NamedTuple):
@@ -19,22 +20,26 @@ class Twins(NamedTuple):
     other: Path
 
     def differ(self) -> bool:
-        return not (all(map(_is_readable_file, self)) and filecmp.cmp(*self, shallow=False))
+        if not (all(map(_is_readable_file, self)) and filecmp.cmp(*self, shallow=False)):
+            return True
+        return os.access(self.own, os.X_OK) != os.access(self.other, os.X_OK)
+
+
+def are_alike(checkouts: list[Checkouts], dag_files: Collection[str]) -> bool:
+    """Not if the folders have nothing in common, as when one file is a bare copy in a temporary folder."""
+    names = {os.path.basename(file) for file in dag_files}
+    return any(_entries(Path(own)) & _entries(Path(other)) - names for own, other in checkouts)
 
 
 def twin_files(checkouts: list[Checkouts], dag_files: Collection[str]) -> Iterator[Twins]:
-    """None if the folders have nothing in common, as when one file is a bare copy in a temporary folder."""
     folders = [Twins(Path(own), Path(other)) for own, other in checkouts]
-    names = {os.path.basename(file) for file in dag_files}
-    if not any(_entries(own) & _entries(other) - names for own, other in folders):
-        return
     left_out = {*(Path(os.path.abspath(file)) for file in dag_files), *(root for pair in folders for root in pair)}
     for own, other in folders:
         for name in sorted(_entries(own) | _entries(other)):
             pair = Twins(own / name, other / name)
             if not left_out.isdisjoint(pair):
                 continue
-            if any(map(_is_readable_file, pair)):
+            if any(map(_is_readable_file, pair)) or _link_elsewhere(pair):
                 yield pair
             elif not (name.startswith(".") or any(map(_is_set_apart, pair))):
                 folders.append(pair)
@@ -45,8 +50,15 @@ def _entries(folder: Path) -> set[str]:
     return set(os.listdir(folder)) - _NOT_ENTERED if can_be_listed else set()
 
 
+def _link_elsewhere(folders: Twins) -> bool:
+    return all(map(os.path.islink, folders)) and folders.own.readlink().name != folders.other.readlink().name
+
+
 def _is_set_apart(folder: Path) -> bool:
-    return os.path.islink(folder) or os.path.exists(folder / "pyvenv.cfg")
+    if folder.name in _OF_DBT and os.path.exists(folder.with_name("dbt_project.yml")):
+        return True
+    # A virtual environment, and Airflow's logs.
+    return os.path.islink(folder) or any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "scheduler/latest"))
 
 
 def _is_readable_file(path: Path) -> bool:

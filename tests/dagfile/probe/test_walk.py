@@ -168,6 +168,8 @@ CHANGED = [
     "PythonOperator(task_id='first', python_callable=lambda: helpers.SAME)\n"
     "def run():\n from setting import A\n return helpers.SAME, A\nPythonOperator(task_id='t', python_callable=run)",
     "class X:\n __module__ = 'WORD'\n def serialize(self): pass",
+    "import msgspec\nclass X(msgspec.Struct, omit_defaults=NEW): a: int",
+    "import msgspec\nclass X(msgspec.Struct): a: int = msgspec.field(name='WORD')",
     "class X(abc.ABC): pass\nX.register(KeyError if NEW else OSError)",
     "write('a.sql', 'WORD')\nclass A: template_fields, text = {'text'}, 'a.sql'\nQuery(task_id='t', sql=A())",
     "with TaskGroup(group_id='g', default_args={'other': 'WORD'}): Query.partial(task_id='t').expand(sql=[''])",
@@ -190,6 +192,8 @@ if not IS_AIRFLOW_2:
         " @pydantic.field_validator('a')\n def check(cls, a): return 'WORD'",
         "import pydantic\nclass X(pydantic.BaseModel): 'WORD'",
         "import pydantic\nclass X(pydantic.BaseModel): a: 'A'\nclass A(pydantic.BaseModel): mode: str = 'WORD'",
+        "import pydantic\nclass X(pydantic.BaseModel):\n a: int\n"
+        " @pydantic.field_serializer('a')\n def write(self, a) -> (float if NEW else int): return a",
         "import structlog\nX = structlog.get_logger(team='WORD')",
         "from airflow.triggers.base import StartTriggerArgs\nX = StartTriggerArgs('later.get', 'resume')",
         "import pydantic\ndef f(a: int if NEW else str): pass\ndef run(): return pydantic.TypeAdapter(f)",
@@ -293,6 +297,7 @@ def test_a_change_that_no_task_reads(described, form):
         ("import os\\nB = os.getenv('WORD')", True),
         ("B = 'WORD'\\ndef set_up(): print(B)\\nset_up()", True),
         ("class B(dict): name = 'WORD'", True),
+        ("class B(dict):\\n 'WORD'\\n def f(self, a: list['WORD']): pass\\nC: list['WORD'] = []", False),
         ("B = 'WORD'\\ndef unused(): print(B)\\nclass C: name = 'WORD'\\nprint()", False),
     ],
 )

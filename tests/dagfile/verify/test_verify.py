@@ -264,7 +264,8 @@ from airflow.models import Variable
 os.environ.get("BOTH_READ_THIS"), os.environ.get("POOL_WORD"), os.listdir("tables")
 Variable.get("queue_WORD", default_var="default")
 Variable.set("size", "WORD")
-Path(__file__).with_name("made.txt").write_text("WORD")
+Path(__file__).with_name("draft").write_text("WORD")
+Path(__file__).with_name("draft").rename(Path(__file__).with_name("made.txt"))
 Path(__file__).with_name("same.txt").write_text(__file__)
 in_WORD = task.external_python(python=sys.executable)
 
@@ -339,7 +340,8 @@ import commented
 
 COMMANDS = dict(
     gone="perl gone.pl", added="cat *.csv", percent="cat %s.awk", bare="bin/load", spaced="cat 'all orders.tsv'",
-    module="python -m jobs.export", python="python export.py",
+    module="python -m jobs.export", python="python export.py", inline="python -c 'from jobs import util'",
+    lines="cat \\\\\\n\\trules.yml", itself=f"python {__file__}", mode="./runnable",
 )
 
 def from_the_repository():
@@ -357,6 +359,7 @@ with DAG("d", start_date=START, schedule=None, doc_md="See rules.yml"):
     PythonOperator(task_id="opens", python_callable=lambda: (PROJECT.parent / "rules.yml").read_text())
     PythonOperator(task_id="imports", python_callable=later)
     PythonOperator(task_id="library", python_callable=from_the_repository)
+    PythonOperator(task_id="listed", python_callable=lambda run: run([os.sep, "-m", "jobs.util"]))
     PythonOperator(task_id="helper", python_callable=commented.folder)
     for task_id, command in COMMANDS.items():
         BashOperator(task_id=task_id, bash_command=command)
@@ -364,7 +367,7 @@ with DAG("d", start_date=START, schedule=None, doc_md="See rules.yml"):
 
 
 def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file):
-    files = [dag_file(NAMES_FILES, f"{word}/dags/dag.py") for word in ("old", "new")]
+    files = [dag_file(f"{NAMES_FILES}# {word}", f"{word}/dags/dag.py") for word in ("old", "new")]
     for word, file in zip(("old", "new"), files, strict=True):
         changed = ["load/orders.bash", "inner.awk", "rules.yml", "unused.txt", "bin/load", "all orders.tsv"]
         for name in [*changed, "jobs/util.py", "../libs/etl/merge.py", "gone.pl" if word == "old" else "added.csv"]:
@@ -373,7 +376,8 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
         (file.parent / "jobs/export.py").write_text("from jobs import (\n    util,\n)")
         file.with_name("commented.py").write_text(f"# {word}\ndef folder(): return __file__")
         file.with_name("outer.sh").write_text("awk -f inner.awk")
-        file.with_name("same.yml").write_text("")
+        file.with_name("same.yml").write_text("from airflow import util\nget().yml()")
+        file.with_name("runnable").touch(0o755 if word == "old" else 0o644)
         file.with_name("own_settings.py").write_text(f"import os\nSCHEMA = os.getenv('SCHEMA_{word}')")
         with (file.parent / "shop/manifest.json").open("a") as manifest:
             manifest.write(" " if word == "new" else "")
@@ -381,9 +385,35 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
     assert found["differences"] == []
     assert {place["task_id"] or place["argument"] for place in found["not_compared"]} == {
         *("mapped", "script", "opens", "imports", "library"),
-        *("gone", "added", "percent", "bare", "spaced", "module", "python"),
+        *(
+            "gone",
+            "added",
+            "percent",
+            "bare",
+            "spaced",
+            "module",
+            "python",
+            "inline",
+            "lines",
+            "itself",
+            "mode",
+            "listed",
+        ),
         *(f"the environment variable SCHEMA_{word}" for word in ("old", "new")),
     }
+
+
+def test_a_path_that_follows_a_dag_file_that_has_moved(shaper, dag_file):
+    body = """
+    with DAG("d", start_date=START, schedule=None):
+        PythonOperator(task_id="folder", python_callable=print, op_args=[Path(__file__).parent / "reports"])
+        PythonOperator(task_id="above", python_callable=lambda: Path(__file__).parents[1])
+        PythonOperator(task_id="moved_along", python_callable=print, op_args=[PROJECT])
+    """
+    before, after = dag_file(body, "old/dags/dag.py"), dag_file(body, "new/dags/team/dag.py")
+    before.with_name("reports").mkdir()
+    found = shaper("verify", before, after, "--format=json").json
+    assert [place["task_id"] for place in found["not_compared"]] == ["folder", "above"]
 
 
 def test_an_order_that_comes_from_a_set_is_named(shaper, dag_file):
