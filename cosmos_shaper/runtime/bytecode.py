@@ -81,9 +81,17 @@ def names_in(function_code: CodeType) -> Names:
 
 def owners_of(attribute: str, code: CodeType) -> set[object]:
     """The name or key before each read of the attribute: "task" for `task.owner` and `context["task"].owner`."""
-    loads = [step for step in _steps(code) if step.opname.startswith("LOAD_")]
-    reads = (index for index, step in enumerate(loads) if step.opname == "LOAD_ATTR" and step.argval == attribute)
-    return {loads[index - 1].argval for index in reads}
+    owners: set[object] = set()
+    given: dict[object, set[object]] = {}  # by variable, the name or key before each assignment
+    loaded = None
+    for step in _steps(code):
+        if step.opname == "LOAD_ATTR" and step.argval == attribute:
+            owners.add(None if step.is_jump_target else loaded)
+        if step.opname == "STORE_FAST":
+            given.setdefault(step.argval, set()).add(loaded)
+        elif step.opname.startswith("LOAD_"):
+            loaded = step.argval if type(step.argval) is str else None
+    return {"task" if given.get(owner) == {"task"} else owner for owner in owners}
 
 
 def is_indexed(name: str, code: CodeType) -> bool:

@@ -12,7 +12,7 @@ from operator import attrgetter, methodcaller
 from types import CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING
 
-from cosmos_shaper.runtime.bytecode import is_indexed, owners_of, with_nested
+from cosmos_shaper.runtime.bytecode import is_indexed, names_in, owners_of, with_nested
 from cosmos_shaper.runtime.compat import DAG, DependencyMixin, TaskGroup
 from cosmos_shaper.runtime.slicing.watched import Watched
 from cosmos_shaper.runtime.templates import is_notifier_class, notifier_files, template_files
@@ -25,7 +25,8 @@ _UNREADABLE = object()  # it may hold any word
 _PLAIN = frozenset({int, float, bool, bytes, type(None)})
 _BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
 _RENDERS = frozenset({"render", "render_async", "render_template", "render_template_string"})
-_IMPORTS = frozenset({"import_module", "import_string", "__import__"})
+_FINDS_CODE = frozenset({"import_module", "import_string", "__import__", "globals", "__subclasses__"})
+_READS_EVERY_FIELD = frozenset({"vars", "__dict__"})
 _METHODS = ("pre_execute", "execute", "post_execute")
 _TASKS_OF_A_DAG = frozenset({"task_dict", "task_group", "_task_group", "tasks_map", "edge_info"})
 _READS_A_FILE = frozenset({"read", "read_text"})
@@ -60,6 +61,8 @@ class WordSearch:
                     yield value
                 elif "{" in value:  # a template, of Jinja or for `format`
                     yield _placeholders_in(value)
+                elif "_" in value and value.isidentifier():  # for `getattr`
+                    yield value
             elif isinstance(value, CodeType):
                 yield _words_of(value)
                 pending += value.co_consts
@@ -108,15 +111,14 @@ def _placeholders_in(template: str) -> str:
 
 
 def _words_of(code: CodeType) -> str | None:
-    """None if it renders a template or imports a module, either of which may come from anywhere."""
+    """None if it renders a template or finds code by name, either of which may come from anywhere."""
     names = set(code.co_names)
-    if names & _RENDERS or names & _IMPORTS or (names & _READS_A_FILE and names & _FORMATS):
+    if names & (_RENDERS | _FINDS_CODE | _READS_EVERY_FIELD) or (names & _READS_A_FILE and names & _FORMATS):
         return None
-    for_getattr = r"\w+_\w+" if _BY_NAME.isdisjoint(code.co_names) else r"[\w.]+"
-    words = [
-        *code.co_names,
-        *(text for text in code.co_consts if type(text) is str and re.fullmatch(for_getattr, text)),
-    ]
+    constants = [part for given in code.co_consts for part in (given if type(given) is tuple else [given])]
+    is_by_name = any(_BY_NAME.intersection(inner.co_names) for inner in with_nested(code))
+    for_getattr = r"[\w.]+" if is_by_name else r"\w+_\w+"
+    words = [*code.co_names, *(text for text in constants if type(text) is str and re.fullmatch(for_getattr, text))]
     if "owner" in code.co_names and owners_of("owner", code) == {"task"}:
         words.remove("owner")
     if "dag" in (*code.co_names, *code.co_varnames, *code.co_freevars, *code.co_consts) and is_indexed("dag", code):
@@ -158,17 +160,25 @@ def _read_by(function: FunctionType) -> list[object]:
     for cell in function.__closure__ or ():  # a library's decorator holds the user's function there
         with suppress(ValueError):
             read.append(cell.cell_contents)
-    if is_installed(function.__globals__.get("__name__", "")):
-        return read
+    if is_installed(home := function.__globals__.get("__name__", "")):
+        return [_UNREADABLE] if home.startswith("airflow.api.") else read  # those act on a whole run
     names = {name for code in with_nested(function.__code__) for name in code.co_names}
     read += [function.__globals__.get(name) for name in names]
     read += imported_by(function.__code__, function.__globals__.get("__package__"))
     found: list[object] = [function.__code__, function.__defaults__, function.__kwdefaults__]
     modules = set()
-    for value in read:  # of a module, only what the function names
+    for value in read:  # of a module, only what the function names, unless it hands the module on
         if not isinstance(value, ModuleType):
             found.append(value)
         elif value not in modules and not is_installed(value.__name__):
             modules.add(value)
             read += [vars(value).get(name) for name in names]
+            found += [value] if _is_handed_on(value, function) else []
     return found
+
+
+def _is_handed_on(module: ModuleType, function: FunctionType) -> bool:
+    names = names_in(function.__code__)
+    taken_whole = {use[-1] for use in names.global_uses | names.local_uses}
+    own_name = module.__name__.rpartition(".")[2]
+    return any(name == own_name or function.__globals__.get(name) is module for name in taken_whole)

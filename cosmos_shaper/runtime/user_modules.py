@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dis
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,12 +14,14 @@ from types import CodeType, ModuleType
 from cosmos_shaper.runtime.bytecode import names_in, with_nested
 from cosmos_shaper.runtime.compat import KNOWN_PACKAGES
 
+_INSTALLED = re.compile(r"\b(site|dist)-packages\b")
+
 
 def is_installed(module: str) -> bool:
     package = module.partition(".")[0]
     if package in KNOWN_PACKAGES or package in sys.stdlib_module_names:
         return True
-    return "-packages" in (getattr(sys.modules.get(module), "__file__", None) or "")
+    return bool(_INSTALLED.search(getattr(sys.modules.get(module), "__file__", None) or ""))
 
 
 def imported_by(function_code: CodeType, package: str | None) -> Iterator[ModuleType | CodeType]:
@@ -67,7 +70,7 @@ def _spec_of(name: str) -> ModuleSpec | None:
 
 
 def _own_code(spec: ModuleSpec) -> CodeType | None:
-    if isinstance(spec.loader, SourceFileLoader) and "-packages" not in spec.loader.path:
+    if isinstance(spec.loader, SourceFileLoader) and not _INSTALLED.search(spec.loader.path):
         with suppress(ImportError, OSError, SyntaxError):  # the task will fail on it
             return spec.loader.get_code(spec.name)
     return None

@@ -75,8 +75,12 @@ class Deferred:
         self._inputs.add([], [(self._graph, name) for name in _READ_FROM_THE_GRAPH if name in vars(self._graph)])
         return self._graph
 
-    def needs_the_whole_dag(self, name: str) -> bool:
-        return hasattr(self._graph, "gets_criteria") and bool(self._graph.gets_criteria(name))
+    def reason_to_build_all(self, name: str) -> str | None:
+        if hasattr(self._graph, "gets_criteria") and self._graph.gets_criteria(name):
+            return f"the plan moves a test of {name} to another task"
+        if self._producer:  # Cosmos would set the new task up from it as it is now
+            return f"the DAG file asks for {name}, and may have changed WATCHER's producer"
+        return None
 
     def build_all(self) -> None:
         self._tasks_map.clear()

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     Steps = list[Callable[[], None]]
 
 # All that a join reads of a task, or that Cosmos sets once the task is made.
-_READ_BY_JOINS = ("trigger_rule", "wait_for_downstream", "is_setup", "is_teardown", "owner", "start_date", "end_date")
+_READ_BY_JOINS = (
+    *("trigger_rule", "wait_for_downstream", "is_setup", "is_teardown", "owner", "start_date", "end_date"),
+    *("depends_on_past", "producer_task_id"),  # under WATCHER
+)
 
 
 class Journal:

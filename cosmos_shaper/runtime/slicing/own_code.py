@@ -30,7 +30,8 @@ def hook_into_making(conversion: Conversion) -> str | None:
             return f"{owner.__class__.__name__}.{name}"
     for maker in _makers(conversion.mode):
         for name, value in vars(maker).items():
-            if type(value) is FunctionType and _is_own(value):
+            function = value.fget if type(value) is property else value
+            if type(function) is FunctionType and _is_own(function):
                 return name
     return None
 

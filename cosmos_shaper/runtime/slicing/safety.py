@@ -8,7 +8,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 from cosmos_shaper.predict.naming import SENSOR_PREFIX, name_in
-from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, SetupTeardownContext
+from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, DAGNode, SetupTeardownContext
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.patch import setting
 from cosmos_shaper.runtime.policies import ON_LOAD, active_policy
@@ -71,7 +71,7 @@ def reason_to_give_up(task: Task) -> str | None:
     """What can be known only when the file has run."""
     if IS_AIRFLOW_2 and getattr(task.dag, "fail_stop", False):
         return "the DAG has fail_stop"
-    if IS_AIRFLOW_2 and any(isinstance(inlet, str) for inlet in getattr(task, "inlets", ())):
+    if IS_AIRFLOW_2 and any(isinstance(inlet, (str, DAGNode)) for inlet in getattr(task, "inlets", ())):
         return "the task takes its inlets from the tasks before it"
     if method := overridden_method(task.dag):
         return f"your own {method} may look at the tasks"

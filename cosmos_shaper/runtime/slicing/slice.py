@@ -25,6 +25,7 @@ from cosmos_shaper.runtime.slicing.journal import Journal
 from cosmos_shaper.runtime.slicing.own_code import reads_a_task_s_place
 from cosmos_shaper.runtime.slicing.safety import protect_the_run, reason_to_build_all, reason_to_give_up
 from cosmos_shaper.runtime.slicing.watched import Watched, WatchedDict
+from cosmos_shaper.runtime.wiring.connect import has_own_ends
 from cosmos_shaper.runtime.wiring.groups import ancestry, enclosing_groups, has_another_holder, is_group
 
 if TYPE_CHECKING:
@@ -116,6 +117,9 @@ class Slice:
             return False
         if not all(are_ours):
             self.complete("the DAG file joins something that is not in the DAG")
+            return False
+        if any(has_own_ends(node, "update_relative") for node in nodes):
+            self.complete("a join runs your own update_relative")
             return False
         if may_add_buffer:
             self._unfinished_groups.update(group.node_id for node in nodes for group in enclosing_groups(node))
@@ -300,8 +304,8 @@ class Slice:
         if len(self._requests) > _MOST_REQUESTS:
             self.complete(f"the DAG file asks for more than {_MOST_REQUESTS} nodes")
             return
-        if deferred.needs_the_whole_dag(name):
-            self.complete(f"the plan moves a test of {name} to another task")
+        if reason := deferred.reason_to_build_all(name):
+            self.complete(reason)
             return
         self._is_building = True
         try:

@@ -5,6 +5,7 @@ from copy import deepcopy
 from textwrap import indent
 
 import pytest
+from cosmos import ExecutionMode
 
 from cosmos_shaper import DbtLayers, DbtTaskGroup
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroup
@@ -70,6 +71,8 @@ WHOLE = [
     "ids = start.downstream_task_ids\nstart >> layers()[0]" + ANSWER + "sorted(ids)",
     "start >> layers()[0]\nstart.downstream_task_ids = set()" + ANSWER + "sorted(start.downstream_task_ids)",
     "layers(NumberingGroup)",
+    "with mock.patch.object(DbtRunLocalOperator, 'impact', property(lambda task: 1), create=True): layers()",
+    "layers(on_failure_callback=lambda c: (c['dag'] if c['whole'] else c['task']).owner)",
     "class Pooled(DbtTaskGroup):\n def __exit__(self, *error):\n  super().__exit__(*error)\n"
     "  for task in self: task.retries += 1\nlayers(Pooled)",
     "with new_dag(make=Numbering) as dag: layers()",
@@ -136,9 +139,21 @@ WHOLE = [
     "layers(vars={'size': \"{{ '}}' ~ dag.tasks ~ '{{' }}\"})",
     "match layers()[1].tasks_map:\n case {'model.shop.s1': task}: task.retries = 8",
     "bronze = layers()[0]\nbronze.dbt_graph.filtered_nodes.pop('model.shop.b1')" + ANSWER + "len(bronze.tasks_map)",
-    *(["layers(inlets=['auto'])"] if IS_AIRFLOW_2 else []),
+    "layers(on_failure_callback=lambda c: [getattr(c['dag'], name) for name in ('dag_id', 'tasks')])",
+    "def field(name, c): return getattr(c['task'], name)\n"
+    "layers(on_failure_callback=functools.partial(field, 'downstream_task_ids'))",
+    "from own_alerts import deep\nlayers(on_failure_callback=lambda c: getattr(deep, c['kind'])(c['dag']))",
+    "layers(on_failure_callback=lambda c: globals()[c['kind']](c))",
+    "layers(on_failure_callback=lambda c: print(vars(c['task'])))",
+    "def alert(c):\n either = c['task']\n either = c['dag']\n either.owner\nlayers(on_failure_callback=alert)",
+    "from airflow.api.common.mark_tasks import set_dag_run_state_to_failed as stop\n"
+    "layers(on_failure_callback=lambda c: stop(dag=c['dag']))",
+    "class Gate(EmptyOperator):\n def update_relative(self, other, *_, **__): other.pool = 'gated'\n"
+    "layers()[1].tasks_map['model.shop.s1'] >> Gate(task_id='gate')",
+    *(["layers(inlets=['auto'])", "layers(inlets=[start])"] if IS_AIRFLOW_2 else []),
 ]
 SLICED = [
+    "def alert(context):\n failed = context['task']\n print(failed.owner)\nlayers(on_failure_callback=alert)",
     "layers(vars={'text': '{{ ds }}: one of the tasks read {{ params.upstream_schema }} {{ params.owner }}'})",
     "text = '{name}: its tasks failed, see {url}'\nlayers(on_failure_callback=lambda c: text.format(**c))",
     "layers(on_failure_callback=lambda c: (c['ti'].state == 'upstream_failed', c['owners'][c['dag'].dag_id]))",
@@ -334,4 +349,18 @@ def test_a_change_to_a_plan_s_nodes_reaches_the_tasks_that_hold_them(plan_of, wo
         dag.validate()
         task_id = task_id or next(iter(silver)).task_id
         found.append(arguments_of(dag.get_task(task_id)))
+    assert found[0] == found[1]
+
+
+@pytest.mark.skipif(not hasattr(ExecutionMode, "WATCHER"), reason="this Cosmos has no WATCHER")
+@pytest.mark.parametrize("read", [lambda gold: gold.leaves, lambda gold: [gold.tasks_map["model.shop.g2"]]])
+def test_a_late_change_to_a_producer_does_not_reach_its_consumers(worker, tmp_path, read):
+    folder, found = write_project(tmp_path, wide(1, 1, 3)), []
+    for task_id in (None, "gold.g1_run"):
+        worker(task_id)
+        with new_dag() as dag:
+            gold = chained(folder, DbtTaskGroup, extra={"slice_workers": True}, execution_mode="watcher")[2]
+            dag.get_task("gold.dbt_producer_watcher").depends_on_past = True
+            found.append([(task.task_id, task.wait_for_downstream) for task in read(gold)])
+        dag.validate()
     assert found[0] == found[1]
