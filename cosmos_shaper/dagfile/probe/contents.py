@@ -293,6 +293,8 @@ def _instance(value: Any, kind: type) -> Contents:
         fields["its cached results"] = results
     if kind.__module__.startswith("airflow.") and (path := fields.get(_IMPORT_PATHS.get(kind.__name__, ""))):
         fields["its code"] = pkgutil.resolve_name(path)
+    if kind.__module__ == "pydantic.functional_serializers" and is_user_function(function := fields.get("func")):
+        fields["its hint of a result"] = getattr(function, "__annotations__", {}).get("return")
     if _has_native_state(kind):
         if any(is_user_function(getattr(kind, name)) for name in ("__reduce__", "__reduce_ex__")):
             raise TypeError("its own reduce may leave state out")

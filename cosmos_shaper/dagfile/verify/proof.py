@@ -19,6 +19,8 @@ from cosmos_shaper.dagfile.verify.named_files import changed_named_files
 from cosmos_shaper.dagfile.verify.set_order import changes_with_the_seed, has_new_use_of_a_set
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait, old_and_successors
 from cosmos_shaper.dagfile.verify.successors import SuccessorComparison
+from cosmos_shaper.dagfile.verify.twin_files import other_changed_files
+from cosmos_shaper.phrases import counted
 
 WORKERS_TRIED = 6
 _PATHS_NAMED = 3
@@ -95,11 +97,7 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         for task_id in sorted(added):
             buffers.append(task_id)
             notes += _buffer_notes(new, task_id)
-    if shared:
-        names = list(map(shown_path, shared[:3]))
-        notes.append(f"Both files import the same {', '.join(names)}. To check a change there, use two checkouts.")
-    if after.full.uses_shaper and not after.has_shaper:
-        notes.append("That Python has no cosmos-shaper, so this copy was lent to it. Install it before you deploy.")
+    notes += _notes_on_files(before, after, checkouts, [before_file, *after_files])
     return Proof(
         after.airflow,
         after.cosmos,
@@ -126,6 +124,21 @@ def _inputs_not_compared(before: Parse, after: Parse, checkouts: list[Checkouts]
     for path, twin in islice(borrowed(sorted({*before.read_paths} & {*after.read_paths}), checkouts), _PATHS_NAMED):
         reasons[shown_path(str(path))] = f"is read by both files, though {shown_path(str(twin))} differs from it"
     return (NotCompared(dag.dag_id, None, *pair) for dag in after.dags for pair in reasons.items())
+
+
+def _notes_on_files(before: Loaded, after: Loaded, checkouts: list[Checkouts], dag_files: list[str]) -> Iterator[str]:
+    if shared := sorted(set(before.full.modules) & set(after.full.modules)):
+        names = ", ".join(map(shown_path, shared[:_PATHS_NAMED]))
+        yield f"Both files import the same {names}. To check a change there, use two checkouts."
+    read = [path for parse in (before.full, after.full) for path in (*parse.modules, *parse.read_paths)]
+    if changed := other_changed_files(checkouts, dag_files, read):
+        names = ", ".join(shown_path(str(path)) for path in changed[:_PATHS_NAMED])
+        yield (
+            f"The checkouts also differ in {counted(len(changed), 'file')}, such as {names}. "
+            "A task may open one by a name that it works out as it runs."
+        )
+    if after.full.uses_shaper and not after.has_shaper:
+        yield "That Python has no cosmos-shaper, so this copy was lent to it. Install it before you deploy."
 
 
 def _load_together(child: Child, files: Sequence[str], question: Question, before_file: str) -> Loaded:

@@ -194,6 +194,7 @@ if not IS_AIRFLOW_2:
         "import pydantic\nclass X(pydantic.BaseModel): a: 'A'\nclass A(pydantic.BaseModel): mode: str = 'WORD'",
         "import pydantic\nclass X(pydantic.BaseModel):\n a: int\n"
         " @pydantic.field_serializer('a')\n def write(self, a) -> (float if NEW else int): return a",
+        "import pydantic\ndef write(a) -> (float if NEW else int): return a\nX = pydantic.PlainSerializer(write)",
         "import structlog\nX = structlog.get_logger(team='WORD')",
         "from airflow.triggers.base import StartTriggerArgs\nX = StartTriggerArgs('later.get', 'resume')",
         "import pydantic\ndef f(a: int if NEW else str): pass\ndef run(): return pydantic.TypeAdapter(f)",

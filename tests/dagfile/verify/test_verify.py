@@ -383,6 +383,7 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
             manifest.write(" " if word == "new" else "")
     found = shaper("verify", *files, "--format=json").json
     assert found["differences"] == []
+    assert ["The checkouts also differ in 9 files" in note for note in found["notes"]] == [True]
     assert {place["task_id"] or place["argument"] for place in found["not_compared"]} == {
         *("mapped", "script", "opens", "imports", "library"),
         *(
