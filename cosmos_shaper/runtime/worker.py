@@ -41,7 +41,7 @@ def needed_dags(items: Iterable[_Item], key: Callable[[_Item], str] | None = Non
 def _is_in_an_imported_module() -> bool:
     """The importer may read what any round has left behind."""
     running = (frame for frame, _ in walk_stack(sys._getframe()) if frame.f_code.co_name == "<module>")
-    return len({frame.f_globals.get("__name__") for frame in running} - {"__main__", "__mp_main__"}) > 1
+    return sum(frame.f_globals.get("__name__") != "__main__" for frame in running) > 1
 
 
 def _one_by_one(items: Iterable[_Item], dag_id_of: Callable[[_Item], str], wanted: str | None) -> Iterator[_Item]:

@@ -36,7 +36,9 @@ class Rewrite(NamedTuple):
     not_compared: list[NotCompared]
     loops: list[int]  # the lines of those that were changed
     buffers_in_functions: list[int]  # by line
-    unset_variables: list[str]  # that the file reads, if an edit rests on the run
+    unset_variables: list[str]  # that the file reads
+    may_hand_on_classes: bool  # it now takes ours, and another file may call its functions or import them from it
+    is_newly_discovered: bool  # Airflow's safe mode skipped it before
 
 
 class _NestingLimit(cst.CSTVisitor):
@@ -90,6 +92,7 @@ def rewrite(
     testable = [edit for edit in proposed.edits if edit not in refused]
     not_compared: list[NotCompared] = []
     unset_variables: list[str] = []
+    is_newly_discovered = False
     if loaded and testable:
         trial = Trial(
             child,
@@ -102,12 +105,14 @@ def rewrite(
         )
         refused |= trial.harmful(testable)
         not_compared, unset_variables = trial.not_compared, trial.unset_variables
+        is_newly_discovered = trial.is_discovered and not loaded.full.is_discovered
     left_alone = [*proposed.left_alone, *(_refusal(*pair, standalone=standalone) for pair in refused.items())]
     if loaded and not standalone:
         left_alone += _beyond_imports(loaded)
     left_alone.sort(key=lambda place: (place.file or "", place.line))
     data = source_without(refused) if refused else encoded(proposed.module, module, source)
-    made = [edit for edit in proposed.edits if edit not in refused and edit.kind != "imports"]
+    made = [edit for edit in proposed.edits if edit not in refused]
+    is_for_others = not (loaded and loaded.full.dags) or any(map(_is_a_definition, module.body))
     return Rewrite(
         source.decode(module.encoding),
         data.decode(module.encoding),
@@ -117,7 +122,13 @@ def rewrite(
         [edit.line for edit in made if edit.kind == "loop"],
         _in_functions([edit.line for edit in made if edit.kind == "buffer"], source),
         unset_variables if made else [],
+        is_for_others and any(edit.kind == "imports" for edit in made),
+        bool(made) and is_newly_discovered,
     )
+
+
+def _is_a_definition(statement: cst.BaseStatement) -> bool:
+    return isinstance(statement, cst.FunctionDef | cst.ClassDef)
 
 
 def _in_functions(lines: list[int], source: bytes) -> list[int]:

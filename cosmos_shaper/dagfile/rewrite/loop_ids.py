@@ -8,19 +8,8 @@ _MAKERS = frozenset({"DAG", "DbtDag", "dag"})
 _PURE_CALLS = frozenset(
     {
         *("str", "format", "get", "join", "lower", "upper", "replace", "strip", "removesuffix", "removeprefix"),
-        *(
-            "split",
-            "rsplit",
-            "partition",
-            "rpartition",
-            "title",
-            "zfill",
-            "lstrip",
-            "rstrip",
-            "Path",
-            "basename",
-            "splitext",
-        ),
+        *("split", "rsplit", "partition", "rpartition", "title", "capitalize", "zfill", "lstrip", "rstrip"),
+        *("Path", "basename", "splitext"),
     }
 )
 _Functions = Mapping[str, ast.FunctionDef]
@@ -147,11 +136,23 @@ def _constant_defaults(arguments: ast.arguments) -> dict[str, ast.expr]:
 
 
 def _may_skip(body: Sequence[ast.stmt], functions: _Functions) -> bool:
-    guarded = (node for node in _walk(body) if isinstance(node, ast.If | ast.Try | ast.IfExp))
     inner_loops = [node for node in _walk(body) if isinstance(node, ast.For | ast.While)]
     of_inner_loops = {part for loop in inner_loops for part in _walk(loop.body)}
     continues = any(isinstance(node, ast.Continue) and node not in of_inner_loops for node in _walk(body))
-    return continues or any(_makers([node], functions) for node in guarded)
+    if continues or any(_makers([node], functions) for node in _walk(body) if _is_a_guard(node)):
+        return True
+    for factory in (functions[name] for name in map(_called, _makers(body, functions)) if name in functions):
+        others = {name: function for name, function in functions.items() if function is not factory}
+        guarded = _walk(list(filter(_is_a_guard, factory.body)))
+        if any(isinstance(node, ast.Return) for node in guarded) or _may_skip(factory.body, others):
+            return True
+    return False
+
+
+def _is_a_guard(node: ast.AST) -> bool:
+    if isinstance(node, ast.With):
+        return any("suppress(" in ast.unparse(item) for item in node.items)
+    return isinstance(node, ast.If | ast.Try | ast.IfExp)
 
 
 def substituted(expression: ast.expr, values: Mapping[str, ast.expr]) -> ast.expr:
@@ -165,7 +166,7 @@ def substituted(expression: ast.expr, values: Mapping[str, ast.expr]) -> ast.exp
 
 def _is_pure(node: ast.AST) -> bool:
     if not isinstance(node, ast.Call):
-        return not isinstance(node, ast.NamedExpr)
+        return not isinstance(node, ast.NamedExpr | ast.comprehension)
     return _called(node) in _PURE_CALLS and not ast.unparse(node.func).endswith("Variable.get")  # which is a query
 
 
@@ -195,7 +196,9 @@ def _stored(nodes: Sequence[ast.AST]) -> set[str]:
             stored.add(node.arg)
         elif isinstance(node, ast.FunctionDef):
             stored.add(node.name)
-        if not isinstance(node, ast.FunctionDef | ast.Lambda) or _makers(_statements(node), {}):
+        if isinstance(node, ast.comprehension):  # and so are a comprehension's
+            pending += [node.iter, *node.ifs]
+        elif not isinstance(node, ast.FunctionDef | ast.Lambda) or _makers(_statements(node), {}):
             pending += ast.iter_child_nodes(node)
     return stored
 

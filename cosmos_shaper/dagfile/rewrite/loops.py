@@ -16,11 +16,10 @@ _RUNNING_DAG = """
     get_parsing_context().dag_id
     if get_parsing_context().task_id
     and "AIRFLOW_CTX_TASK_ID" not in os.environ
-    and all(
-        frame.f_globals.get("__name__") in (__name__, "__main__")
+    and sum(
+        frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__"
         for frame, _ in walk_stack(sys._getframe())
-        if frame.f_code.co_name == "<module>"
-    )
+    ) < 2
     else None
 )"""
 

@@ -29,6 +29,7 @@ class Trial:
         every_dag: bool,
     ) -> None:
         self.not_compared: list[NotCompared] = []  # with the edits that passed
+        self.is_discovered = False  # likewise
         self.unset_variables: list[str] = []
         self._child, self._name, self._source = child, name, source
         self._loaded, self._source_with, self._standalone = loaded, source_with, standalone
@@ -92,7 +93,7 @@ class Trial:
         for place in comparison.not_compared:
             if place.dag_id in affected:
                 return f"not all could be compared. In {place.message.rstrip('.')}"
-        self.not_compared = comparison.not_compared
+        self.not_compared, self.is_discovered = comparison.not_compared, after.full.is_discovered
         return None
 
     def _affected_by(self, edits: Sequence[Edit]) -> set[str]:

@@ -23,6 +23,10 @@ from cosmos_shaper.dagfile.verify.twin_files import other_changed_files
 from cosmos_shaper.phrases import counted
 
 WORKERS_TRIED = 6
+NEWLY_DISCOVERED = (
+    "Airflow skipped the old file, which lacks the word 'airflow' or 'dag', and will load the new one. "
+    "If it should not, list it in .airflowignore."
+)
 _PATHS_NAMED = 3
 
 
@@ -137,6 +141,8 @@ def _notes_on_files(before: Loaded, after: Loaded, checkouts: list[Checkouts], d
             f"The checkouts also differ in {counted(len(changed), 'file')}, such as {names}. "
             "A task may open one by a name that it works out as it runs."
         )
+    if after.full.is_discovered and not before.full.is_discovered:
+        yield NEWLY_DISCOVERED
     if after.full.uses_shaper and not after.has_shaper:
         yield "That Python has no cosmos-shaper, so this copy was lent to it. Install it before you deploy."
 

@@ -5,6 +5,7 @@ from difflib import unified_diff
 
 from cosmos_shaper.dagfile.profile.costs import shown_path
 from cosmos_shaper.dagfile.rewrite.driver import Rewrite
+from cosmos_shaper.dagfile.verify.proof import NEWLY_DISCOVERED
 from cosmos_shaper.report.visible import visible
 
 _MOST_NOT_COMPARED = 10
@@ -37,6 +38,10 @@ def summary_of(rewrite: Rewrite, name: str, *, written: bool) -> str:
             f"The buffer at line {', '.join(map(str, rewrite.buffers_in_functions))} is in a function, and suits the "
             "calls that this file made. If another DAG file calls it, `verify` that file too."
         )
+    if rewrite.may_hand_on_classes:
+        lines.append("If another DAG file imports from this one, it gets the new classes too: `verify` that file.")
+    if rewrite.is_newly_discovered:
+        lines.append(NEWLY_DISCOVERED)
     if rewrite.unset_variables:
         lines.append(
             f"Not set here, though the file reads it: {', '.join(rewrite.unset_variables)}. "

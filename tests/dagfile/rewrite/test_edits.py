@@ -115,6 +115,7 @@ FACTORY = "def make(name, size=1):\n    dag_id = name.lower()\n    return DAG(da
         ("def make(t, head='a'):\n    DAG(head + t)\nfor t in T:\n    make(t)\n", "T, key=lambda t: 'a' + t"),
         ("for c in C:\n    c['tags'] = []\n    DAG(**c)\n", "C, key=lambda c: c['dag_id']"),
         ("for t in T:\n    i = t.title()\n    DAG(i)\n    def f():\n        i = 1\n", "T, key=lambda t: t.title()"),
+        ("for t in T:\n    DAG(t)\n    [Task(t) for t in U]\n", "T, key=lambda t: t"),
         (FACTORY + "for t in T:\n    globals()[t] = make(t, 3)\n", "T, key=lambda t: t.lower()"),
     ],
 )
@@ -133,6 +134,8 @@ def test_a_loop_that_makes_one_dag_an_id(loop, call):
         ("for t in T:\n    def f(t):\n        DAG(t)\n    f(t + 'x')\n", "item alone"),
         ("for t in T:\n    DAG(Variable.get('env') + t)\n", "may not be repeatable"),
         ("for t in T:\n    make(t, **M)\ndef make(t, head='a'):\n    DAG(head + t)\n", "cannot be read"),
+        ("for c in C:\n    with suppress(KeyError):\n        DAG(c['id'])\n", "may have no id"),
+        ("for c in C:\n    f(c)\ndef f(c):\n    if not c:\n        return\n    DAG(c['id'])\n", "may have no id"),
         ("for t in T:\n    DAG(**t, **MORE)\n", "no dag_id"),
         ("for c in C:\n    c['id'] = c['id'].lower()\n    DAG(c['id'])\n", "changes the item"),
         ("for c in C:\n    c.setdefault('dag_id', c['name'])\n    DAG(**c)\n", "changes the item"),

@@ -62,7 +62,7 @@ def test_a_rewrite_keeps_the_dag_and_is_made_once(shaper, dag_file, tmp_path, fl
 
 
 def test_an_import_in_another_module_is_named_and_can_be_rewritten(shaper, dag_file, tmp_path):
-    factory = dag_file("from . import settings", "dags/common/factory.py")
+    factory = dag_file("from . import settings\nos.getenv('STAGE')", "dags/common/factory.py")
     factory.with_name("settings.py").write_text("")
     path = tmp_path / "dags" / "dag.py"
     path.write_text(
@@ -72,7 +72,10 @@ def test_an_import_in_another_module_is_named_and_can_be_rewritten(shaper, dag_f
     assert (run.code, run.out) == (0, "")
     assert "dags/common/factory.py, line 6: this module imports Cosmos's classes" in run.err
     source = factory.read_bytes()
-    assert "\n+from cosmos_shaper import DbtTaskGroup\n" in shaper("rewrite", factory).out
+    run = shaper("rewrite", factory)
+    assert "\n+from cosmos_shaper import DbtTaskGroup\n" in run.out
+    assert "If another DAG file imports from this one" in run.err
+    assert "the environment variable STAGE" in run.err
     assert factory.read_bytes() == source
 
 
@@ -202,6 +205,12 @@ def test_a_buffer_that_a_loop_would_give_a_priority_is_not_offered(shaper, dag_f
     """)
     run = shaper("rewrite", path, "--standalone")
     assert (run.out, "a priority_weight" in run.err, "is no `for` statement" in run.err) == ("", True, True)
+
+
+def test_a_file_that_airflow_would_start_to_load_is_named(shaper, dag_file):
+    path = dag_file("", "common.py").with_name("tenants.py")
+    path.write_text("from common import DAG\nfor t in 'ab':\n    globals()[t] = DAG(t)\n")
+    assert "will load the new one" in shaper("rewrite", path, "--standalone").err
 
 
 def test_an_escape_stays_one_and_a_large_import_is_not_read(shaper, tmp_path):
