@@ -31,7 +31,8 @@ _METHODS = ("pre_execute", "execute", "post_execute")
 _TASKS_OF_A_DAG = frozenset({"task_dict", "task_group", "_task_group", "tasks_map", "edge_info"})
 _READS_A_FILE = frozenset({"read", "read_text"})
 _FORMATS = frozenset({"format", "format_map"})
-_PLACEHOLDER = re.compile(r"""\{(?:[^{}'"]|'[^{}']*'|"[^{}"]*")*\}""")
+_ATTRIBUTES = ("task_", "tasks_", "get_", "upstream_", "downstream_", "priority_")  # how those about other tasks begin
+_PLACEHOLDER = r"""\{(?:[^{}'"]|'[^{}']*'|"[^{}"]*")*\}"""  # most workers never compile it
 
 
 class WordSearch:
@@ -61,7 +62,7 @@ class WordSearch:
                     yield value
                 elif "{" in value:  # a template, of Jinja or for `format`
                     yield _placeholders_in(value)
-                elif "_" in value and value.isidentifier():  # for `getattr`
+                elif value.startswith(_ATTRIBUTES) and value.isidentifier():  # for `getattr`
                     yield value
             elif isinstance(value, CodeType):
                 yield _words_of(value)
@@ -105,8 +106,8 @@ def rendering_parts(task: Task) -> dict[str, object]:
 def _placeholders_in(template: str) -> str:
     """Where braces are nested or quoted, all from the first to the last."""
     single = template.replace("{{", "{").replace("}}", "}")
-    if {"{", "}"}.isdisjoint(_PLACEHOLDER.sub("", single)):
-        return " ".join(_PLACEHOLDER.findall(single))
+    if {"{", "}"}.isdisjoint(re.sub(_PLACEHOLDER, "", single)):
+        return " ".join(re.findall(_PLACEHOLDER, single))
     return template[template.index("{") : template.rfind("}")]
 
 

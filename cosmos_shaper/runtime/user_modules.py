@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dis
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,14 +13,16 @@ from types import CodeType, ModuleType
 from cosmos_shaper.runtime.bytecode import names_in, with_nested
 from cosmos_shaper.runtime.compat import KNOWN_PACKAGES
 
-_INSTALLED = re.compile(r"\b(site|dist)-packages\b")
-
 
 def is_installed(module: str) -> bool:
     package = module.partition(".")[0]
     if package in KNOWN_PACKAGES or package in sys.stdlib_module_names:
         return True
-    return bool(_INSTALLED.search(getattr(sys.modules.get(module), "__file__", None) or ""))
+    return _is_among_packages(getattr(sys.modules.get(module), "__file__", None) or "")
+
+
+def _is_among_packages(file: str) -> bool:
+    return "site-packages" in file or "dist-packages" in file
 
 
 def imported_by(function_code: CodeType, package: str | None) -> Iterator[ModuleType | CodeType]:
@@ -70,7 +71,7 @@ def _spec_of(name: str) -> ModuleSpec | None:
 
 
 def _own_code(spec: ModuleSpec) -> CodeType | None:
-    if isinstance(spec.loader, SourceFileLoader) and not _INSTALLED.search(spec.loader.path):
+    if isinstance(spec.loader, SourceFileLoader) and not _is_among_packages(spec.loader.path):
         with suppress(ImportError, OSError, SyntaxError):  # the task will fail on it
             return spec.loader.get_code(spec.name)
     return None
