@@ -4,7 +4,6 @@ import json
 import os
 import tempfile
 from datetime import datetime, timedelta
-from functools import partial, reduce
 from pathlib import Path
 
 import cosmos
@@ -16,7 +15,10 @@ from cosmos_shaper.runtime.compat import DAG
 WORK = Path(os.environ["E2E_WORK"])
 PROJECT = WORK / "depot"
 RETRIES = {"flaky": 1, "failing": 1, "killed": 2, "plain": 0}
-built_beside = partial(reduce, getattr, ["dag", "task_dict"])  # a callback that named it would get the full DAG
+
+
+def built_beside(task):
+    return getattr(task.dag, "_".join(["task", "dict"]))  # a callback that named it would get the full DAG
 
 
 def note(context, event, **facts):

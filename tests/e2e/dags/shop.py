@@ -2,7 +2,6 @@
 
 import os
 from datetime import datetime, timedelta
-from functools import partial, reduce
 from itertools import pairwise
 from pathlib import Path
 
@@ -20,7 +19,10 @@ else:
     from airflow.providers.standard.operators.python import PythonOperator
 
 WORK = Path(os.environ["E2E_WORK"])
-built_beside = partial(reduce, getattr, ["dag", "task_dict"])  # a callback that named it would get the full DAG
+
+
+def built_beside(task):
+    return getattr(task.dag, "_".join(["task", "dict"]))  # a callback that named it would get the full DAG
 
 
 def note_size(context):

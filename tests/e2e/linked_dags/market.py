@@ -2,7 +2,6 @@
 
 import json
 import os
-from functools import partial, reduce
 from pathlib import Path
 
 import cosmos
@@ -15,7 +14,10 @@ from cosmos_shaper.runtime.compat import DAG
 WORK = Path(os.environ["E2E_WORK"])
 PROJECT, PLAN = WORK / "market", WORK / "market.plan"
 HOURS_BACK = {"dev_twice": 36, "dev_daily": 48, "dev_berlin": 72}
-built_beside = partial(reduce, getattr, ["dag", "task_dict"])  # a callback that named it would get the full DAG
+
+
+def built_beside(task):
+    return getattr(task.dag, "_".join(["task", "dict"]))  # a callback that named it would get the full DAG
 
 
 def note(context, **facts):
