@@ -150,6 +150,7 @@ def test_a_loop_over_a_group_in_a_slice_sees_a_moved_task_where_it_belongs(plan_
     assert ("bronze.early_run" in ids) is (name == "late")
 
 
+@pytest.mark.skipif(dags.COSMOS == (1, 10), reason="it deep-copies its arguments, and so takes no task's result")
 @pytest.mark.parametrize("flags", [["--wiring=lineage"], ["--batch-size=4"]], ids=str)
 def test_a_task_s_result_among_the_arguments_leaves_the_plan_its_first_tasks(plan_of, folder, flags):
     plan = plan_of(folder / "manifest.json", *LAYER_FLAGS, *flags)
