@@ -13,7 +13,7 @@ from cosmos_shaper.dagfile.probe.values import task_arguments
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import BaseOperator
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
-from cosmos_shaper.runtime.wiring.groups import ancestry, is_teardown
+from cosmos_shaper.runtime.wiring.groups import ancestry, is_branch, is_teardown
 
 
 def describe_tasks(tasks: list[Any], walk: Walk | None) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def _to_compare(task: Any, walk: Walk) -> dict[str, Any]:
         task.resolve_template_files()  # as Airflow does when it loads the file
     return {
         **task_arguments(task, walk),
-        "is_branch": any("Branch" in base.__name__ for base in type(task).__mro__),
+        "is_branch": is_branch(task),
         "is_teardown": is_teardown(task),
         "groups": [group.node_id for group in ancestry(task)[1:-1]],
         "starts": task.start_date.timestamp() if task.start_date else None,

@@ -10,7 +10,7 @@ from cosmos_shaper.dagfile.loaded import Dag, Parse, Task
 from cosmos_shaper.dagfile.verify.arguments import DIGEST
 from cosmos_shaper.dagfile.verify.comparison import NotCompared
 from cosmos_shaper.dagfile.verify.mentions import imported_in, is_an_ending, strings_in, with_parents, words_in
-from cosmos_shaper.dagfile.verify.twin_files import Twins, are_alike, twin_files
+from cosmos_shaper.dagfile.verify.twin_files import Twins
 
 # The dbt project is outside the comparison, and a plan is compared as the DAG that it makes.
 _NAME_DBT_S_FILES = frozenset({"extra_context", "manifest_filepath"})
@@ -24,9 +24,11 @@ _MOST_PARTS_OF_A_MODULE = 8
 _DIFFERS = "differs between the checkouts"
 
 
-def changed_named_files(parse: Parse, checkouts: list[Checkouts], dag_files: Sequence[str]) -> Iterator[NotCompared]:
+def changed_named_files(
+    parse: Parse, checkouts: list[Checkouts], dag_files: Sequence[str], files: list[Twins]
+) -> Iterator[NotCompared]:
     """`dag_files` are BEFORE, then AFTER's."""
-    search = _Search(parse, checkouts, dag_files)
+    search = _Search(parse, checkouts, dag_files, files)
     for dag in parse.dags:
         if any(twins.differ() for twins in search.by_name.get(".airflowignore", ())):
             yield NotCompared(dag.dag_id, None, ".airflowignore", f"{_DIFFERS}, and may hide the file")
@@ -40,10 +42,9 @@ def changed_named_files(parse: Parse, checkouts: list[Checkouts], dag_files: Seq
 class _Search:
     """By a file's name alone, since its folder may be put together at run time, or be the deployment's."""
 
-    def __init__(self, parse: Parse, checkouts: list[Checkouts], dag_files: Sequence[str]) -> None:
+    def __init__(self, parse: Parse, checkouts: list[Checkouts], dag_files: Sequence[str], files: list[Twins]) -> None:
         self._parts, self._imported = parse.parts, set(map(Path, parse.modules))
         self._dag_files = Twins(*(Path(os.path.abspath(file)) for file in dag_files[:2]))
-        checkouts = checkouts if are_alike(checkouts, dag_files) else []
         self._roots = {stand_in_for(number): pair for number, pair in enumerate(checkouts)}
         is_renamed = self._dag_files.own.name != self._dag_files.other.name
         self._moved = [THIS_FILE] if checkouts and is_renamed else []
@@ -51,7 +52,7 @@ class _Search:
             self._moved = [THIS_FILE, f"{stand_in_for(0)}'"]
         self.by_name: dict[str, list[Twins]] = {}  # by its last word
         self._by_module = {self._dag_files.other.stem: [self._dag_files]}
-        for twins in twin_files(checkouts, dag_files):
+        for twins in files:
             for word in words_in(twins.own.name)[-1:]:
                 self.by_name.setdefault(word, []).append(twins)
             for module in _module_names(twins.own):

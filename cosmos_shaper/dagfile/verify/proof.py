@@ -19,7 +19,7 @@ from cosmos_shaper.dagfile.verify.named_files import changed_named_files
 from cosmos_shaper.dagfile.verify.set_order import changes_with_the_seed, has_new_use_of_a_set
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait, old_and_successors
 from cosmos_shaper.dagfile.verify.successors import SuccessorComparison
-from cosmos_shaper.dagfile.verify.twin_files import other_changed_files
+from cosmos_shaper.dagfile.verify.twin_files import Twins, are_alike, other_changed_files, twin_files
 from cosmos_shaper.phrases import counted
 
 WORKERS_TRIED = 6
@@ -81,7 +81,10 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         comparison = compare(before, after, again.full, lineage)
     not_compared = [*comparison.not_compared, *_inputs_not_compared(before.full, after.full, checkouts)]
     explained = {(place.dag_id, place.task_id) for place in comparison.differences}
-    named_files = changed_named_files(after.full, checkouts, [before_file, *after_files])
+    dag_files = [before_file, *after_files]
+    alike = checkouts if are_alike(checkouts, dag_files) else []
+    files = list(twin_files(alike, dag_files))
+    named_files = changed_named_files(after.full, alike, dag_files, files)
     not_compared += (place for place in named_files if place[:2] not in explained)
     if not (comparison.differences or comparison.not_compared) and has_new_use_of_a_set(
         [before_file, *before.full.modules], [*after_files, *after.full.modules]
@@ -101,7 +104,7 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         for task_id in sorted(added):
             buffers.append(task_id)
             notes += _buffer_notes(new, task_id)
-    notes += _notes_on_files(before, after, checkouts, [before_file, *after_files])
+    notes += _notes_on_files(before, after, shared, files)
     return Proof(
         after.airflow,
         after.cosmos,
@@ -130,12 +133,12 @@ def _inputs_not_compared(before: Parse, after: Parse, checkouts: list[Checkouts]
     return (NotCompared(dag.dag_id, None, *pair) for dag in after.dags for pair in reasons.items())
 
 
-def _notes_on_files(before: Loaded, after: Loaded, checkouts: list[Checkouts], dag_files: list[str]) -> Iterator[str]:
-    if shared := sorted(set(before.full.modules) & set(after.full.modules)):
-        names = ", ".join(map(shown_path, shared[:_PATHS_NAMED]))
+def _notes_on_files(before: Loaded, after: Loaded, shared_modules: list[str], files: list[Twins]) -> Iterator[str]:
+    if shared_modules:
+        names = ", ".join(map(shown_path, shared_modules[:_PATHS_NAMED]))
         yield f"Both files import the same {names}. To check a change there, use two checkouts."
     read = [path for parse in (before.full, after.full) for path in (*parse.modules, *parse.read_paths)]
-    if changed := other_changed_files(checkouts, dag_files, read):
+    if changed := other_changed_files(files, read):
         names = ", ".join(shown_path(str(path)) for path in changed[:_PATHS_NAMED])
         yield (
             f"The checkouts also differ in {counted(len(changed), 'file')}, such as {names}. "

@@ -45,10 +45,9 @@ def twin_files(checkouts: list[Checkouts], dag_files: Collection[str]) -> Iterat
                 folders.append(pair)
 
 
-def other_changed_files(checkouts: list[Checkouts], dag_files: Collection[str], read: Collection[str]) -> list[Path]:
+def other_changed_files(files: list[Twins], read: Collection[str]) -> list[Path]:
     """Those that both checkouts have, and that were not `read` as the DAG files loaded."""
     known = set(map(Path, read))
-    files = twin_files(checkouts, dag_files) if are_alike(checkouts, dag_files) else ()
     in_both = (twins for twins in files if known.isdisjoint(twins) and all(map(_is_readable_file, twins)))
     return list(dict.fromkeys(twins.other for twins in in_both if twins.differ()))
 

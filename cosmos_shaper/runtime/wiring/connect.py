@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.compat import KNOWN_PACKAGES, DAGNode, DependencyMixin, EdgeModifier, XComArg
 from cosmos_shaper.runtime.parse_state import state_of
-from cosmos_shaper.runtime.wiring.groups import is_empty, is_group, leaves_of
+from cosmos_shaper.runtime.wiring.groups import is_branch, is_empty, is_group, leaves_of
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Label, Node
@@ -80,7 +80,7 @@ def warn_of_empty(name: str) -> None:
 
 def _warn_of_branches(nodes: list[Node]) -> None:
     for task in (leaf for node in nodes for leaf in leaves_of(node)):
-        if any("Branch" in base.__name__ for base in task.__class__.__mro__):
+        if is_branch(task):
             warnings.warn(
                 f"The branch {task.task_id} stands directly before first tasks of several layers, and skips each that "
                 "it does not choose. Put an EmptyOperator before the plan, and let the branch choose that.",

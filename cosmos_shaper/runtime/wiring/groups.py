@@ -47,6 +47,10 @@ def is_teardown(task: Task) -> bool:
     return bool(getattr(task, "is_teardown", False))
 
 
+def is_branch(task: Task) -> bool:
+    return any("Branch" in base.__name__ for base in task.__class__.__mro__)
+
+
 def enclosing_groups(node: Node) -> list[Group]:
     """From the DAG's root group down to the node's parent."""
     groups = []
