@@ -193,10 +193,20 @@ def _class(value: Any, kind: type) -> Contents:
     if "_abc_impl" in vars(value) and (registered := _get_dump(value)[0]):
         fields["its virtual subclasses"] = registered
     if "__pydantic_core_schema__" in vars(value):
-        fields["its description"] = value.__doc__  # which Pydantic puts into the model's schema
+        fields["its descriptions"] = _descriptions_in(value)
         methods = filter(is_user_function, vars(value).values())  # a serializer's says how its result is written
         fields["its hints of results"] = [method.__annotations__.get("return") for method in methods]
     return _record(f"class {value.__name__}", fields, doubts)
+
+
+def _descriptions_in(model: Any) -> list[str | None]:
+    """Pydantic puts the docstrings of a model, and of its fields' enums and dataclasses, into its JSON schema."""
+    parts, seen = [model, vars(model)["__pydantic_core_schema__"]], set()
+    for part in parts:
+        if type(part) in (dict, list, tuple) and id(part) not in seen:
+            seen.add(id(part))
+            parts += part.values() if type(part) is dict else part
+    return [part.__doc__ for part in parts if isinstance(part, type) and not is_from_library(part)]
 
 
 def _library_function(function: Any) -> Contents:

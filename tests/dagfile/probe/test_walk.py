@@ -191,6 +191,7 @@ if not IS_AIRFLOW_2:
         "import pydantic\nclass X(pydantic.BaseModel):\n a: int\n"
         " @pydantic.field_validator('a')\n def check(cls, a): return 'WORD'",
         "import pydantic\nclass X(pydantic.BaseModel): 'WORD'",
+        "import enum, pydantic\nclass A(enum.Enum):\n 'WORD'\n b = 1\nclass X(pydantic.BaseModel): a: list[A] = []",
         "import pydantic\nclass X(pydantic.BaseModel): a: 'A'\nclass A(pydantic.BaseModel): mode: str = 'WORD'",
         "import pydantic\nclass X(pydantic.BaseModel):\n a: int\n"
         " @pydantic.field_serializer('a')\n def write(self, a) -> (float if NEW else int): return a",
