@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from itertools import groupby
-from traceback import walk_stack
 from types import FrameType
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,11 +20,12 @@ class Target(NamedTuple):
     task_id: str
 
 
-def needed_dags(items: Iterable[_Item], key: Callable[[_Item], str] | None = None) -> Iterator[_Item]:
+def needed_dags(items: Iterable[_Item], key: Callable[[_Item], str | None] | None = None) -> Iterator[_Item]:
     """Yield every item, but on a worker only the one whose DAG is being run. When in doubt, yield every item.
 
     :param items: one for each DAG that the file makes.
-    :param key: gives an item's DAG id. Without it, an item is its id, or has a `dag_id` key or attribute.
+    :param key: gives an item's DAG id, or None if it makes no DAG. Without it, an item is its id, or has a `dag_id`
+        key or attribute.
     """
     dag_id_of = key or _dag_id_of
     target = current_target()
@@ -40,11 +40,13 @@ def needed_dags(items: Iterable[_Item], key: Callable[[_Item], str] | None = Non
 
 def _is_in_an_imported_module() -> bool:
     """The importer may read what any round has left behind."""
-    running = (frame for frame, _ in walk_stack(sys._getframe()) if frame.f_code.co_name == "<module>")
+    running = (frame for frame in _frames() if frame.f_code.co_name == "<module>")
     return sum(frame.f_globals.get("__name__") != "__main__" for frame in running) > 1
 
 
-def _one_by_one(items: Iterable[_Item], dag_id_of: Callable[[_Item], str], wanted: str | None) -> Iterator[_Item]:
+def _one_by_one(
+    items: Iterable[_Item], dag_id_of: Callable[[_Item], str | None], wanted: str | None
+) -> Iterator[_Item]:
     """An item may last only until the next is taken, as one of `groupby` does, so none is taken early."""
     is_found = False
     skipped = []
@@ -80,8 +82,22 @@ def current_target() -> Target | None:
         return None
     dag_id, task_id = (os.environ.get(f"_AIRFLOW_PARSING_CONTEXT_{name}_ID") for name in ("DAG", "TASK"))
     if dag_id and task_id:  # `airflow dags test` names only the DAG, and may need the others
-        return Target(dag_id, task_id)
-    return _from_command_line() or _from_call_stack()
+        target: Target | None = Target(dag_id, task_id)
+    else:
+        target = _from_command_line() or _from_call_stack()
+    return None if target and _is_in_a_template() else target
+
+
+def _is_in_a_template() -> bool:
+    """A macro may load DAGs too, and it runs before Airflow sets the task's variables."""
+    return any(frame.f_code.co_name == "render_template" for frame in _frames())
+
+
+def _frames() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        yield frame
+        frame = frame.f_back
 
 
 def _dag_id_of(item: object) -> str:
@@ -102,13 +118,11 @@ def _from_command_line() -> Target | None:
 
 def _from_call_stack() -> Target | None:
     """On Airflow 2.6, LocalExecutor forks the scheduler and calls the command, which leaves no other sign."""
-    frame: FrameType | None = sys._getframe()
-    while frame:
+    for frame in _frames():
         if frame.f_code.co_name == "task_run":
             from cosmos_shaper.runtime.patches.registry import TASK_RUN
 
             if frame.f_globals.get("__name__") == TASK_RUN.owner and "args" in frame.f_locals and TASK_RUN.is_on():
                 arguments = frame.f_locals["args"]
                 return Target(arguments.dag_id, arguments.task_id)
-        frame = frame.f_back
     return None

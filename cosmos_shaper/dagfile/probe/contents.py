@@ -37,6 +37,9 @@ from cosmos_shaper.runtime.templates import is_notifier_class
 
 # Not a doubt in itself: with this and its extensions, a notifier asks for its template files to be compared.
 RENDERS = "renders"
+# Nor is this: it is named only where the DAG's tasks or edges have changed.
+READS_TASKS = "reads its DAG's tasks"
+HOLDS_A_TASK = "holds a task"
 # Airflow's classes that keep only the name of the code that they run, and the field for it.
 _IMPORT_PATHS = {"AsyncCallback": "path", "SyncCallback": "path", "StartTriggerArgs": "trigger_cls"}
 _POINTER = struct.calcsize("P")
@@ -231,8 +234,14 @@ def _function(function: types.FunctionType) -> Contents:
             fields["its names for one object"] = aliases
         return _record(f"function {function.__name__}", fields, doubts)
     # A library made it around the user's values, as a decorator does, and may act on the annotations.
-    hints = named_by_hints(function) if is_user_function(inspect.unwrap(function)) else {}
     place = f"{function.__globals__.get('__name__')}.{code.co_name}:{code.co_firstlineno}"
+    if (
+        place.startswith("airflow.")
+        and function.__name__ in ("__init__", "execute")
+        and "__wrapped__" in vars(function)
+    ):
+        return _record(f"function {place}", {"its attributes": held["its attributes"]})  # an operator's, without hints
+    hints = named_by_hints(function) if is_user_function(inspect.unwrap(function)) else {}
     return _record(f"function {place}", {**fields, **hints, "its annotations": function.__annotations__})
 
 
@@ -252,7 +261,7 @@ def _by_name(value: Any, kind: type) -> Contents | None:
     if issubclass(kind, TaskGroup):
         return _group(value, kind)
     if issubclass(kind, DAGNode) and value.has_dag():
-        return Contents(f"<{value.node_id} of {value.dag_id}>", dag=value.dag)
+        return Contents(f"<{value.node_id} of {value.dag_id}>", doubts=[HOLDS_A_TASK], dag=value.dag)
     if not is_from_library(kind):
         return _library_global(value, kind)
     if issubclass(kind, logging.Logger):
@@ -288,7 +297,8 @@ def _group(group: Any, kind: type) -> Contents:
         if name not in _PLACE_OF_A_GROUP and not (is_dbt and name.startswith("_"))
     }
     own_classes = [base for base in kind.__mro__ if not is_from_library(base)]
-    return _record(f"group {group.node_id}", {**fields, "its classes": own_classes})
+    doubts = [READS_TASKS]  # a loop over it needs no word by which it would show
+    return _record(f"group {group.node_id}", {**fields, "its classes": own_classes}, doubts)
 
 
 def _instance(value: Any, kind: type) -> Contents:

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
+from collections.abc import Iterator
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from cosmos_shaper.dagfile.probe.origins import is_user_code
+from cosmos_shaper.dagfile.probe.origins import is_from_library, is_user_code
 
 _AIRFLOW_VARIABLE = "AIRFLOW_VAR_"  # Airflow looks for each of its Variables in the environment
 _NO_SETTINGS = ("AIRFLOW_VAR_COSMOS_CACHE", "AIRFLOW_CTX_", "_AIRFLOW_PARSING_CONTEXT_")
+_ENVIRONMENT_VARIABLE = "the environment variable {}"
+_LOOK_UP = re.compile(
+    rb"""(?:\.(?:get|pop)\(|\w\[)\s*["']([A-Z][A-Z0-9_]+)["']|["']([A-Z][A-Z0-9_]+)["'] +(?:not +)?in\b"""
+)
 _STANDARD_LIBRARY = (os.path.dirname(os.__file__), "<frozen os", "<frozen _collections_abc")
 
 
@@ -18,10 +25,11 @@ class Inputs:
     def __init__(self) -> None:
         self._paths: set[str] = set()
         self._unset: set[str] = set()
+        self._has_copied = False  # the environment; a look-up in the copy cannot be seen
 
     def install(self, *, notes_paths: bool) -> None:
         environment: Any = type(os.environ)
-        plain_lookup = environment.__getitem__
+        plain_lookup, plain_listing = environment.__getitem__, environment.__iter__
 
         def look_up(variables: Any, name: Any) -> Any:
             try:
@@ -30,15 +38,20 @@ class Inputs:
                 self._note_unset(str(name), sys._getframe(1))
                 raise
 
-        environment.__getitem__ = look_up
+        def list_names(variables: Any) -> Any:
+            self._has_copied = self._has_copied or is_the_user_s(sys._getframe(1))
+            return plain_listing(variables)
+
+        environment.__getitem__, environment.__iter__ = look_up, list_names
         if notes_paths:
             sys.addaudithook(self._note_path)
 
     def paths(self) -> list[str]:
         return sorted(self._paths)
 
-    def unset_variables(self) -> list[str]:
-        return sorted(self._unset)
+    def unset_variables(self, own_files: list[str]) -> list[str]:
+        names = {*_of_pydantic_settings(), *(_looked_up_in(own_files) if self._has_copied else ())}
+        return sorted(self._unset | {_ENVIRONMENT_VARIABLE.format(name) for name in names.difference(os.environ)})
 
     def _note_unset(self, name: str, caller: FrameType) -> None:
         if name.startswith(_NO_SETTINGS):
@@ -46,13 +59,28 @@ class Inputs:
         if name.startswith(_AIRFLOW_VARIABLE):
             self._unset.add(f"the Variable {name[len(_AIRFLOW_VARIABLE) :].lower()}")
         elif is_the_user_s(caller):
-            self._unset.add(f"the environment variable {name}")
+            self._unset.add(_ENVIRONMENT_VARIABLE.format(name))
 
     def _note_path(self, event: str, arguments: tuple[Any, ...]) -> None:
         is_read = event == "open" and not arguments[2] & os.O_WRONLY
         is_listed = event in ("os.listdir", "os.scandir") and is_the_user_s(sys._getframe(1))
         if (is_read or is_listed) and isinstance(arguments[0], (str, os.PathLike)):
             self._paths.add(os.path.abspath(arguments[0]))
+
+
+def _looked_up_in(files: list[str]) -> Iterator[str]:
+    """The keys that are written as environment variables are."""
+    for file in filter(os.path.isfile, files):  # a module may lie in a zip archive
+        yield from (b"".join(found).decode() for found in _LOOK_UP.findall(Path(file).read_bytes()))
+
+
+def _of_pydantic_settings() -> Iterator[str]:
+    """That library reads a copy of the environment too."""
+    classes = [sys.modules["pydantic_settings"].BaseSettings] if "pydantic_settings" in sys.modules else []
+    for settings in classes:
+        classes += settings.__subclasses__()
+        for name, field in settings.model_fields.items() if not is_from_library(settings) else ():
+            yield str(field.validation_alias or settings.model_config["env_prefix"] + name).upper()
 
 
 def is_the_user_s(frame: FrameType) -> bool:

@@ -91,8 +91,9 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     found["written"] = outputs.written(walk) if walk else {}
     found["dags"] = [_describe(dag, dag.tasks, walk, changed) for dag in dags]
-    found["unset_variables"] = inputs.unset_variables()  # also those of the modules that tasks import
     if compares:
+        own_files = [request["source"], *_own_modules(set(sys.modules) - known_modules)]  # also those that tasks import
+        found["unset_variables"] = inputs.unset_variables(own_files)
         gc.freeze()
         gc.enable()
     if request["serialize"] and dags:

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -120,6 +121,8 @@ def _follow(name: str, value: Any, attributes: Sequence[str]) -> Iterator[tuple[
         yield name, value
     for attribute in attributes:
         if type(value) is not ModuleType or attribute not in vars(value):
+            if _is_not_imported(value, attribute):
+                yield f"{name}.{attribute}", "not imported"
             break
         owner, name, value = value, f"{name}.{attribute}", vars(value)[attribute]
         if type(value) is not ModuleType:
@@ -128,6 +131,14 @@ def _follow(name: str, value: Any, attributes: Sequence[str]) -> Iterator[tuple[
             return
     if type(value) is ModuleType and is_user_module(value):
         yield name, value
+
+
+def _is_not_imported(package: Any, name: str) -> bool:
+    """As `dom` is not after a bare `import xml`, so that the task fails on it."""
+    is_plain_package = (
+        type(package) is ModuleType and "__path__" in vars(package) and "__getattr__" not in vars(package)
+    )
+    return is_plain_package and PathFinder.find_spec(name, list(package.__path__)) is not None
 
 
 def _matters_in_library(value: Any) -> bool:

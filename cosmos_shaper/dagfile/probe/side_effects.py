@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial, partialmethod
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
@@ -14,16 +14,16 @@ from cosmos_shaper.dagfile.probe.origins import CACHED_FUNCTION, is_from_library
 
 _SET_BY_A_SLICE = "AIRFLOW__SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION"  # no task reads it
 _NEW_LOGGER = (logging.NOTSET, True, False)
-_HOLDERS = {
-    staticmethod: "__func__",
-    classmethod: "__func__",
-    property: "fget",
-    partial: "func",
-    partialmethod: "func",
-    MethodType: "__func__",
-    CACHED_FUNCTION: "__wrapped__",
+_HOLDERS: dict[type, Callable[[Any], list[Any]]] = {
+    staticmethod: lambda method: [method.__func__],
+    classmethod: lambda method: [method.__func__],
+    property: lambda field: [field.fget, field.fset],
+    partial: lambda call: [call.func, *call.args, *call.keywords.values()],
+    partialmethod: lambda call: [call.func, *call.args, *call.keywords.values()],
+    MethodType: lambda method: [method.__func__, method.__self__],
+    CACHED_FUNCTION: lambda function: [function.__wrapped__],
 }
-_CODE = frozenset({FunctionType, MethodType})
+_CODE = frozenset({FunctionType, MethodType, partial})
 
 
 class SideEffects:
@@ -54,7 +54,7 @@ class SideEffects:
             added = [hook for hook in _hooks_of(logger) if id(hook) not in self._log_hooks]
             package = logger.name.partition(".")[0]
             if package in libraries and package != "airflow":  # a library sets up its logger when it is imported
-                added = [hook for hook in added if _home_of(hook) in own or _home_of(type(hook)) in own]
+                added = [hook for hook in added if _is_from(own, hook)]
             elif _level_of(logger) != self._log_levels.get(logger.name, _NEW_LOGGER):
                 added.append(_level_of(logger))
             if added:
@@ -78,11 +78,11 @@ def _hooks_of(logger: logging.Logger) -> list[Any]:
 
 
 def _put_into(libraries: dict[str, ModuleType], own_modules: Collection[str]) -> Iterator[tuple[str, Any]]:
-    """The user's functions and classes that stand in a library's module or class, where an operator may call them."""
+    """The user's code and objects that stand in a library's module or class, where an operator may call them."""
     classes = {}
     for module_name, module in libraries.items():
         for name, value in list(vars(module).items()):
-            if _home_of(value) in own_modules:
+            if _is_from(own_modules, value):
                 yield f"change to {module_name}.{name}", value
             elif issubclass(type(value), type):
                 classes[id(value)] = value
@@ -90,7 +90,7 @@ def _put_into(libraries: dict[str, ModuleType], own_modules: Collection[str]) ->
                 yield f"change to {module_name}.{name}", entries
     for kind in classes.values():
         for name, value in vars(kind).items():
-            if _home_of(value) in own_modules and is_from_library(kind):
+            if _is_from(own_modules, value) and is_from_library(kind):
                 yield f"change to {kind.__module__}.{kind.__qualname__}.{name}", value
             elif (entries := _registered_in(value, own_modules)) and is_from_library(kind):
                 yield f"change to {kind.__module__}.{kind.__qualname__}.{name}", entries
@@ -100,20 +100,20 @@ def _registered_in(value: Any, own_modules: Collection[str]) -> dict[Any, Any] |
     """The user's code in a library's table, such as PyYAML's constructors or fsspec's file systems."""
     if type(value) is not dict or not any(map(_is_code, set(map(type, value.values())))):
         return None
-    return {key: entry for key, entry in value.items() if _is_code(type(entry)) and _home_of(entry) in own_modules}
+    return {key: entry for key, entry in value.items() if _is_code(type(entry)) and _is_from(own_modules, entry)}
 
 
 def _is_code(kind: type) -> bool:
     return kind in _CODE or issubclass(kind, type)
 
 
-def _home_of(value: Any) -> object:
+def _is_from(modules: Collection[str], value: Any) -> bool:
     kind = type(value)
     if kind is FunctionType:
         wrapped = getattr(value, "__wrapped__", None)  # by a library's decorator
         is_wrapper = wrapped is not None and is_library_file(value.__code__.co_filename)
-        return _home_of(wrapped) if is_wrapper else value.__globals__.get("__name__")
-    if issubclass(kind, type):
-        home = vars(value).get("__module__")
-        return home if type(home) is str else None
-    return _home_of(getattr(value, _HOLDERS[kind])) if type(kind) is type and kind in _HOLDERS else None
+        return _is_from(modules, wrapped) if is_wrapper else value.__globals__.get("__name__") in modules
+    if type(kind) is type and kind in _HOLDERS:
+        return any(_is_from(modules, part) for part in _HOLDERS[kind](value))
+    home = vars(value if issubclass(kind, type) else kind).get("__module__")
+    return type(home) is str and home in modules

@@ -11,12 +11,20 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
-from cosmos_shaper.dagfile.probe.contents import RENDERS, fields_of, is_logger, patches_of, renders_mark
+from cosmos_shaper.dagfile.probe.contents import (
+    HOLDS_A_TASK,
+    READS_TASKS,
+    RENDERS,
+    fields_of,
+    is_logger,
+    patches_of,
+    renders_mark,
+)
 from cosmos_shaper.dagfile.probe.imports import RUNS_ON_IMPORT
 from cosmos_shaper.dagfile.probe.origins import is_from_library
 from cosmos_shaper.dagfile.probe.reads import RENDERS_FIELDS
 from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
-from cosmos_shaper.dagfile.probe.walk import LITERALS, READS_GROUP, READS_NEIGHBOURS, READS_TASKS, Walk
+from cosmos_shaper.dagfile.probe.walk import LITERALS, READS_GROUP, READS_NEIGHBOURS, READS_TAGS, Walk
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, MappedTaskGroup
 from cosmos_shaper.runtime.templates import search_path_doubts, template_files
 from cosmos_shaper.runtime.wiring.groups import enclosing_groups
@@ -33,15 +41,16 @@ _OUR_HOOKS = ("validate", "_parse_state", "prepare_template")
 _PROJECT_HASH = re.compile(r"\*\*dbt project hash:\*\* `\w+`")
 _TEMPLATES = "its template files"
 _UNFOUND = "names {}, which cannot be imported here"
+_NO_DOUBTS = frozenset({READS_NEIGHBOURS, READS_GROUP, READS_TASKS, READS_TAGS, HOLDS_A_TASK})
 _SCALARS = frozenset({int, float, bool, type(None)})
 
 
 def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
     fields, unfound = _fields(task, _NOT_OF_A_TASK), None
-    if any(base.__module__.startswith("cosmos.") for base in type(task).__mro__):
-        _put_dbt_lists_in_order(fields)
-        unfound = _add_named_code(fields, fields.get("callback"))
     operator: type = getattr(task, "operator_class", type(task))
+    if any(base.__module__.startswith("cosmos.") for base in operator.__mro__):
+        _put_dbt_lists_in_order(fields)
+        unfound = _add_named_code(fields, fields.get("partial_kwargs", fields).get("callback"))
     fields["its class's settings"] = _class_settings(operator)
     if type(fields.get("op_args")) is tuple:
         fields["op_args"] = list(fields["op_args"])
@@ -172,14 +181,16 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             texts[f"the template files of {name}"] = walk.describe(sources).text
             found = found.difference(renders).union(unknown)
         imported_code |= {mark for mark in found if mark.startswith(RUNS_ON_IMPORT)}
-        if reasons := sorted(found - {READS_NEIGHBOURS, READS_GROUP, READS_TASKS} - imported_code):
+        if reasons := sorted(found - _NO_DOUBTS - imported_code):
             doubts[name] = "; ".join(reasons)
+    if READS_TAGS in reads:
+        texts["the order of its DAG's tags"] = walk.describe(dag.tags).text
     return {
         "arguments": texts,
         "doubts": doubts,
         "imported_code": sorted(imported_code),
         "reads_neighbours": READS_NEIGHBOURS in reads,
-        "reads_tasks": READS_TASKS in reads,
+        "reads_tasks": READS_TASKS in reads or {READS_NEIGHBOURS, HOLDS_A_TASK} <= reads,
     }
 
 

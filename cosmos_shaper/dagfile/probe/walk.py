@@ -8,24 +8,28 @@ from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from cosmos_shaper.dagfile.probe.contents import Contents, contents_of
+from cosmos_shaper.dagfile.probe.contents import READS_TASKS, Contents, contents_of
 from cosmos_shaper.dagfile.probe.imports import RUNS_ON_IMPORT
 from cosmos_shaper.dagfile.probe.markers import marker_names
 
 LITERALS = frozenset({str, bytes, int, float, complex, bool, type(None)})
 # Not a doubt in itself: it matters only where the task's neighbours have changed.
 READS_NEIGHBOURS = "reads its neighbours"
-_NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative")
+_NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative|skip_all_except")
 # Nor is this: the task's groups are then among its arguments.
 READS_GROUP = "reads its group"
 _GROUP = re.compile(r"LOAD_ATTR task_group\b|task\.task_group\b")
-# Nor this: it is named only where the DAG's tasks or edges have changed.
-READS_TASKS = "reads its DAG's tasks"
 _TASKS = re.compile(
-    r"(LOAD_(ATTR|METHOD) (NULL\|self \+ )?|(dag|dag_run|task|task_group)\.)"
-    r"(tasks|task_ids|task_dict|task_count|tasks_map|get_task|has_task|get_task_instances|get_flat_relative\w+"
-    r"|children|roots|leaves|get_roots|get_leaves|topological_sort|partial_subset)\b"
+    r"(LOAD_(ATTR|METHOD) (NULL\|self \+ )?|(dag|dag_run|task|ti|task_instance|task_group|\]|\))\.)"
+    r"(tasks|task_ids|task_dict|task_count|tasks_map|get_task|has_task|(get_|fetch_)?task_instances|get_ti_count"
+    r"|get_task_(states|breadcrumbs|group_dict)|get_flat_relative\w+|get_direct_relatives|(up|down)stream_list"
+    r"|children|roots|leaves|get_roots|get_leaves|topological_sort|partial_subset|iter_tasks|task_group_dict"
+    r"|task_group(?!(\.|', 'LOAD_ATTR )(group_id|tooltip)))\b"
+    r"|LOAD_\w+ (NULL \+ )?(TaskInstance|TI)', 'LOAD_(ATTR|METHOD)"  # a query of Airflow's database
 )
+# Nor this: Airflow 2 keeps the order of a DAG's tags, which counts only for what reads them.
+READS_TAGS = "reads its DAG's tags"
+_TAGS = re.compile(r"(LOAD_ATTR |\.)tags\b")
 _PLUGINS_MACRO = re.compile(r"\{[{%][^}]*?(?<![\w.])macros\.(\w+)\.")
 _AIRFLOWS_MACROS = frozenset({"datetime", "timedelta", "dateutil", "time", "uuid", "random", "json", "yaml", "hive"})
 _LONGEST_PART = 200
@@ -144,8 +148,10 @@ class Walk:
         for path, name in self._stand_ins:
             if path in text:
                 text = re.sub(re.escape(path) + r"(?![\w.-])", name, text)
-        if ("stream_" in text or "_relative" in text) and _NEIGHBOURS.search(text):
+        if ("stream_" in text or "_relative" in text or "skip_all" in text) and _NEIGHBOURS.search(text):
             doubts |= {READS_NEIGHBOURS}
+        if "tags" in text and _TAGS.search(text):
+            doubts |= {READS_TAGS}
         if "task_group" in text and _GROUP.search(text):
             doubts |= {READS_GROUP}
         if ("LOAD_" in text or "{{" in text or "{%" in text) and _TASKS.search(text):

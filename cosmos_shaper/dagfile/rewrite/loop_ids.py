@@ -3,16 +3,19 @@
 import ast
 import copy
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import TypeVar
 
 _MAKERS = frozenset({"DAG", "DbtDag", "dag"})
 _PURE_CALLS = frozenset(
     {
         *("str", "format", "get", "join", "lower", "upper", "replace", "strip", "removesuffix", "removeprefix"),
         *("split", "rsplit", "partition", "rpartition", "title", "capitalize", "zfill", "lstrip", "rstrip"),
-        *("Path", "basename", "splitext"),
+        *("Path", "basename", "splitext", "startswith", "endswith", "isinstance", "len"),
     }
 )
 _Functions = Mapping[str, ast.FunctionDef]
+_Node = TypeVar("_Node", bound=ast.AST)
 
 
 class Unproven(Exception):
@@ -24,18 +27,26 @@ def makes_dags(loop: ast.For, module: ast.Module) -> bool:
 
 
 def dag_id_of(loop: ast.For, module: ast.Module) -> ast.expr:
-    """The id, in terms of the loop's targets and of names that the loop leaves alone."""
+    """The id, in terms of the loop's targets and of names that the loop leaves alone. None if it skips the item."""
     functions = _functions(module)
-    targets = _stored([loop.target])
-    found = _dag_id(loop.body, functions)
-    own = _stored(loop.body)
+    found = _from_the_item(_dag_id(loop.body, functions), loop)
+    parts = list(ast.walk(found))
+    has_look_up = any(isinstance(part, ast.Subscript | ast.Attribute) for part in parts)
+    may_raise = has_look_up or any(isinstance(part, ast.BinOp | ast.Call) for part in parts)
+    if may_raise and _may_skip(loop.body, functions):
+        with suppress(Unproven):
+            return _from_the_item(_dag_id(loop.body, functions, or_none=True), loop)
+        if has_look_up:
+            raise Unproven("an item that it skips may have no id")
+    return found
+
+
+def _from_the_item(found: ast.expr, loop: ast.For) -> ast.expr:
+    targets, own = _stored([loop.target]), _stored(loop.body)
     if _loaded([found]) & own or not _loaded([found]) & targets or own & targets:
         raise Unproven("the DAG's id does not follow from the loop's item alone")
     if not all(map(_is_pure, ast.walk(found))):
         raise Unproven("the DAG's id comes from a call that may not be repeatable")
-    has_look_up = any(isinstance(node, ast.Subscript | ast.Attribute) for node in ast.walk(found))
-    if has_look_up and _may_skip(loop.body, functions):
-        raise Unproven("an item that it skips may have no id")
     return found
 
 
@@ -56,7 +67,8 @@ def _makers(body: Sequence[ast.AST], functions: _Functions, depth: int = 0) -> l
     ]
 
 
-def _dag_id(body: Sequence[ast.stmt], functions: _Functions) -> ast.expr:
+def _dag_id(body: Sequence[ast.stmt], functions: _Functions, *, or_none: bool = False) -> ast.expr:
+    """With `or_none`, it first tests what the body tests before it makes the DAG."""
     makers = _makers(body, functions)
     if not makers:
         raise Unproven("its DAGs are made by a class or in another file")
@@ -67,26 +79,62 @@ def _dag_id(body: Sequence[ast.stmt], functions: _Functions) -> ast.expr:
     repeats = (ast.For, ast.While, ast.comprehension, ast.ListComp, ast.DictComp, ast.SetComp, ast.GeneratorExp)
     if any(isinstance(node, repeats) and call in ast.walk(node) for node in ast.walk(body[position])):
         raise Unproven("it makes its DAGs in an inner loop")
-    keywords = {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
-    if _called(call) in _MAKERS:
-        found = call.args[0] if call.args else keywords.get("dag_id")
-        if found is None and _called(call) != "dag":  # which may take the id from its function's name
-            found = _from_spread(call, "dag_id")
-        if found is None or isinstance(found, ast.Starred):
-            raise Unproven("no dag_id is written in it")
+    statement = body[position]
+    found: ast.expr
+    if isinstance(statement, ast.If) and _makers(statement.body, functions):
+        found = _dag_id(statement.body, functions, or_none=or_none)
+        found = ast.IfExp(statement.test, found, ast.Constant(None)) if or_none else found
+    elif or_none and _is_guarded([statement], functions):
+        raise Unproven
+    elif _called(call) in _MAKERS:
+        found = _written_id(call)
     else:
-        found = _through(functions[_called(call)], call, keywords, functions)
+        found = _through(functions[_called(call)], call, functions, or_none=or_none)
     for earlier in reversed(body[:position]):
-        match earlier:
-            case (
-                ast.Assign(targets=[ast.Name(id=name)], value=value)
-                | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
-            ) if _count_stores(name, body) == 1:
-                found = substituted(found, {name: value})
+        if assignment := _assignment(earlier):
+            others = [other for other in body[: position + 1] if not _assignment(other)]
+            found = substituted(found, {} if assignment[0] in _stored(others) else dict([assignment]))
+        elif or_none and _leaves(earlier):
+            if not (isinstance(earlier, ast.If) and not earlier.orelse and _is_a_jump(earlier.body[-1])):
+                raise Unproven
+            found = ast.IfExp(earlier.test, ast.Constant(None), found)
     parts = {ast.unparse(part) for part in ast.walk(found) if isinstance(part, ast.expr)}
-    if any(_changes(node, parts) for node in _walk(body[:position])):
+    if any(_changes(node, parts) for node in _with_called_code(body[:position], functions)):
         raise Unproven("it changes the item before it takes the DAG's id from it")
     return found
+
+
+def _written_id(call: ast.Call) -> ast.expr:
+    found = next(iter([*call.args, *(keyword.value for keyword in call.keywords if keyword.arg == "dag_id")]), None)
+    if found is None and _called(call) != "dag":  # which may take the id from its function's name
+        found = _from_spread(call, "dag_id")
+    if found is None or isinstance(found, ast.Starred):
+        raise Unproven("no dag_id is written in it")
+    return found
+
+
+def _assignment(statement: ast.stmt) -> tuple[str, ast.expr] | None:
+    match statement:
+        case (
+            ast.Assign(targets=[ast.Name(id=name)], value=value)
+            | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
+        ):
+            return name, value
+    return None
+
+
+def _with_called_code(body: Sequence[ast.stmt], functions: _Functions) -> Iterator[ast.AST]:
+    """Its nodes, and those of the file's functions that it calls, in terms of their arguments."""
+    for node in _walk(body):
+        yield node
+        if isinstance(node, ast.Call) and (function := functions.get(_called(node))):
+            yield from ast.walk(substituted(function, _arguments(function, node)))
+
+
+def _arguments(function: ast.FunctionDef, call: ast.Call) -> dict[str, ast.expr]:
+    parameters = [part.arg for part in (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs)]
+    keywords = {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
+    return dict(zip(parameters, call.args, strict=False)) | keywords
 
 
 def _from_spread(call: ast.Call, key: str) -> ast.expr | None:
@@ -110,16 +158,13 @@ def _changes(node: ast.AST, parts: set[str]) -> bool:
     return False
 
 
-def _through(
-    function: ast.FunctionDef, call: ast.Call, keywords: dict[str, ast.expr], functions: _Functions
-) -> ast.expr:
+def _through(function: ast.FunctionDef, call: ast.Call, functions: _Functions, *, or_none: bool) -> ast.expr:
     if function.decorator_list or any(isinstance(part, ast.Starred) for part in call.args):
         raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
-    parameters = [part.arg for part in (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs)]
-    given = dict(zip(parameters, call.args, strict=False)) | keywords
+    given = _arguments(function, call)
     is_spread = any(keyword.arg is None for keyword in call.keywords)
     given = given if is_spread else _constant_defaults(function.args) | given
-    found = _dag_id(function.body, {name: part for name, part in functions.items() if part is not function})
+    found = _dag_id(function.body, _without(function, functions), or_none=or_none)
     defaulted = {part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)} - given.keys()
     if _loaded([found]) & (_stored(function.body) | defaulted):
         raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
@@ -136,17 +181,32 @@ def _constant_defaults(arguments: ast.arguments) -> dict[str, ast.expr]:
 
 
 def _may_skip(body: Sequence[ast.stmt], functions: _Functions) -> bool:
-    inner_loops = [node for node in _walk(body) if isinstance(node, ast.For | ast.While)]
-    of_inner_loops = {part for loop in inner_loops for part in _walk(loop.body)}
-    continues = any(isinstance(node, ast.Continue) and node not in of_inner_loops for node in _walk(body))
-    if continues or any(_makers([node], functions) for node in _walk(body) if _is_a_guard(node)):
+    is_left_early = any(_leaves(statement) for statement in body if not isinstance(statement, ast.Return))
+    if is_left_early or _is_guarded(body, functions):
         return True
-    for factory in (functions[name] for name in map(_called, _makers(body, functions)) if name in functions):
-        others = {name: function for name, function in functions.items() if function is not factory}
-        guarded = _walk(list(filter(_is_a_guard, factory.body)))
-        if any(isinstance(node, ast.Return) for node in guarded) or _may_skip(factory.body, others):
-            return True
-    return False
+    factories = (functions[name] for name in map(_called, _makers(body, functions)) if name in functions)
+    return any(_may_skip(factory.body, _without(factory, functions)) for factory in factories)
+
+
+def _without(function: ast.FunctionDef, functions: _Functions) -> _Functions:
+    return {name: other for name, other in functions.items() if other is not function}
+
+
+def _is_guarded(body: Sequence[ast.stmt], functions: _Functions) -> bool:
+    return any(_makers([node], functions) for node in _walk(body) if _is_a_guard(node))
+
+
+def _leaves(statement: ast.AST) -> bool:
+    """Whether the round or the function may end in it."""
+    if isinstance(statement, ast.FunctionDef):
+        return False
+    if isinstance(statement, ast.For | ast.While):
+        return any(isinstance(node, ast.Return) for node in ast.walk(statement))
+    return _is_a_jump(statement) or any(map(_leaves, ast.iter_child_nodes(statement)))
+
+
+def _is_a_jump(statement: ast.AST) -> bool:
+    return isinstance(statement, ast.Continue | ast.Return)
 
 
 def _is_a_guard(node: ast.AST) -> bool:
@@ -155,12 +215,12 @@ def _is_a_guard(node: ast.AST) -> bool:
     return isinstance(node, ast.If | ast.Try | ast.IfExp)
 
 
-def substituted(expression: ast.expr, values: Mapping[str, ast.expr]) -> ast.expr:
+def substituted(code: _Node, values: Mapping[str, ast.expr]) -> _Node:
     class Substituting(ast.NodeTransformer):
         def visit_Name(self, node: ast.Name) -> ast.expr:
             return values.get(node.id, node)
 
-    result: ast.expr = Substituting().visit(copy.deepcopy(expression))
+    result: _Node = Substituting().visit(copy.deepcopy(code))
     return result
 
 
@@ -205,8 +265,3 @@ def _stored(nodes: Sequence[ast.AST]) -> set[str]:
 
 def _statements(function: ast.FunctionDef | ast.Lambda) -> Sequence[ast.AST]:
     return [function.body] if isinstance(function, ast.Lambda) else function.body
-
-
-def _count_stores(name: str, body: Sequence[ast.stmt]) -> int:
-    outer = [statement for statement in body if name in _stored([statement])]
-    return sum(part.id == name and isinstance(part.ctx, ast.Store) for part in _names(outer))

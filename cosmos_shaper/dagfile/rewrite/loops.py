@@ -11,13 +11,13 @@ from cosmos_shaper.dagfile.rewrite.loop_ids import Unproven, dag_id_of, makes_da
 _Loop = ast.For | ast.ListComp | ast.DictComp | ast.GeneratorExp
 _NESTED = "it is no `for` statement at the file's top level"
 _RUNNING_DAG = """
-# The DAG whose task a worker is about to run. A running task, or a file that imports this one, needs them all.
+# The DAG whose task a worker is about to run. A task, a macro or a file that loads this one needs them all.
 {name} = (
     get_parsing_context().dag_id
     if get_parsing_context().task_id
     and "AIRFLOW_CTX_TASK_ID" not in os.environ
     and sum(
-        frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__"
+        frame.f_code.co_name in ("<module>", "render_template") and frame.f_globals.get("__name__") != "__main__"
         for frame, _ in walk_stack(sys._getframe())
     ) < 2
     else None

@@ -45,7 +45,8 @@ def changed_order(before: Dag, after: Dag, among: Collection[str] | None = None)
     old, new = Topology(before, shared), Topology(after, shared)
     # When all is all_success, an edge beside a longer path does nothing. Otherwise each edge counts.
     only_paths_matter = all(
-        task.trigger_rule == "all_success" and task.may_precede_buffer for task in before.tasks.values()
+        task.trigger_rule == "all_success" and task.may_precede_buffer and task.may_follow_buffer
+        for task in before.tasks.values()
     )
     judged = old.mask(shared if among is None else among)
     for index, task_id in enumerate(shared):
@@ -109,6 +110,8 @@ def _buffer_problem(dag: Dag, topology: Topology, task_id: str) -> str | None:
         return "depends on its past run, so one failure would block later runs"
     if buffer.takes_worker:
         return "has callbacks, inlets or outlets, so it does something of its own"
+    if "external_dag_id" in buffer.arguments:
+        return "is a marker, by which Airflow clears another DAG's tasks"
     if buffer.arguments.get("sla", "None") not in ("None", *(dag.tasks[key].arguments.get("sla") for key in children)):
         return "has an SLA of its own"
     if not buffer.may_follow_buffer and buffer.trigger_rule in EXACT_RULES:

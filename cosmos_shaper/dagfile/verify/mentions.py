@@ -10,7 +10,7 @@ _PLACEHOLDER = re.compile(r"%(\(\w+\))?\w|\$\w+")  # of `%` and the shell
 _WORD = re.compile(r"[\w.-]+")
 _CALL = re.compile(r"\.\w+\(")
 _ENDING = re.compile(r"([_-][\w.-]*|\.[\w.-]*)?\.\w+")
-_IMPORT = re.compile(r"(?:\bfrom +([\w.]+) +)?\bimport +(\([^)]*|(?:\\\n|[^\n;])*)")
+_IMPORT = re.compile(r"(?:\bfrom +([\w.]+) +)?\bimport +(\((?:#.*|[^)])*|(?:\\\n|[^\n;])*)")
 
 
 def strings_in(described: str) -> str:
@@ -35,8 +35,8 @@ def is_an_ending(word: str) -> bool:
 def imported_in(text: str) -> Iterator[str]:
     """Each name after `from ... import` may be a module too."""
     for package, names in _IMPORT.findall(text):
-        for name in re.findall(r"[\w.]+", names):
-            yield f"{package}.{name}".lstrip(".")
+        for name in re.findall(r"[\w.]+|\*", names):
+            yield f"{package}.{name}".lstrip(".").removesuffix("*")  # `jobs.` stands for any module in `jobs`
 
 
 def with_parents(module: str) -> Iterator[str]:

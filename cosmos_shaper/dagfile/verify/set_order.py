@@ -10,11 +10,13 @@ from cosmos_shaper.dagfile.verify.comparison import Comparison, NotCompared
 
 _OTHER_SEEDS = ("1", "2", "3", "4", "5")
 _IGNORE_ORDER = frozenset({"sorted", "len", "min", "max", "any", "all", "set", "frozenset"})
+_GIVE_A_SET = frozenset({"union", "intersection", "difference", "symmetric_difference"})
 
 
 def has_new_use_of_a_set(before_files: Sequence[str], after_files: Sequence[str]) -> bool:
-    new = _uses_of_sets(after_files)
-    return bool(new and new - _uses_of_sets(before_files))
+    """Or a sort is gone, which may have put any set in order, such as a library's."""
+    old, new = _nodes_in(before_files), _nodes_in(after_files)
+    return _count_sorts(new) < _count_sorts(old) or bool(_uses_of_sets(new) - _uses_of_sets(old))
 
 
 def changes_with_the_seed(after: Loaded, load_with: Callable[[str], Loaded]) -> Iterator[NotCompared]:
@@ -25,15 +27,26 @@ def changes_with_the_seed(after: Loaded, load_with: Callable[[str], Loaded]) -> 
             return
 
 
-def _uses_of_sets(files: Sequence[str]) -> set[str]:
-    """Each expression or loop that takes a set, or the name or result of what gives one, and may heed its order."""
+def _nodes_in(files: Sequence[str]) -> list[ast.AST]:
     nodes: list[ast.AST] = []
     for file in files:
         with suppress(OSError, SyntaxError, RecursionError):  # it may lie in a zip archive, or need a newer Python
             nodes += ast.walk(ast.parse(Path(file).read_bytes()))
-    given = (node for node in nodes if isinstance(node, ast.Assign | ast.AnnAssign) and _is_set(node.value, set()))
-    parts = (part for node in given for part in ast.walk(node))
-    names = {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
+    return nodes
+
+
+def _count_sorts(nodes: list[ast.AST]) -> int:
+    return sum(_called(node) in ("sorted", "sort") for node in nodes)
+
+
+def _uses_of_sets(nodes: list[ast.AST]) -> set[str]:
+    """Each expression or loop that takes a set, or the name or result of what gives one, and may heed its order."""
+    names: set[str] = set()
+    for node in nodes:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and _is_set(node.value, set()):
+            names.update(map(_name_of, node.targets if isinstance(node, ast.Assign) else [node.target]))
+        elif isinstance(node, ast.keyword) and node.arg and _is_set(node.value, set()):
+            names.add(node.arg)
     for function in (node for node in nodes if isinstance(node, ast.FunctionDef)):
         if any(isinstance(part, ast.Return) and _is_set(part.value, names) for part in ast.walk(function)):
             names.add(function.name)
@@ -47,13 +60,24 @@ def _uses_of_sets(files: Sequence[str]) -> set[str]:
 
 
 def _is_set(node: ast.AST | None, names: set[str]) -> bool:
-    if isinstance(node, ast.Name):
-        return node.id in names and isinstance(node.ctx, ast.Load)
+    """Also a table that holds one, and any entry of that."""
+    if isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+        return _name_of(node) in names and isinstance(node.ctx, ast.Load)
+    if isinstance(node, ast.Dict | ast.DictComp):
+        return any(_is_set(value, names) for value in (node.values if isinstance(node, ast.Dict) else [node.value]))
     if isinstance(node, ast.BinOp):  # as in `tables.keys() - skipped`
         return any(_called(side) == "keys" or _is_set(side, names) for side in (node.left, node.right))
     if isinstance(node, ast.Call):
-        return _called(node) in names or getattr(node.func, "id", None) in ("set", "frozenset")
+        makers = [node.func, *(node.args if _called(node) == "defaultdict" else ())]
+        is_made = any(getattr(maker, "id", None) in ("set", "frozenset") for maker in makers)
+        return is_made or _called(node) in names or _called(node) in _GIVE_A_SET
     return isinstance(node, ast.Set | ast.SetComp)
+
+
+def _name_of(node: ast.expr) -> str:
+    if isinstance(node, ast.Subscript):
+        return _name_of(node.value)
+    return node.attr if isinstance(node, ast.Attribute) else ast.unparse(node)
 
 
 def _called(node: ast.AST | None) -> str | None:

@@ -7,7 +7,7 @@ import random
 import sys
 import textwrap
 from importlib import invalidate_caches
-from types import ModuleType
+from types import MethodType, ModuleType
 
 import pytest
 
@@ -105,6 +105,7 @@ CHANGED = [
     "class A: a = 'WORD'\nX = weakref.ref(A)",
     "log = logging.getLogger(__name__)\nfrom os import environ\ndef run(): log.info(environ['WORD'], file=sys.stdout)",
     "class A(BaseOperator):\n def execute(self, context): return 'WORD'\nA(task_id='t')",
+    "class A(BaseOperator):\n def __init__(self, a='WORD', **more): super().__init__(**more)\nA(task_id='t')",
     "class A(PythonOperator): a = 'WORD'\nA.partial(task_id='t', python_callable=print).expand(op_args=[[1]])",
     "t = PythonOperator(task_id='t', python_callable=print)\nt.validate, t._validate = 'WORD', 1",
     "t = PythonOperator(task_id='t', python_callable=print)\nt.exclude = sorted('ab', reverse=NEW)",
@@ -186,7 +187,13 @@ if AIRFLOW >= (2, 9):
         "write('a.sh', 'WORD')\n@decorators.task\ndef u(): return 'a.sh'\n"
         "@decorators.task.bash\ndef t(a): return a\nt(u())"
     )
-if not IS_AIRFLOW_2:
+CHANGED.append(
+    "import wsgiref.util\nif NEW: del wsgiref.util, sys.modules['wsgiref.util']\n"
+    "def run(): return wsgiref.util.guess_scheme"
+)
+if IS_AIRFLOW_2:
+    CHANGED.append("dag.tags = sorted('ab', reverse=NEW)\nQuery(task_id='t', sql='{{ dag.tags[0] }}')")
+else:
     CHANGED += [
         "import pydantic\nclass X(pydantic.BaseModel):\n a: int\n"
         " @pydantic.field_validator('a')\n def check(cls, a): return 'WORD'",
@@ -216,6 +223,9 @@ UNREAD = [
     "def run():\n from later import SAME as same\n return same",
     "def run(a: 'WORD' = 1):\n 'WORD'\n return 1",
     "class X: 'WORD'",
+    "dag.tags = sorted('ab', reverse=NEW)\nX = 1",
+    "class A(BaseOperator):\n def __init__(self, a: 'WORD', **more) -> 'WORD': super().__init__(**more)\n"
+    " def execute(self, context: 'WORD'): pass\nA(task_id='t', a=1)",
     "X = type('A', (), dict.fromkeys(sorted('ab', reverse=NEW)))",
     "Query(task_id='t', sql='{{ macros.datetime.now() }} {{ macros.ds_add(ds, 1) }} macros.a.b')",
     "def run():\n import not_installed_here",
@@ -344,6 +354,9 @@ def test_what_a_file_changes_in_its_process(monkeypatch, tmp_path):
     monkeypatch.setattr(textwrap, "wrap", contextlib.contextmanager(module.send))
     monkeypatch.setattr(textwrap, "dedent", functools.lru_cache(module.send))
     monkeypatch.setattr(textwrap, "shorten", module.Own().send)
+    monkeypatch.setattr(textwrap, "indent", functools.partial(textwrap.indent, predicate=module.send))
+    monkeypatch.setattr(textwrap, "sender", module.Own(), raising=False)
+    monkeypatch.setattr(textwrap, "bound", {"own": MethodType(print, module.Own)}, raising=False)
     monkeypatch.setattr(textwrap, "kinds", {"own": module.Own}, raising=False)
     monkeypatch.setattr(logging.getLogger("airflow.task.own"), "level", logging.CRITICAL)
     handler.addFilter(module.send)
@@ -353,7 +366,7 @@ def test_what_a_file_changes_in_its_process(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     assert side_effects.found().keys() == {
         *(f"change to textwrap.{name}" for name in ("fill", "Own", "TextWrapper.width", "TextWrapper.table")),
-        *(f"change to textwrap.{name}" for name in ("wrap", "dedent", "shorten", "kinds")),
+        *(f"change to textwrap.{name}" for name in ("wrap", "dedent", "shorten", "kinds", "indent", "sender", "bound")),
         *(f"change to the logger {name}" for name in ("textwrap", "etl", "audit", "airflow.task.own", "alerts")),
         *("disabled log level", "folders on the import path that are not here"),
         *("environment variable WAREHOUSE", "working folder"),

@@ -112,6 +112,9 @@ def make(dag_id, *values):
 
 for region, rows in itertools.groupby(["a1", "a2", "b1"], key=lambda row: row[0]):  # rewritten
     make(f"grouped_{region}", list(rows))
+for team in [{"on": False}, {"on": True, "id": "a"}, {"on": True, "id": "b"}]:  # rewritten
+    if team["on"]:
+        make(f"enabled_{team['id']}")
 ports = [1, 2]
 for name in "ab":  # would change popped_b
     make(f"popped_{name}", ports.pop())
@@ -283,6 +286,17 @@ def test_a_file_that_imports_a_guarded_loop_gets_every_round(shaper, dag_file, m
     importer.write_text(f"import runpy\nTABLES = runpy.run_path({str(path)!r}, run_name='any_name')['TABLES']")
     assert runpy.run_path(importer)["TABLES"] == ["a", "b"]
     assert runpy.run_path(path, run_name="unusual_prefix_1_ingest")["TABLES"] == []
+
+
+@pytest.mark.parametrize("flags", [[], ["--standalone"]], ids=["drop-in", "standalone"])
+def test_a_macro_that_loads_the_file_gets_every_round(shaper, dag_file, monkeypatch, flags):
+    path = dag_file("TABLES = []\nfor t in 'ab':\n    TABLES.append(t)\n    globals()[t] = DAG(t)\n")
+    assert shaper("rewrite", path, *flags, "--write").out
+    monkeypatch.setenv("_AIRFLOW_PARSING_CONTEXT_DAG_ID", "b")
+    monkeypatch.setenv("_AIRFLOW_PARSING_CONTEXT_TASK_ID", "load")
+    context = {"tables": lambda: "".join(runpy.run_path(path, run_name="unusual_prefix_1_dag")["TABLES"])}
+    task = EmptyOperator(task_id="load")
+    assert (context["tables"](), task.render_template("{{ tables() }}", context)) == ("b", "ab")
 
 
 def test_the_timeout_bounds_the_reading_of_the_source_too(shaper, tmp_path):

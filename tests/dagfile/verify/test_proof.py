@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 import pytest
+from airflow.sensors.external_task import ExternalTaskMarker
 from cosmos.operators.local import DbtRunLocalOperator
 
 from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Worker
@@ -17,7 +18,7 @@ from cosmos_shaper.dagfile.verify.checkouts import checkouts_of, refuse_borrowed
 from cosmos_shaper.dagfile.verify.proof import verify
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.report.formats.verify_text import proof_json
-from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroup, current_dag
 from tests.support.dags import PROFILE, BranchPythonOperator, EmptyOperator, PythonOperator, new_dag
 
 
@@ -78,6 +79,8 @@ EDGES_MATTER = {
     "a branch": {"a": {"make": BranchPythonOperator}},
     "wait_for_downstream": {"a": {"wait_for_downstream": True}},
 }
+if IS_AIRFLOW_2:
+    EDGES_MATTER["inlets from the parents"] = {"c": {"inlets": ["auto"]}}
 
 
 @pytest.mark.parametrize("reason", EDGES_MATTER)
@@ -88,11 +91,39 @@ def test_direct_edges_are_compared_where_they_matter(reason):
     assert messages(with_shortcut, with_shortcut) == []
 
 
-@pytest.mark.parametrize("reader", [lambda dag: dag.task_ids[0], lambda **c: len(c["dag"].tasks), "{{ dag.tasks }}"])
+@pytest.mark.parametrize(
+    "reader",
+    [
+        lambda dag: dag.task_ids[0],
+        lambda **c: len(c["dag"].tasks),
+        lambda task: [parent.upstream_list for parent in task.upstream_list],
+        lambda task: list(task.task_group),
+        lambda ti: ti.get_ti_count("d"),
+        "{{ dag.tasks }}",
+        "{{ dag.task_group_dict['g'].iter_tasks() }}",
+    ],
+)
 def test_code_that_reads_a_changed_list_of_tasks_is_named(reader):
     before, after = (dag(edges, c={"op_args": [reader]}) for edges in ("a b c", "b a c"))
     assert [place.task_id for place in proof(before, after).not_compared] == ["c"]
     assert proof(before, before).not_compared == proof(dag("a b c"), dag("b a c")).not_compared == []
+
+
+@pytest.mark.parametrize(
+    ("read", "is_named"),
+    [
+        (lambda other, group: lambda: other.upstream_task_ids, True),
+        (lambda other, group: lambda: list(group), True),
+        (lambda other, group: lambda: other.task_id, False),
+        (lambda other, group: lambda task: (task.upstream_task_ids, task.task_group.group_id), False),
+    ],
+)
+def test_code_that_holds_a_group_or_reads_another_task_s_edges(read, is_named):
+    def reader(task_id, **_):
+        return PythonOperator(task_id=task_id, python_callable=read(current_dag().get_task("b"), TaskGroup("g")))
+
+    found = proof(*(dag(edges, c={"make": reader}) for edges in ("a>b>c", "a>buffer>b>c")))
+    assert (found.differences, bool(found.not_compared)) == ([], is_named)
 
 
 @pytest.mark.parametrize("reordered", [False, True])
@@ -106,13 +137,16 @@ def test_a_task_that_has_left_or_joined_a_group_is_named(reordered):
 
 
 @pytest.mark.skipif(not hasattr(DbtRunLocalOperator, "_resolve_callback"), reason="this Cosmos takes no import path")
-def test_a_dbt_callback_that_is_given_as_an_import_path(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "make", [DbtRunLocalOperator, lambda **given: DbtRunLocalOperator.partial(**given).expand(select=["a"])]
+)
+def test_a_dbt_callback_that_is_given_as_an_import_path(tmp_path, monkeypatch, make):
     def uploading(bucket, callback="own_uploads.upload"):
         (tmp_path / bucket).mkdir(exist_ok=True)
         (tmp_path / bucket / "own_uploads.py").write_text(f"def upload(folder, **_): print({bucket!r})")
         monkeypatch.syspath_prepend(tmp_path / bucket)
         arguments = {"project_dir": ".", "profile_config": PROFILE, "callback": callback}
-        described = dag("a", a={"make": lambda task_id, **_: DbtRunLocalOperator(task_id=task_id, **arguments)})
+        described = dag("a", a={"make": lambda task_id, **_: make(task_id=task_id, **arguments)})
         sys.modules.pop("own_uploads", None)
         return described
 
@@ -121,6 +155,13 @@ def test_a_dbt_callback_that_is_given_as_an_import_path(tmp_path, monkeypatch):
     assert len(messages(uploading("raw"), uploading("marts"))) == 1
     absent = uploading("raw", callback=["no_such_module.upload"])
     assert [place.task_id for place in proof(absent, absent).not_compared] == ["a"]
+
+
+def test_a_marker_is_no_buffer():
+    def marker(task_id, **_):
+        return ExternalTaskMarker(task_id=task_id, external_dag_id="other", external_task_id="first")
+
+    assert "is a marker" in messages(dag("a>buffer>b", buffer={"make": marker}), dag("a>b"))[0]
 
 
 def test_a_buffer_that_a_task_names_must_stay():
@@ -276,6 +317,11 @@ def test_reordered_relaxes_nothing_among_the_user_s_tasks(reason):
         for after in shapes:
             assert set(messages(before, after, reordered=True)) >= set(messages(before, after))
         assert messages(before, before, reordered=True) == []
+
+
+def test_a_buffer_changes_a_sensor_that_branches():
+    special = {"a": {"op_args": [lambda sensor, ti: sensor.skip_all_except(ti, "b")]}}
+    assert len(messages(dag("a>b", **special), dag("a>buffer>b", **special))) == 1
 
 
 def test_a_buffer_changes_a_task_that_reads_its_parents():

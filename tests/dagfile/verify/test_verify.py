@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -256,14 +257,22 @@ def test_a_module_that_airflow_imported_from_one_checkout(shaper, dag_file, tmp_
 
 
 INPUTS = """
-import sys
+import importlib.util, sys
 from pathlib import Path
 from airflow.decorators import task
-from airflow.models import Variable
+from airflow.models import Connection, Pool, Variable
+from airflow.utils.session import create_session
 
 os.environ.get("BOTH_READ_THIS"), os.environ.get("POOL_WORD"), os.listdir("tables")
 Variable.get("queue_WORD", default_var="default")
 Variable.set("size", "WORD")
+os.environ.copy().get("COPIED_NUMBER")
+MORE = {"include_deferred": False} if hasattr(Pool, "include_deferred") else {}
+with create_session() as session:
+    session.add_all([Pool(pool="marts", slots=NUMBER, **MORE), Connection("lake", "http", password="same")])
+if importlib.util.find_spec("pydantic_settings"):
+    from pydantic_settings import BaseSettings
+    class Settings(BaseSettings, env_prefix="WORD_"): bucket: str = "raw"
 Path(__file__).with_name("draft").write_text("WORD")
 Path(__file__).with_name("draft").rename(Path(__file__).with_name("made.txt"))
 Path(__file__).with_name("same.txt").write_text(__file__)
@@ -279,7 +288,11 @@ with DAG("d", start_date=START, schedule=None):
 
 
 def test_what_the_files_read_from_one_checkout_or_from_unset_variables(shaper, dag_file, tmp_path, monkeypatch):
-    files = [dag_file(INPUTS.replace("WORD", word), f"{word}/dags/dag.py") for word in ("old", "new")]
+    files = [
+        dag_file(INPUTS.replace("WORD", word).replace("NUMBER", number), f"{word}/dags/dag.py")
+        for word, number in (("old", "1"), ("new", "2"))
+    ]
+    settings = ["OLD_BUCKET", "NEW_BUCKET"] if find_spec("pydantic_settings") else []
     for word in ("old", "new"):
         (tmp_path / word / "settings.txt").write_text(word)
         (tmp_path / word / "dags/.airflowignore").write_text(word)
@@ -291,7 +304,8 @@ def test_what_the_files_read_from_one_checkout_or_from_unset_variables(shaper, d
     assert {place["argument"] for place in found["not_compared"]} == {
         *("settings.txt", "tables", "the environment variable POOL_old", "the environment variable POOL_new"),
         *("the Variable queue_old", "the Variable queue_new", "a Variable", "the file '<checkout>/dags/made.txt'"),
-        ".airflowignore",
+        *(f"the environment variable {name}" for name in ("COPIED_1", "COPIED_2", *settings)),
+        *(".airflowignore", "a pool"),
     }
 
 
@@ -341,7 +355,7 @@ import commented
 COMMANDS = dict(
     gone="perl gone.pl", added="cat *.csv", percent="cat %s.awk", bare="bin/load", spaced="cat 'all orders.tsv'",
     module="python -m jobs.export", python="python export.py", inline="python -c 'from jobs import util'",
-    lines="cat \\\\\\n\\trules.yml", itself=f"python {__file__}", mode="./runnable",
+    lines="cat \\\\\\n\\trules.yml", itself=f"python {__file__}", mode="./runnable", star="python starred.py",
 )
 
 def from_the_repository():
@@ -373,7 +387,8 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
         for name in [*changed, "jobs/util.py", "../libs/etl/merge.py", "gone.pl" if word == "old" else "added.csv"]:
             (file.parent / name).parent.mkdir(parents=True, exist_ok=True)
             (file.parent / name).write_text(word)
-        (file.parent / "jobs/export.py").write_text("from jobs import (\n    util,\n)")
+        (file.parent / "jobs/export.py").write_text("from jobs import (  # all (raw)\n    util,\n)")
+        (file.parent / "jobs/starred.py").write_text("from jobs.util import *")
         file.with_name("commented.py").write_text(f"# {word}\ndef folder(): return __file__")
         file.with_name("outer.sh").write_text("awk -f inner.awk")
         file.with_name("same.yml").write_text("from airflow import util\nget().yml()")
@@ -385,7 +400,7 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
     assert found["differences"] == []
     assert ["The checkouts also differ in 9 files" in note for note in found["notes"]] == [True]
     assert {place["task_id"] or place["argument"] for place in found["not_compared"]} == {
-        *("mapped", "script", "opens", "imports", "library"),
+        *("mapped", "script", "opens", "imports", "library", "star"),
         *(
             "gone",
             "added",
