@@ -38,9 +38,11 @@ class ParseState:
     @property
     def joins(self) -> DagJoins:
         if self._joins is None:
+            from cosmos_shaper.runtime.policies import after_policies
             from cosmos_shaper.runtime.wiring.dag_joins import DagJoins
 
             self._joins = DagJoins()
+            after_policies(self._dag, self._recheck_buffers)  # a `dag_policy` may make the first join
         return self._joins
 
     def defer(self, conversion: Conversion) -> bool:

@@ -44,14 +44,10 @@ def after_policies(dag: Dag, action: Callable[[], None]) -> None:
 
 
 @hookimpl(hookwrapper=True)  # type: ignore[untyped-decorator]
-def dag_policy(dag: Dag) -> Iterator[None]:
-    yield
-    if (action := _waiting.pop(id(dag), None)) and dag.task_dict:
-        _last_task[id(next(reversed(dag.task_dict.values())))] = action
-
-
-@hookimpl(hookwrapper=True)  # type: ignore[untyped-decorator]
 def task_policy(task: Task) -> Iterator[None]:
+    """Airflow calls it for each task in turn, after `dag_policy`."""
+    if _waiting and (action := _waiting.pop(id(task.get_dag()), None)):
+        _last_task[id(next(reversed(task.dag.task_dict.values())))] = action
     yield
     if action := _last_task.pop(id(task), None):
         action()

@@ -9,7 +9,7 @@ from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import suppress
 from operator import attrgetter, methodcaller
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.bytecode import is_indexed, names_in, owners_of, with_nested
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _UNREADABLE = object()  # it may hold any word
 _PLAIN = frozenset({int, float, bool, bytes, type(None)})
 _BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
+_LISTS = (tuple, list, set, frozenset, dict)
 _RENDERS = frozenset({"render", "render_async", "render_template", "render_template_string"})
 _FINDS_CODE = frozenset({"import_module", "import_string", "__import__", "globals", "__subclasses__"})
 _READS_EVERY_FIELD = frozenset({"vars", "__dict__"})
@@ -114,12 +115,16 @@ def _placeholders_in(template: str) -> str:
 def _words_of(code: CodeType) -> str | None:
     """None if it renders a template or finds code by name, either of which may come from anywhere."""
     names = set(code.co_names)
+    if "vars" in names and all(use[0] != "vars" for use in names_in(code).global_uses):
+        names.remove("vars")  # those of a dbt task
     if names & (_RENDERS | _FINDS_CODE | _READS_EVERY_FIELD) or (names & _READS_A_FILE and names & _FORMATS):
         return None
     constants = [part for given in code.co_consts for part in (given if type(given) is tuple else [given])]
     is_by_name = any(_BY_NAME.intersection(inner.co_names) for inner in with_nested(code))
     for_getattr = r"[\w.]+" if is_by_name else r"\w+_\w+"
     words = [*code.co_names, *(text for text in constants if type(text) is str and re.fullmatch(for_getattr, text))]
+    if "xcom_pull" in names and "task_ids" in words and not (is_by_name or "task_ids" in names):
+        words = [word for word in words if word != "task_ids"]  # its keyword
     if "owner" in code.co_names and owners_of("owner", code) == {"task"}:
         words.remove("owner")
     if "dag" in (*code.co_names, *code.co_varnames, *code.co_freevars, *code.co_consts) and is_indexed("dag", code):
@@ -135,14 +140,18 @@ def _holds_tasks(value: object) -> bool:
 
 def _members(value: object) -> list[object]:
     if type(value) is dict:
-        return list(value.values())
+        return [*value.values(), *(key for key in value if type(key) is not str)]
     if isinstance(value, FunctionType):
         return _read_by(value)
     if isinstance(value, ModuleType):
         return [] if is_installed(value.__name__) else list(vars(value).values())
     if isinstance(value, type):
         return [] if is_installed(value.__module__) else [*vars(value).values(), *value.__bases__]
-    if isinstance(value, (DAG, DependencyMixin)) or _is_a_library_s_own(value):
+    if isinstance(value, MethodType):
+        return [attrgetter(getattr(value, "__name__", "call")), value.__func__, value.__self__]
+    if isinstance(value, DependencyMixin):  # another task, whose code may be borrowed
+        return [type(value), getattr(value, "python_callable", None)]
+    if isinstance(value, DAG) or _is_a_library_s_own(value):
         return []
     return [type(value), *gc.get_referents(value)]  # a container, a `partial`, a notifier, or any object of the user's
 
@@ -166,15 +175,18 @@ def _read_by(function: FunctionType) -> list[object]:
     names = {name for code in with_nested(function.__code__) for name in code.co_names}
     read += [function.__globals__.get(name) for name in names]
     read += imported_by(function.__code__, function.__globals__.get("__package__"))
-    found: list[object] = [function.__code__, function.__defaults__, function.__kwdefaults__]
+    found: list[object] = [function.__code__, function.__defaults__, function.__kwdefaults__, vars(function)]
     modules = set()
     for value in read:  # of a module, only what the function names, unless it hands the module on
         if not isinstance(value, ModuleType):
             found.append(value)
         elif value not in modules and not is_installed(value.__name__):
             modules.add(value)
-            read += [vars(value).get(name) for name in names]
+            read += [vars(value).get(name) for name in (*names, "__getattr__")]
             found += [value] if _is_handed_on(value, function) else []
+    if names & _BY_NAME:
+        listed = (word for value in found for word in (value if isinstance(value, _LISTS) else [value]))
+        found += [attrgetter(word) for word in listed if type(word) is str]
     return found
 
 

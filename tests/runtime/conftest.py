@@ -41,8 +41,9 @@ def cluster_policy():
     manager = getattr(settings, "get_policy_plugin_manager", lambda: settings.POLICY_PLUGIN_MANAGER)()
     plugin = ModuleType("cluster_policy")
 
-    def install(policy):
-        setattr(plugin, policy.__name__, policies.hookimpl(policy))
+    def install(*hooks):
+        for policy in hooks:
+            setattr(plugin, policy.__name__, policies.hookimpl(policy))
         manager.register(plugin)
 
     yield install

@@ -29,7 +29,7 @@ class Conversion:
         self.dag: Dag = arguments.get("dag") or owner.dag
         self.group: Group = arguments.get("task_group") or self.dag.task_group
         self.mode = execution_mode(arguments)
-        self._convert = convert
+        self.convert = convert
         self._make_graph = make_graph
 
     @contextmanager
@@ -47,6 +47,6 @@ class Conversion:
             self.making_tasks() if makes_tasks else collector_paused(),
             registry.DBT_GRAPH.swapped(converter, lambda _: self._make_graph),
         ):
-            self._convert(self.owner, **self.arguments)
+            self.convert(self.owner, **self.arguments)
         if rendered := getattr(self.owner.dbt_graph, "rendered", None):
             rendered()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, cast
 
 from cosmos import converter
 
+from cosmos_shaper.runtime.foreign_code import is_foreign
 from cosmos_shaper.runtime.parse_state import state_of
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.render.conversion import Conversion
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
 
 
 def can_supply_graph() -> bool:
-    return registry.CONVERTER.applies_to(converter.DbtToAirflowConverter) and registry.DBT_GRAPH.applies_to(converter)
+    may_replace = registry.DBT_GRAPH.applies_to(converter) and not is_foreign(converter.DbtGraph)
+    return may_replace and registry.CONVERTER.applies_to(converter.DbtToAirflowConverter)
 
 
 class Rendered:

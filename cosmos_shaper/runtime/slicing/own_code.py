@@ -6,12 +6,19 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
+from itertools import chain
 from traceback import walk_stack
-from types import FunctionType
 from typing import TYPE_CHECKING
+
+from cosmos import converter
+from cosmos.airflow import graph
+from cosmos.core import airflow as task_factory
+from cosmos.dbt import graph as loader
+from cosmos.dbt import selector
 
 from cosmos_shaper.runtime.bytecode import with_nested
 from cosmos_shaper.runtime.compat import DAG, KNOWN_PACKAGES, BaseOperator, TaskGroup
+from cosmos_shaper.runtime.foreign_code import foreign_name_in, is_foreign
 from cosmos_shaper.runtime.user_modules import is_installed
 from cosmos_shaper.runtime.wiring.groups import ancestry
 
@@ -20,20 +27,19 @@ if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag
 
 _PLACE = frozenset({"task_group", "parent_group", "label"})
+_RENDERERS = (converter, graph, task_factory, loader, selector)
 
 
 def hook_into_making(conversion: Conversion) -> str | None:
-    """The name of a method that a subclass overrides, or of a function that was put into Cosmos or Airflow."""
+    """The name of a method that a subclass overrides, or of code that was put into Cosmos or Airflow."""
     methods = [(conversion.dag, "add_task"), (conversion.group, "__enter__"), (conversion.group, "__exit__")]
     for owner, name in (*methods, *((group, "add") for group in ancestry(conversion.group))):
         if str(getattr(getattr(owner, name), "__module__", "")).partition(".")[0] not in KNOWN_PACKAGES:
             return f"{owner.__class__.__name__}.{name}"
-    for maker in _makers(conversion.mode):
-        for name, value in vars(maker).items():
-            function = value.fget if type(value) is property else value
-            if type(function) is FunctionType and _is_own(function):
-                return name
-    return None
+    if is_foreign(conversion.convert):
+        return "DbtToAirflowConverter.__init__"
+    in_operators = (foreign_name_in(maker, trusts_libraries=True) for maker in _operators(conversion.mode))
+    return next(filter(None, chain(map(foreign_name_in, _RENDERERS), in_operators)), None)
 
 
 def overridden_method(dag: Dag) -> str | None:
@@ -53,19 +59,8 @@ def reads_a_task_s_place() -> bool:
     return any(_PLACE.intersection(code.co_names) for outer in own for code in with_nested(outer))
 
 
-def _is_own(function: FunctionType) -> bool:
-    module = function.__globals__.get("__name__", "")
-    if module.startswith(("airflow.", "cosmos.")):  # nearly all, and a worker is in a hurry
-        return False
-    is_generated = function.__code__.co_filename.startswith("<")  # as by attrs
-    return not (is_generated or is_installed(module))
-
-
-def _makers(mode: str) -> Iterator[object]:
+def _operators(mode: str) -> Iterator[object]:
     yield from (DAG, TaskGroup, BaseOperator)
-    for name in ("airflow.graph", "core.airflow", "operators.base", "operators.local", f"operators.{mode}"):
+    for name in dict.fromkeys(("base", "local", mode)):
         with suppress(ImportError):  # Cosmos reports a missing provider itself
-            module = import_module(f"cosmos.{name}")
-            yield module
-            classes = [value for value in vars(module).values() if isinstance(value, type)]
-            yield from (kind for kind in classes if kind.__module__ == module.__name__)
+            yield import_module(f"cosmos.operators.{name}")

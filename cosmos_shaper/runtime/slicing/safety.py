@@ -47,7 +47,7 @@ def reason_to_build_all(conversion: Conversion, task_id: str) -> str | None:
     if conversion.mode == "airflow_async":
         return "the execution mode is airflow_async"
     if hook := hook_into_making(conversion):
-        return f"your own {hook} may run for each task"
+        return f"your own {hook} may run as the tasks are made"
     if in_mapped_group(conversion.group):
         return "the group is mapped"
     config, operator_args = conversion.arguments.get("render_config"), conversion.arguments.get("operator_args") or {}

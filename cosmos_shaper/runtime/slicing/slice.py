@@ -57,7 +57,7 @@ class Slice:
         self._unfinished_groups: set[str | None] = set()  # the full DAG may have more children in these
         self._watched: list[tuple[object, str, Watched]] = []
         self._new_groups: list[Group] = []
-        self._requests: set[tuple[Deferred, str]] = set()
+        self._requests: dict[str, set[Deferred]] = {}  # by a node's name, the groups that were asked for it
         self._holds_the_task = self._is_open = self._is_building = self._is_complete = False
 
     def add(self, conversion: Conversion) -> bool:
@@ -298,9 +298,9 @@ class Slice:
                 self._build(deferred, own_id)
 
     def _build(self, deferred: Deferred, name: str | None) -> None:
-        if not name or not self._is_open or (deferred, name) in self._requests:
+        if not name or not self._is_open or deferred in self._requests.get(name, ()):
             return
-        self._requests.add((deferred, name))
+        self._requests.setdefault(name, set()).add(deferred)
         if len(self._requests) > _MOST_REQUESTS:
             self.complete(f"the DAG file asks for more than {_MOST_REQUESTS} nodes")
             return

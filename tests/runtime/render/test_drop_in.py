@@ -8,7 +8,7 @@ from cosmos import ExecutionConfig, LoadMode, ProjectConfig, RenderConfig
 from cosmos.constants import DbtResourceType
 from cosmos.dbt import graph as cosmos_graph
 
-from cosmos_shaper import DbtDag, DbtTaskGroup
+from cosmos_shaper import DbtDag, DbtLayers, DbtTaskGroup
 from tests.support.dags import (
     COSMOS,
     PROFILE,
@@ -26,6 +26,7 @@ from tests.support.projects import (
     DBT,
     LAYERS,
     SAMPLES,
+    layer_files,
     needs_dbt,
     node,
     random_nodes,
@@ -217,3 +218,19 @@ def test_a_subclass(tmp_path):
     plain, ours = both(build)
     assert buffers(ours) == ["bronze_silver_buffer"]
     assert_same_dag(plain, ours)
+
+
+@pytest.mark.parametrize("way", ["drop-in", "plan"])
+def test_a_graph_class_that_was_put_into_cosmos_is_used(tmp_path, monkeypatch, plan_of, way):
+    class Owning(cosmos_graph.DbtGraph):
+        def load(self, **given):
+            super().load(**given)
+            for each in self.filtered_nodes.values():
+                each.config["meta"] = {"owner": "finance"}
+
+    folder = write_project(tmp_path, wide(2, 2, 2))
+    plan = plan_of(*layer_files(folder))
+    monkeypatch.setattr("cosmos.converter.DbtGraph", Owning)
+    with new_dag() as dag:
+        DbtLayers(plan, **common(folder)) if way == "plan" else chained(folder, DbtTaskGroup, manifest=True)
+    assert [task.owner for task in dag.tasks] == ["finance"] * 6

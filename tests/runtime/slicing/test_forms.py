@@ -27,6 +27,7 @@ HEAD = """
 import functools, importlib, itertools
 from pathlib import Path
 from unittest import mock
+from cosmos import converter
 from cosmos.airflow import graph
 from cosmos.operators.local import DbtRunLocalOperator
 from cosmos_shaper import DbtTaskGroup, connect
@@ -150,9 +151,28 @@ WHOLE = [
     "layers(on_failure_callback=lambda c: stop(dag=c['dag']))",
     "class Gate(EmptyOperator):\n def update_relative(self, other, *_, **__): other.pool = 'gated'\n"
     "layers()[1].tasks_map['model.shop.s1'] >> Gate(task_id='gate')",
+    "build = converter.build_airflow_graph\ndef refreshing(**given):\n made = build(**given)\n"
+    " for task in made.values(): task.full_refresh = True\n return made\n"
+    "with mock.patch.object(converter, 'build_airflow_graph', refreshing): layers()",
+    "from own_alerts.counting import Counting\n"
+    "with mock.patch('cosmos.operators.local.DbtBuildLocalOperator', Counting): layers()",
+    "with mock.patch.object(graph, 'create_airflow_task', wraps=graph.create_airflow_task): layers()",
+    "load = converter.DbtGraph.load\ndef checked(self, **given): load(self, **given); assert self.filtered_nodes\n"
+    "with mock.patch.object(converter.DbtGraph, 'load', checked): layers()",
+    "plain = converter.DbtToAirflowConverter.__init__\n@functools.wraps(plain)\n"
+    "def convert(self, **given):\n plain(self, **given)\n for task in self.tasks_map.values(): task.retries = 5\n"
+    "with mock.patch.object(converter.DbtToAirflowConverter, '__init__', convert): layers()",
+    "routes = {lambda c: c['dag'].tasks: 'prod'}\nlayers(on_failure_callback=lambda c: [send(c) for send in routes])",
+    "def alert(c): alert.send(c)\nalert.send = lambda c: c['dag'].tasks\nlayers(on_failure_callback=alert)",
+    "class Audit(EmptyOperator):\n def failed(self, c): self.count(c)\n def count(self, c): c['dag'].tasks\n"
+    "layers(on_failure_callback=Audit(task_id='audit').failed)",
+    "layers(on_failure_callback=functools.partial(lambda c, exists: exists('start'), exists=dag.has_task))",
+    "FIELDS = ('dag_id', 'owner')\nlayers(on_failure_callback=lambda c: [getattr(c['dag'], name) for name in FIELDS])",
+    "from own_alerts import lazy\nlayers(on_failure_callback=lambda c: lazy.size(c['dag']))",
     *(["layers(inlets=['auto'])", "layers(inlets=[start])"] if IS_AIRFLOW_2 else []),
 ]
 SLICED = [
+    "layers(on_failure_callback=lambda c: print(c['ti'].xcom_pull(task_ids='start'), c['task'].vars))",
     "def alert(context):\n failed = context['task']\n print(failed.owner)\nlayers(on_failure_callback=alert)",
     "layers(vars={'text': '{{ ds }}: one of the tasks read {{ params.upstream_schema }} {{ params.owner }}'})",
     "text = '{name}: its tasks failed, see {url}'\nlayers(on_failure_callback=lambda c: text.format(**c))",
@@ -195,6 +215,9 @@ def own_files(tmp_path, monkeypatch):
     (tmp_path / "own_alerts/counting.py").write_text(
         "from cosmos.operators.local import DbtRunLocalOperator\n"
         "class Counting(DbtRunLocalOperator):\n def pre_execute(self, context): self.dag.tasks"
+    )
+    (tmp_path / "own_alerts/lazy.py").write_text(
+        "def __getattr__(name):\n from . import deep\n return vars(deep)[name]"
     )
     (tmp_path / "size.j2").write_text("{{ dag.tasks | length }}")
     monkeypatch.syspath_prepend(tmp_path)
@@ -364,3 +387,13 @@ def test_a_late_change_to_a_producer_does_not_reach_its_consumers(worker, tmp_pa
             found.append([(task.task_id, task.wait_for_downstream) for task in read(gold)])
         dag.validate()
     assert found[0] == found[1]
+
+
+def test_a_node_that_is_looked_for_in_each_group_counts_once(worker, tmp_path):
+    folder = write_project(tmp_path, wide(40, 3, 3))
+    worker("silver.s1_run")
+    with new_dag() as dag:
+        groups = chained(folder, DbtTaskGroup, extra={"slice_workers": True})
+        found = [group.tasks_map.get(f"model.shop.b{number}") for number in range(40) for group in groups]
+    dag.validate()
+    assert len(dag.tasks) == len(list(filter(None, found))) + 1 == 41

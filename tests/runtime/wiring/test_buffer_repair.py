@@ -98,6 +98,16 @@ def test_a_cluster_policy_that_sets_rules(tmp_path, cluster_policy, policy):
     assert buffers(dag) == ["a_b_buffer"]
 
 
+def test_a_join_that_a_cluster_policy_makes(tmp_path, cluster_policy):
+    def dag_policy(dag):
+        connect(dag.task_group.children["a"], dag.task_group.children["b"])
+
+    cluster_policy(dag_policy, task_policy)
+    dag = load_file(tmp_path, TWO_GROUPS.replace("    connect(", "    ("))
+    assert_exact(dag)
+    assert dag.get_task("a_b_buffer").trigger_rule == "all_done"
+
+
 def test_a_buffer_keeps_a_parent_that_the_file_gave_it():
     dag = joined()
     EmptyOperator(task_id="own", dag=dag) >> dag.get_task("a_b_buffer")

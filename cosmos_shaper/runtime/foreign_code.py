@@ -1,0 +1,56 @@
+"""Finding what a DAG file or a plugin has put into Cosmos or Airflow, which our shortcuts might pass by."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from types import FunctionType, ModuleType
+from typing import Any
+
+from cosmos import converter
+from cosmos.dbt import graph
+
+from cosmos_shaper.runtime.compat import KNOWN_PACKAGES
+from cosmos_shaper.runtime.user_modules import is_installed
+
+_KNOWN_MODULES = tuple(f"{package}." for package in KNOWN_PACKAGES)
+_HOLDERS = {property: "fget", staticmethod: "__func__", classmethod: "__func__", partial: "func"}
+
+
+def is_loading_changed() -> bool:
+    """Whether other code would get at the nodes that groups share, or must make the graph itself."""
+    loader = converter.DbtGraph
+    steps = (getattr(loader, name, None) for name in ("load", "load_from_dbt_manifest", "update_node_dependency"))
+    return any(map(is_foreign, (loader, *steps, getattr(graph, "select_nodes", None))))
+
+
+def foreign_name_in(owner: object, *, trusts_libraries: bool = False) -> str | None:
+    """In a class, or in a module and its classes. Libraries are trusted where the owner has its own names of theirs."""
+    is_trusted = is_installed if trusts_libraries else _is_standard
+    namespaces = [owner]
+    if isinstance(owner, ModuleType):
+        classes = (value for value in vars(owner).values() if isinstance(value, type))
+        namespaces += (kind for kind in classes if kind.__module__ == owner.__name__)
+    names = (name for space in namespaces for name, value in vars(space).items() if is_foreign(value, is_trusted))
+    return next(names, None)
+
+
+def _is_standard(module: str) -> bool:
+    package = module.partition(".")[0]
+    return package in KNOWN_PACKAGES or package in sys.stdlib_module_names
+
+
+def is_foreign(value: Any, is_trusted: Callable[[str], bool] = _is_standard) -> bool:
+    kind = type(value)
+    if kind is FunctionType:
+        module = value.__globals__.get("__name__", "")
+        if module.startswith(_KNOWN_MODULES):  # nearly all, and a worker is in a hurry
+            return False
+        return not (value.__code__.co_filename.startswith("<") or is_trusted(module))  # attrs generates some
+    if kind in _HOLDERS:
+        return is_foreign(getattr(value, _HOLDERS[kind]), is_trusted)
+    if not callable(value):
+        return False
+    module = str((value if isinstance(value, type) else kind).__module__)
+    return not module.startswith(_KNOWN_MODULES) and (module == "unittest.mock" or not is_trusted(module))
