@@ -165,6 +165,7 @@ class Parse(Struct):
     read_paths: list[str] = []  # the files and folders that it read, if it is compared with another checkout's
     unset_variables: list[str] = []  # those that it asked for, in words
     written: dict[str, str] = {}  # the files and Variables that it wrote, in words, and what they hold
+    library_calls: dict[str, str] = {}  # what it called or set in a library, and with what
     uses_shaper: bool = False
     is_discovered: bool = True  # Airflow's search for DAG files would pick it
     parts: dict[str, str] = {}  # the long texts that digests stand for in arguments

@@ -56,7 +56,7 @@ _NOT_BEHAVIOUR = frozenset(
 )
 _PLACE_OF_A_GROUP = frozenset(
     {
-        *("dag", "children", "parent_group", "used_group_ids", "tasks_map", "dbt_graph"),
+        *("dag", "children", "parent_group", "task_group", "used_group_ids", "tasks_map", "dbt_graph"),
         *("upstream_group_ids", "downstream_group_ids", "upstream_task_ids", "downstream_task_ids"),
     }
 )

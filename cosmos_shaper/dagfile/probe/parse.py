@@ -23,6 +23,7 @@ from airflow.utils.file import might_contain_dag
 from cosmos_shaper.dagfile.probe import calls, contexts, shifts
 from cosmos_shaper.dagfile.probe.dags import describe_tasks, serialize
 from cosmos_shaper.dagfile.probe.inputs import Inputs
+from cosmos_shaper.dagfile.probe.library_calls import library_calls
 from cosmos_shaper.dagfile.probe.origins import is_user_code, note_origins
 from cosmos_shaper.dagfile.probe.outputs import Outputs
 from cosmos_shaper.dagfile.probe.recorder import Recorder
@@ -90,7 +91,9 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         return found
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     found["written"] = outputs.written(walk) if walk else {}
+    loaded = [(sys.modules[_MODULE], request["source"]), *_with_files(set(sys.modules) - known_modules)]
     found["dags"] = [_describe(dag, dag.tasks, walk, changed) for dag in dags]
+    found["library_calls"] = library_calls(loaded, walk) if walk else {}
     if compares:
         own_files = [request["source"], *_own_modules(set(sys.modules) - known_modules)]  # also those that tasks import
         found["unset_variables"] = inputs.unset_variables(own_files)
@@ -210,8 +213,14 @@ def _explain(error: BaseException) -> str:
 
 
 def _own_modules(names: set[str]) -> list[str]:
-    files = {getattr(sys.modules[name], "__dict__", {}).get("__file__") or "" for name in names - {_MODULE}}
-    return sorted(filter(is_user_code, files))
+    return sorted({file for _, file in _with_files(names)})
+
+
+def _with_files(names: set[str]) -> list[tuple[ModuleType, str]]:
+    """The user's modules among these, but for the DAG file."""
+    modules = (sys.modules[name] for name in sorted(names - {_MODULE}))
+    files = ((module, getattr(module, "__dict__", {}).get("__file__") or "") for module in modules)
+    return [(module, file) for module, file in files if is_user_code(file)]
 
 
 def _mentions(files: list[str], words: tuple[bytes, ...]) -> bool:

@@ -419,6 +419,17 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
     }
 
 
+def test_a_setting_that_a_helper_gives_to_a_library_is_named(shaper, dag_file):
+    body = "import own_setup\nown_setup.apply()\nd = DAG('d', start_date=START, schedule=None)"
+    files = [dag_file(body, f"{word}/dags/dag.py") for word in ("old", "new")]
+    for seconds, file in enumerate(files, 60):
+        file.with_name("own_setup.py").write_text(
+            f"import socket\nN = {seconds}\ndef apply(): socket.setdefaulttimeout(N)"
+        )
+    found = shaper("verify", *files, "--format=json").json
+    assert [place["argument"] for place in found["not_compared"]] == ["socket.setdefaulttimeout"]
+
+
 def test_a_path_that_follows_a_dag_file_that_has_moved(shaper, dag_file):
     body = """
     with DAG("d", start_date=START, schedule=None):
