@@ -6,7 +6,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-_MAKERS = frozenset({"DAG", "DbtDag", "dag"})
+from cosmos_shaper.dagfile.rewrite.rounds import (
+    MAKERS,
+    Functions,
+    all_but,
+    called,
+    functions_of,
+    is_a_jump,
+    is_guarded,
+    loaded_in,
+    makers_in,
+    may_leave,
+    may_skip,
+    nodes_in,
+    stored_in,
+)
+
 _PURE_CALLS = frozenset(
     {
         *("str", "format", "get", "join", "lower", "upper", "replace", "strip", "removesuffix", "removeprefix"),
@@ -14,7 +29,6 @@ _PURE_CALLS = frozenset(
         *("Path", "basename", "splitext", "startswith", "endswith", "isinstance", "len"),
     }
 )
-_Functions = Mapping[str, ast.FunctionDef]
 _Node = TypeVar("_Node", bound=ast.AST)
 
 
@@ -22,18 +36,14 @@ class Unproven(Exception):
     """Says what stands in the way."""
 
 
-def makes_dags(loop: ast.For, module: ast.Module) -> bool:
-    return bool(_makers(loop.body, _functions(module)))
-
-
 def dag_id_of(loop: ast.For, module: ast.Module) -> ast.expr:
     """The id, in terms of the loop's targets and of names that the loop leaves alone. None if it skips the item."""
-    functions = _functions(module)
+    functions = functions_of(module)
     found = _from_the_item(_dag_id(loop.body, functions), loop)
     parts = list(ast.walk(found))
     has_look_up = any(isinstance(part, ast.Subscript | ast.Attribute) for part in parts)
     may_raise = has_look_up or any(isinstance(part, ast.BinOp | ast.Call) for part in parts)
-    if may_raise and _may_skip(loop.body, functions):
+    if may_raise and may_skip(loop.body, functions):
         with suppress(Unproven):
             return _from_the_item(_dag_id(loop.body, functions, or_none=True), loop)
         if has_look_up:
@@ -42,34 +52,17 @@ def dag_id_of(loop: ast.For, module: ast.Module) -> ast.expr:
 
 
 def _from_the_item(found: ast.expr, loop: ast.For) -> ast.expr:
-    targets, own = _stored([loop.target]), _stored(loop.body)
-    if _loaded([found]) & own or not _loaded([found]) & targets or own & targets:
+    targets, own = stored_in([loop.target]), stored_in(loop.body)
+    if loaded_in([found]) & own or not loaded_in([found]) & targets or own & targets:
         raise Unproven("the DAG's id does not follow from the loop's item alone")
     if not all(map(_is_pure, ast.walk(found))):
         raise Unproven("the DAG's id comes from a call that may not be repeatable")
     return found
 
 
-def _functions(module: ast.Module) -> _Functions:
-    return {part.name: part for part in module.body if isinstance(part, ast.FunctionDef)}
-
-
-def _makers(body: Sequence[ast.AST], functions: _Functions, depth: int = 0) -> list[ast.Call]:
-    """The calls that make a DAG, themselves or through a function of this file."""
-    return [
-        node
-        for node in _walk(body)
-        if isinstance(node, ast.Call)
-        and (
-            _called(node) in _MAKERS
-            or (depth < 3 and _called(node) in functions and _makers([functions[_called(node)]], functions, depth + 1))
-        )
-    ]
-
-
-def _dag_id(body: Sequence[ast.stmt], functions: _Functions, *, or_none: bool = False) -> ast.expr:
+def _dag_id(body: Sequence[ast.stmt], functions: Functions, *, or_none: bool = False) -> ast.expr:
     """With `or_none`, it first tests what the body tests before it makes the DAG."""
-    makers = _makers(body, functions)
+    makers = makers_in(body, functions)
     if not makers:
         raise Unproven("its DAGs are made by a class or in another file")
     if len(makers) > 1:
@@ -81,21 +74,21 @@ def _dag_id(body: Sequence[ast.stmt], functions: _Functions, *, or_none: bool = 
         raise Unproven("it makes its DAGs in an inner loop")
     statement = body[position]
     found: ast.expr
-    if isinstance(statement, ast.If) and _makers(statement.body, functions):
+    if isinstance(statement, ast.If) and makers_in(statement.body, functions):
         found = _dag_id(statement.body, functions, or_none=or_none)
         found = ast.IfExp(statement.test, found, ast.Constant(None)) if or_none else found
-    elif or_none and _is_guarded([statement], functions):
+    elif or_none and is_guarded([statement], functions):
         raise Unproven
-    elif _called(call) in _MAKERS:
+    elif called(call) in MAKERS:
         found = _written_id(call)
     else:
-        found = _through(functions[_called(call)], call, functions, or_none=or_none)
+        found = _through(functions[called(call)], call, functions, or_none=or_none)
     for earlier in reversed(body[:position]):
         if assignment := _assignment(earlier):
             others = [other for other in body[: position + 1] if not _assignment(other)]
-            found = substituted(found, {} if assignment[0] in _stored(others) else dict([assignment]))
-        elif or_none and _leaves(earlier):
-            if not (isinstance(earlier, ast.If) and not earlier.orelse and _is_a_jump(earlier.body[-1])):
+            found = substituted(found, {} if assignment[0] in stored_in(others) else dict([assignment]))
+        elif or_none and may_leave(earlier):
+            if not (isinstance(earlier, ast.If) and not earlier.orelse and is_a_jump(earlier.body[-1])):
                 raise Unproven
             found = ast.IfExp(earlier.test, ast.Constant(None), found)
     parts = {ast.unparse(part) for part in ast.walk(found) if isinstance(part, ast.expr)}
@@ -106,7 +99,7 @@ def _dag_id(body: Sequence[ast.stmt], functions: _Functions, *, or_none: bool = 
 
 def _written_id(call: ast.Call) -> ast.expr:
     found = next(iter([*call.args, *(keyword.value for keyword in call.keywords if keyword.arg == "dag_id")]), None)
-    if found is None and _called(call) != "dag":  # which may take the id from its function's name
+    if found is None and called(call) != "dag":  # which may take the id from its function's name
         found = _from_spread(call, "dag_id")
     if found is None or isinstance(found, ast.Starred):
         raise Unproven("no dag_id is written in it")
@@ -123,11 +116,11 @@ def _assignment(statement: ast.stmt) -> tuple[str, ast.expr] | None:
     return None
 
 
-def _with_called_code(body: Sequence[ast.stmt], functions: _Functions) -> Iterator[ast.AST]:
+def _with_called_code(body: Sequence[ast.stmt], functions: Functions) -> Iterator[ast.AST]:
     """Its nodes, and those of the file's functions that it calls, in terms of their arguments."""
-    for node in _walk(body):
+    for node in nodes_in(body):
         yield node
-        if isinstance(node, ast.Call) and (function := functions.get(_called(node))):
+        if isinstance(node, ast.Call) and (function := functions.get(called(node))):
             yield from ast.walk(substituted(function, _arguments(function, node)))
 
 
@@ -158,15 +151,15 @@ def _changes(node: ast.AST, parts: set[str]) -> bool:
     return False
 
 
-def _through(function: ast.FunctionDef, call: ast.Call, functions: _Functions, *, or_none: bool) -> ast.expr:
+def _through(function: ast.FunctionDef, call: ast.Call, functions: Functions, *, or_none: bool) -> ast.expr:
     if function.decorator_list or any(isinstance(part, ast.Starred) for part in call.args):
         raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
     given = _arguments(function, call)
     is_spread = any(keyword.arg is None for keyword in call.keywords)
     given = given if is_spread else _constant_defaults(function.args) | given
-    found = _dag_id(function.body, _without(function, functions), or_none=or_none)
+    found = _dag_id(function.body, all_but(function, functions), or_none=or_none)
     defaulted = {part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)} - given.keys()
-    if _loaded([found]) & (_stored(function.body) | defaulted):
+    if loaded_in([found]) & (stored_in(function.body) | defaulted):
         raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
     return substituted(found, given)
 
@@ -178,41 +171,6 @@ def _constant_defaults(arguments: ast.arguments) -> dict[str, ast.expr]:
         *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
     ]
     return {parameter.arg: default for parameter, default in pairs if isinstance(default, ast.Constant)}
-
-
-def _may_skip(body: Sequence[ast.stmt], functions: _Functions) -> bool:
-    is_left_early = any(_leaves(statement) for statement in body if not isinstance(statement, ast.Return))
-    if is_left_early or _is_guarded(body, functions):
-        return True
-    factories = (functions[name] for name in map(_called, _makers(body, functions)) if name in functions)
-    return any(_may_skip(factory.body, _without(factory, functions)) for factory in factories)
-
-
-def _without(function: ast.FunctionDef, functions: _Functions) -> _Functions:
-    return {name: other for name, other in functions.items() if other is not function}
-
-
-def _is_guarded(body: Sequence[ast.stmt], functions: _Functions) -> bool:
-    return any(_makers([node], functions) for node in _walk(body) if _is_a_guard(node))
-
-
-def _leaves(statement: ast.AST) -> bool:
-    """Whether the round or the function may end in it."""
-    if isinstance(statement, ast.FunctionDef):
-        return False
-    if isinstance(statement, ast.For | ast.While):
-        return any(isinstance(node, ast.Return) for node in ast.walk(statement))
-    return _is_a_jump(statement) or any(map(_leaves, ast.iter_child_nodes(statement)))
-
-
-def _is_a_jump(statement: ast.AST) -> bool:
-    return isinstance(statement, ast.Continue | ast.Return)
-
-
-def _is_a_guard(node: ast.AST) -> bool:
-    if isinstance(node, ast.With):
-        return any("suppress(" in ast.unparse(item) for item in node.items)
-    return isinstance(node, ast.If | ast.Try | ast.IfExp)
 
 
 def substituted(code: _Node, values: Mapping[str, ast.expr]) -> _Node:
@@ -227,41 +185,4 @@ def substituted(code: _Node, values: Mapping[str, ast.expr]) -> _Node:
 def _is_pure(node: ast.AST) -> bool:
     if not isinstance(node, ast.Call):
         return not isinstance(node, ast.NamedExpr | ast.comprehension)
-    return _called(node) in _PURE_CALLS and not ast.unparse(node.func).endswith("Variable.get")  # which is a query
-
-
-def _called(call: ast.Call) -> str:
-    return str(getattr(call.func, "id", None) or getattr(call.func, "attr", ""))
-
-
-def _walk(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:
-    return (part for node in nodes for part in ast.walk(node))
-
-
-def _names(nodes: Sequence[ast.AST]) -> list[ast.Name]:
-    return [node for node in _walk(nodes) if isinstance(node, ast.Name)]
-
-
-def _loaded(nodes: Sequence[ast.AST]) -> set[str]:
-    return {part.id for part in _names(nodes) if isinstance(part.ctx, ast.Load)}
-
-
-def _stored(nodes: Sequence[ast.AST]) -> set[str]:
-    """An inner function's names are its own, unless the DAG is made in there."""
-    stored, pending = set(), list(nodes)
-    for node in pending:
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            stored.add(node.id)
-        elif isinstance(node, ast.arg):
-            stored.add(node.arg)
-        elif isinstance(node, ast.FunctionDef):
-            stored.add(node.name)
-        if isinstance(node, ast.comprehension):  # and so are a comprehension's
-            pending += [node.iter, *node.ifs]
-        elif not isinstance(node, ast.FunctionDef | ast.Lambda) or _makers(_statements(node), {}):
-            pending += ast.iter_child_nodes(node)
-    return stored
-
-
-def _statements(function: ast.FunctionDef | ast.Lambda) -> Sequence[ast.AST]:
-    return [function.body] if isinstance(function, ast.Lambda) else function.body
+    return called(node) in _PURE_CALLS and not ast.unparse(node.func).endswith("Variable.get")  # which is a query

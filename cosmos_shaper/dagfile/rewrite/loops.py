@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator
 import libcst as cst
 
 from cosmos_shaper.dagfile.rewrite.edits import Edit, LeftAlone, Rewritten, first_change, unused_name, with_statements
-from cosmos_shaper.dagfile.rewrite.loop_ids import Unproven, dag_id_of, makes_dags, substituted
+from cosmos_shaper.dagfile.rewrite.loop_ids import Unproven, dag_id_of, substituted
+from cosmos_shaper.dagfile.rewrite.rounds import makes_dags
 
 _Loop = ast.For | ast.ListComp | ast.DictComp | ast.GeneratorExp
 _NESTED = "it is no `for` statement at the file's top level"

@@ -1,0 +1,100 @@
+"""What the source of a loop's round shows: where it makes a DAG, whether it may skip that, and its names."""
+
+import ast
+from collections.abc import Iterator, Mapping, Sequence
+
+MAKERS = frozenset({"DAG", "DbtDag", "dag"})
+Functions = Mapping[str, ast.FunctionDef]
+
+
+def makes_dags(loop: ast.For, module: ast.Module) -> bool:
+    return bool(makers_in(loop.body, functions_of(module)))
+
+
+def functions_of(module: ast.Module) -> Functions:
+    return {part.name: part for part in module.body if isinstance(part, ast.FunctionDef)}
+
+
+def makers_in(body: Sequence[ast.AST], functions: Functions, depth: int = 0) -> list[ast.Call]:
+    """The calls that make a DAG, themselves or through a function of this file."""
+    return [
+        node
+        for node in nodes_in(body)
+        if isinstance(node, ast.Call)
+        and (
+            called(node) in MAKERS
+            or (depth < 3 and called(node) in functions and makers_in([functions[called(node)]], functions, depth + 1))
+        )
+    ]
+
+
+def may_skip(body: Sequence[ast.stmt], functions: Functions) -> bool:
+    is_left_early = any(may_leave(statement) for statement in body if not isinstance(statement, ast.Return))
+    if is_left_early or is_guarded(body, functions):
+        return True
+    factories = (functions[name] for name in map(called, makers_in(body, functions)) if name in functions)
+    return any(may_skip(factory.body, all_but(factory, functions)) for factory in factories)
+
+
+def all_but(function: ast.FunctionDef, functions: Functions) -> Functions:
+    return {name: other for name, other in functions.items() if other is not function}
+
+
+def is_guarded(body: Sequence[ast.stmt], functions: Functions) -> bool:
+    return any(makers_in([node], functions) for node in nodes_in(body) if _is_a_guard(node))
+
+
+def may_leave(statement: ast.AST) -> bool:
+    """Whether the round or the function may end in it."""
+    if isinstance(statement, ast.FunctionDef):
+        return False
+    if isinstance(statement, ast.For | ast.While):
+        return any(isinstance(node, ast.Return) for node in ast.walk(statement))
+    return is_a_jump(statement) or any(map(may_leave, ast.iter_child_nodes(statement)))
+
+
+def is_a_jump(statement: ast.AST) -> bool:
+    return isinstance(statement, ast.Continue | ast.Return)
+
+
+def _is_a_guard(node: ast.AST) -> bool:
+    if isinstance(node, ast.With):
+        return any("suppress(" in ast.unparse(item) for item in node.items)
+    return isinstance(node, ast.If | ast.Try | ast.IfExp)
+
+
+def called(call: ast.Call) -> str:
+    return str(getattr(call.func, "id", None) or getattr(call.func, "attr", ""))
+
+
+def nodes_in(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:
+    return (part for node in nodes for part in ast.walk(node))
+
+
+def _names(nodes: Sequence[ast.AST]) -> list[ast.Name]:
+    return [node for node in nodes_in(nodes) if isinstance(node, ast.Name)]
+
+
+def loaded_in(nodes: Sequence[ast.AST]) -> set[str]:
+    return {part.id for part in _names(nodes) if isinstance(part.ctx, ast.Load)}
+
+
+def stored_in(nodes: Sequence[ast.AST]) -> set[str]:
+    """An inner function's names are its own, unless the DAG is made in there."""
+    stored, pending = set(), list(nodes)
+    for node in pending:
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            stored.add(node.id)
+        elif isinstance(node, ast.arg):
+            stored.add(node.arg)
+        elif isinstance(node, ast.FunctionDef):
+            stored.add(node.name)
+        if isinstance(node, ast.comprehension):  # and so are a comprehension's
+            pending += [node.iter, *node.ifs]
+        elif not isinstance(node, ast.FunctionDef | ast.Lambda) or makers_in(_statements(node), {}):
+            pending += ast.iter_child_nodes(node)
+    return stored
+
+
+def _statements(function: ast.FunctionDef | ast.Lambda) -> Sequence[ast.AST]:
+    return [function.body] if isinstance(function, ast.Lambda) else function.body
