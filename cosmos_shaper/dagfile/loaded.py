@@ -20,6 +20,7 @@ class Task(Struct):
     doubts: dict[str, str] = {}  # by argument, why its text does not say everything
     imported_code: list[str] = []  # digests of the top-level code that it runs by importing the user's modules
     reads_neighbours: bool = False
+    reads_owner: bool = False
     reads_tasks: bool = False
     is_branch: bool = False
     is_teardown: bool = False
@@ -57,6 +58,7 @@ class Dag(Struct):
     doubts: dict[str, str] = {}
     imported_code: list[str] = []
     reads_neighbours: bool = False
+    reads_owner: bool = False
     reads_tasks: bool = False
     origin: list[int] = []  # the file's lines that were running when it was made
     groups: list[RenderedGroup] = []
@@ -84,6 +86,7 @@ class Join(Struct):
     upstream: JoinSide
     downstream: JoinSide
     rules: list[str]
+    owner: str | None = None  # a neighbour's, if a buffer would otherwise add one to the DAG
 
 
 class Site(Struct):
@@ -165,7 +168,7 @@ class Parse(Struct):
     read_paths: list[str] = []  # the files and folders that it read, if it is compared with another checkout's
     unset_variables: list[str] = []  # those that it asked for, in words
     written: dict[str, str] = {}  # the files and Variables that it wrote, in words, and what they hold
-    library_calls: dict[str, str] = {}  # what it called or set in a library, and with what
+    library_calls: list[tuple[str, str]] = []  # what it called or set in a library, and with what
     uses_shaper: bool = False
     is_discovered: bool = True  # Airflow's search for DAG files would pick it
     parts: dict[str, str] = {}  # the long texts that digests stand for in arguments

@@ -30,6 +30,7 @@ class Names(NamedTuple):
     local_uses: set[tuple[str, ...]]
     attributes: set[str]
     imports: list[Import]
+    set_globals: set[str]
 
 
 def instructions_of(code: CodeType) -> list[Any]:
@@ -53,7 +54,7 @@ def instructions_of(code: CodeType) -> list[Any]:
 
 def names_in(function_code: CodeType) -> Names:
     """Also those of the functions, classes and comprehensions inside it."""
-    names = Names(set(), set(), set(), [])
+    names = Names(set(), set(), set(), [], set())
     for code in with_nested(function_code):
         steps = _steps(code)
         for index, step in enumerate(steps):
@@ -71,6 +72,8 @@ def names_in(function_code: CodeType) -> Names:
                 # From 3.13 one instruction may name two variables.
                 *others, last = step.argval if isinstance(step.argval, tuple) else [step.argval]
                 names.local_uses.update([*((other,) for other in others), (last, *_attributes_after(steps, index))])
+            elif step.opname == "STORE_GLOBAL":
+                names.set_globals.add(step.argval)
             elif step.opname == "IMPORT_NAME":
                 level, wanted, following = steps[index - 2].argval, steps[index - 1].argval, steps[index + 1]
                 is_bound = not wanted and following.opname in ("STORE_FAST", "STORE_DEREF")

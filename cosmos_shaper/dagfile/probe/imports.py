@@ -10,12 +10,14 @@ from types import ModuleType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+from cosmos_shaper.dagfile.probe.library_calls import LIBRARY_CALLS
 from cosmos_shaper.dagfile.probe.origins import is_user_module
 from cosmos_shaper.dagfile.probe.side_effects import SideEffects
 from cosmos_shaper.runtime.user_modules import imported_by
 
 # Not a doubt in itself: with a digest after it, it stands for code that a task runs by importing it.
 RUNS_ON_IMPORT = "runs on import"
+_IS_A_SCRIPT = ast.dump(ast.parse("__name__ == '__main__'", mode="eval").body)
 _ONLY_BIND_NAMES = (ast.Assign, ast.AnnAssign, ast.Expr, ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
 
 
@@ -30,10 +32,13 @@ _EFFECTS: WeakKeyDictionary[ModuleType, Effects] = WeakKeyDictionary()
 def import_as_a_task(name: str, wanted: tuple[str, ...]) -> ModuleType:
     if name in sys.modules and all(hasattr(sys.modules[name], attribute) for attribute in wanted):
         return __import__(name, fromlist=wanted)
-    side_effects, known = SideEffects(), set(sys.modules)
+    side_effects, known, told = SideEffects(), set(sys.modules), len(LIBRARY_CALLS.told)
     module = __import__(name, fromlist=wanted)
     effects = _EFFECTS.setdefault(sys.modules[name], Effects({}, []))
+    LIBRARY_CALLS.restore()
     effects.changes.update(side_effects.found())
+    if calls := LIBRARY_CALLS.told[told:]:
+        effects.changes[f"what {name} tells libraries"] = calls
     new = [sys.modules[key] for key in sys.modules.keys() - known if type(sys.modules[key]) is ModuleType]
     texts = filter(None, (_statements_that_act(own) for own in new if is_user_module(own)))
     effects.marks.extend(f"{RUNS_ON_IMPORT} {sha256(text.encode()).hexdigest()[:24]}" for text in texts)
@@ -90,6 +95,8 @@ def _without_comments(tree: ast.Module) -> ast.Module:
 
 
 def _may_act(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.If) and not statement.orelse and ast.dump(statement.test) == _IS_A_SCRIPT:
+        return False
     if not isinstance(statement, _ONLY_BIND_NAMES):
         return True
     if any(getattr(statement, part, None) for part in ("decorator_list", "bases", "keywords")):

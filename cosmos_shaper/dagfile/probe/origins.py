@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import traceback
 from functools import lru_cache
@@ -15,6 +16,7 @@ from cosmos_shaper.runtime.compat import TaskGroup
 CACHED_FUNCTION = type(lru_cache(maxsize=None)(print))
 _LIBRARIES = (f"{Path(os.__file__).parent}{os.sep}", f"{Path(__file__).parents[2]}{os.sep}")
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
+_MADE_BY_A_LIBRARY = re.compile(r"\.|^__|cython|swig")  # among the names of modules that have no file
 _MADE_BY_PYTHON_CODE = 1 << 9  # the flag of a heap type
 
 
@@ -46,7 +48,8 @@ def is_user_module(module: ModuleType) -> bool:
         return not is_library_file(file)
     if folders := attributes.get("__path__"):
         return not all(map(is_library_file, folders))
-    return attributes.get("__spec__") is None and sys.modules.get(module.__name__) is not module
+    is_listed = sys.modules.get(module.__name__) is module
+    return attributes.get("__spec__") is None and not (is_listed and _MADE_BY_A_LIBRARY.search(module.__name__))
 
 
 def is_from_library(definition: Any) -> bool:

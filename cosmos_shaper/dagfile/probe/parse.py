@@ -23,7 +23,7 @@ from airflow.utils.file import might_contain_dag
 from cosmos_shaper.dagfile.probe import calls, contexts, shifts
 from cosmos_shaper.dagfile.probe.dags import describe_tasks, serialize
 from cosmos_shaper.dagfile.probe.inputs import Inputs
-from cosmos_shaper.dagfile.probe.library_calls import library_calls
+from cosmos_shaper.dagfile.probe.library_calls import LIBRARY_CALLS
 from cosmos_shaper.dagfile.probe.origins import is_user_code, note_origins
 from cosmos_shaper.dagfile.probe.outputs import Outputs
 from cosmos_shaper.dagfile.probe.recorder import Recorder
@@ -73,6 +73,8 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     if request["compare"] and target is None:
         inputs.install(notes_paths=bool(request["checkouts"]))
         outputs.install()
+    if request["compare"]:
+        LIBRARY_CALLS.install()
     imported: set[str] = set()
     try:
         dags = _run(request, watch, {shifts.HOOK: recorder.shift, calls.HOOK: noted_calls}, imported, kept)
@@ -86,14 +88,15 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     walk = Walk(request["stand_ins"], dags, target.dag_id if target else None) if compares else None
     changed = side_effects.found() if compares else {}
     found["parts"] = walk.parts if walk else {}
+    if walk:
+        LIBRARY_CALLS.restore()
+        found["library_calls"] = [(name, walk.describe(given).text) for name, given in LIBRARY_CALLS.told[:]]
     if target:
         found["dags"] = [_on_worker(dag, target, walk, changed, recorder) for dag in dags]
         return found
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     found["written"] = outputs.written(walk) if walk else {}
-    loaded = [(sys.modules[_MODULE], request["source"]), *_with_files(set(sys.modules) - known_modules)]
     found["dags"] = [_describe(dag, dag.tasks, walk, changed) for dag in dags]
-    found["library_calls"] = library_calls(loaded, walk) if walk else {}
     if compares:
         own_files = [request["source"], *_own_modules(set(sys.modules) - known_modules)]  # also those that tasks import
         found["unset_variables"] = inputs.unset_variables(own_files)
@@ -180,6 +183,8 @@ def _compiled(request: dict[str, Any]) -> CodeType:
     elif not request["compare"]:
         tree = shifts.numbered(tree)
     compiled = compile(tree, request["file"], "exec", dont_inherit=True)
+    if request["compare"] and not request["note_calls"]:
+        compiled = LIBRARY_CALLS.reporting(compiled, source)
     sys.setrecursionlimit(usual_limit)
     return compiled
 
@@ -213,14 +218,8 @@ def _explain(error: BaseException) -> str:
 
 
 def _own_modules(names: set[str]) -> list[str]:
-    return sorted({file for _, file in _with_files(names)})
-
-
-def _with_files(names: set[str]) -> list[tuple[ModuleType, str]]:
-    """The user's modules among these, but for the DAG file."""
-    modules = (sys.modules[name] for name in sorted(names - {_MODULE}))
-    files = ((module, getattr(module, "__dict__", {}).get("__file__") or "") for module in modules)
-    return [(module, file) for module, file in files if is_user_code(file)]
+    files = {getattr(sys.modules[name], "__dict__", {}).get("__file__") or "" for name in names - {_MODULE}}
+    return sorted(filter(is_user_code, files))
 
 
 def _mentions(files: list[str], words: tuple[bytes, ...]) -> bool:

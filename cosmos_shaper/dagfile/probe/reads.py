@@ -16,6 +16,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.imports import effects_of, import_as_a_task, top_level_code
+from cosmos_shaper.dagfile.probe.namesakes import identities_in
 from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
 from cosmos_shaper.runtime.bytecode import Import, Names, names_in, with_nested
 
@@ -42,7 +43,7 @@ _REFLECTION = {
     "__doc__": {"__doc__", "getdoc"},
     "__annotations__": {
         *("__annotations__", "get_type_hints", "get_annotations", "annotation", "return_annotation"),
-        *("TypeAdapter", "validate_call"),
+        *("TypeAdapter", "validate_call", "getfullargspec"),
     },
 }
 _ON_AIRFLOWS_IMPORT_PATH = ("", "plugins", "config", "include", "src")  # the last two by custom
@@ -79,9 +80,10 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
             doubts.append(f"imports {statement.module}, which cannot be imported here")
     for name, *attributes in names.global_uses:
         if name in function.__globals__:
-            values.update(follow(name, function.__globals__[name], attributes))
+            values.update(_follow(name, function.__globals__[name], attributes))
         elif name in vars(builtins) and (name not in _BUILT_IN or _matters_in_library(vars(builtins)[name])):
             values[name] = vars(builtins)[name]
+    doubts += identities_in(function, names, values)
     if names.attributes & {"query", "eval"}:
         values.update(_named_in_queries(function))
     if any(value is sys.modules for value in values.values()):
@@ -103,7 +105,7 @@ def named_by_hints(definition: Any) -> dict[str, Any]:
     given = hints.values() if type(hints) is dict else ()
     texts = [hint if type(hint) is str else " ".join(re.findall(r"'[^']*'", repr(hint))) for hint in given]
     uses = (dotted.split(".") for dotted in re.findall(r"[\w.]+", " ".join(texts)))
-    found = (follow(name, namespace[name], attributes) for name, *attributes in uses if name in namespace)
+    found = (_follow(name, namespace[name], attributes) for name, *attributes in uses if name in namespace)
     return {f"the hint {name}": value for pairs in found for name, value in pairs}
 
 
@@ -115,7 +117,7 @@ def _named_in_queries(function: FunctionType) -> Iterator[tuple[str, Any]]:
             yield name, function.__globals__[name]
 
 
-def follow(name: str, value: Any, attributes: Sequence[str]) -> Iterator[tuple[str, Any]]:
+def _follow(name: str, value: Any, attributes: Sequence[str]) -> Iterator[tuple[str, Any]]:
     """Through modules, to the value that is used. A module of the user's that is handed on counts as a whole."""
     if type(value) is not ModuleType or not is_user_module(value):
         yield name, value
@@ -172,7 +174,7 @@ def _imported(statement: Import, function: FunctionType, names: Names, doubts: l
     if any(use[0] in ("locals", "vars") for use in names.global_uses) and statement.bound_to:
         uses = []
     for attributes in uses or [()]:
-        yield from follow(f"import {module.__name__}", module, attributes)
+        yield from _follow(f"import {module.__name__}", module, attributes)
 
 
 def _is_users_package(package: str, function: FunctionType) -> bool:
@@ -196,7 +198,7 @@ def _extends_import_path(importer: FunctionType) -> bool:
         if any(use[:2] == ("sys", "path") or "addsitedir" in use for use in names.global_uses | names.local_uses):
             return True
         known = (use for use in names.global_uses if use[0] in function.__globals__)
-        read = [value for name, *rest in known for _, value in follow(name, function.__globals__[name], rest)]
+        read = [value for name, *rest in known for _, value in _follow(name, function.__globals__[name], rest)]
         called = filter(is_user_function, [*read, *cell_values(function).values()])
         functions += [other for other in called if other not in functions]
     return False

@@ -9,6 +9,7 @@ from operator import is_
 from typing import Any
 
 import airflow
+from airflow.configuration import conf
 
 from cosmos_shaper.dagfile.probe.contexts import current_group
 from cosmos_shaper.runtime.compat import DAGNode, TaskGroup, XComArg, current_dag
@@ -159,8 +160,15 @@ def _describe_join(upstream: Side, downstream: Side, context: dict[str, Any]) ->
         "scope": scope[-1] if scope else None,
         "upstream": describe_side(upstream, may_precede_buffer),
         "downstream": describe_side(downstream, buffer_rule),
+        "owner": _owner_for_a_buffer(upstream.tasks + downstream.tasks),
         "rules": sorted({rule for rule in map(buffer_rule, downstream.tasks) if rule}),
     }
+
+
+def _owner_for_a_buffer(neighbours: list[Any]) -> str | None:
+    owners = {str(task.owner) for task in neighbours}
+    usual = neighbours and neighbours[0].dag.default_args.get("owner", conf.get("operators", "default_owner"))
+    return None if not owners or usual in owners else min(owners)
 
 
 def _groups_holding_all(nodes: list[Any]) -> list[str]:

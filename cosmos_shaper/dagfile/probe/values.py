@@ -21,10 +21,11 @@ from cosmos_shaper.dagfile.probe.contents import (
     renders_mark,
 )
 from cosmos_shaper.dagfile.probe.imports import RUNS_ON_IMPORT
-from cosmos_shaper.dagfile.probe.origins import is_from_library
+from cosmos_shaper.dagfile.probe.namesakes import IDENTITY, namesakes_among
+from cosmos_shaper.dagfile.probe.origins import is_from_library, is_user_function
 from cosmos_shaper.dagfile.probe.reads import RENDERS_FIELDS
 from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
-from cosmos_shaper.dagfile.probe.walk import LITERALS, READS_GROUP, READS_NEIGHBOURS, READS_TAGS, Walk
+from cosmos_shaper.dagfile.probe.walk import LITERALS, READS_GROUP, READS_NEIGHBOURS, READS_OWNER, READS_TAGS, Walk
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, MappedTaskGroup
 from cosmos_shaper.runtime.templates import search_path_doubts, template_files
 from cosmos_shaper.runtime.wiring.groups import enclosing_groups
@@ -41,7 +42,7 @@ _OUR_HOOKS = ("validate", "_parse_state", "prepare_template")
 _PROJECT_HASH = re.compile(r"\*\*dbt project hash:\*\* `\w+`")
 _TEMPLATES = "its template files"
 _UNFOUND = "names {}, which cannot be imported here"
-_NO_DOUBTS = frozenset({READS_NEIGHBOURS, READS_GROUP, READS_TASKS, READS_TAGS, HOLDS_A_TASK})
+_NO_DOUBTS = frozenset({READS_NEIGHBOURS, READS_GROUP, READS_TASKS, READS_TAGS, READS_OWNER, HOLDS_A_TASK})
 _SCALARS = frozenset({int, float, bool, type(None)})
 
 
@@ -54,6 +55,8 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
     fields["its class's settings"] = _class_settings(operator)
     if type(fields.get("op_args")) is tuple:
         fields["op_args"] = list(fields["op_args"])
+    if type(fields.get("op_kwargs")) is dict and _takes_only_named(fields.get("python_callable")):
+        fields["op_kwargs"] = _by_key(fields["op_kwargs"])
     if "operator_class" in fields and type(fields.get("partial_kwargs")) is dict:
         given = {name: value for name, value in fields["partial_kwargs"].items() if name not in _PLACE}
         if "trigger_rule" in given:
@@ -80,6 +83,11 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
     if unfound:
         described["doubts"]["callback"] = _UNFOUND.format(unfound)
     return described
+
+
+def _takes_only_named(function: Any) -> bool:
+    """Without `**kwargs`, it cannot tell the order of its keywords."""
+    return is_user_function(function) and not function.__code__.co_flags & inspect.CO_VARKEYWORDS
 
 
 def _add_named_code(fields: dict[str, Any], given: Any) -> str | None:
@@ -158,6 +166,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
     texts, doubts = {}, {}
     reads: set[str] = set()
     imported_code: set[str] = set()
+    identities: set[str] = set()
     for name, value in fields.items():
         if type(value) in _SCALARS:
             texts[name] = repr(value)
@@ -181,8 +190,11 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             texts[f"the template files of {name}"] = walk.describe(sources).text
             found = found.difference(renders).union(unknown)
         imported_code |= {mark for mark in found if mark.startswith(RUNS_ON_IMPORT)}
-        if reasons := sorted(found - _NO_DOUBTS - imported_code):
+        identities |= {mark for mark in found if mark.startswith(IDENTITY)}
+        if reasons := sorted(found - _NO_DOUBTS - imported_code - identities):
             doubts[name] = "; ".join(reasons)
+    if identities and (namesakes := namesakes_among(identities)):
+        texts["the number of its variables or classes of one name"] = repr(namesakes)
     if READS_TAGS in reads:
         texts["the order of its DAG's tags"] = walk.describe(dag.tags).text
     return {
@@ -190,6 +202,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
         "doubts": doubts,
         "imported_code": sorted(imported_code),
         "reads_neighbours": READS_NEIGHBOURS in reads,
+        "reads_owner": READS_OWNER in reads,
         "reads_tasks": READS_TASKS in reads or {READS_NEIGHBOURS, HOLDS_A_TASK} <= reads,
     }
 

@@ -19,14 +19,19 @@ _NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative|skip_all_e
 # Nor is this: the task's groups are then among its arguments.
 READS_GROUP = "reads its group"
 _GROUP = re.compile(r"LOAD_ATTR task_group\b|task\.task_group\b")
-_TASKS = re.compile(
-    r"(LOAD_(ATTR|METHOD) (NULL\|self \+ )?|(dag|dag_run|task|ti|task_instance|task_group|\]|\))\.)"
+_ABOUT_TASKS = (
     r"(tasks|task_ids|task_dict|task_count|tasks_map|get_task|has_task|(get_|fetch_)?task_instances|get_ti_count"
     r"|get_task_(states|breadcrumbs|group_dict)|get_flat_relative\w+|get_direct_relatives|(up|down)stream_list"
     r"|children|roots|leaves|get_roots|get_leaves|topological_sort|partial_subset|iter_tasks|task_group_dict"
     r"|task_group(?!(\.|', 'LOAD_ATTR )(group_id|tooltip)))\b"
-    r"|LOAD_\w+ (NULL \+ )?(TaskInstance|TI)', 'LOAD_(ATTR|METHOD)"  # a query of Airflow's database
 )
+_TASKS_IN_CODE = re.compile(rf"LOAD_(ATTR|METHOD) (NULL\|self \+ )?{_ABOUT_TASKS}|(LOAD_\w+|\+) (TaskInstance|TI)'")
+_TASKS_BY_NAME = re.compile(rf"'{_ABOUT_TASKS}'")
+_TASKS_IN_A_TEMPLATE = re.compile(rf"""(\{{[{{%][^}}]*?|dag|dag_run|task)(\.|\[\\?['"]|attr\(\\?['"]){_ABOUT_TASKS}""")
+_TASKS_IN_SQL = re.compile(r"(?i)(from|join)(\s|\\n)+(\w+\.)?task_instance\b")  # of Airflow's database
+# Nor this: a DAG's owner lists those of its tasks, so it is named where they have changed.
+READS_OWNER = "reads an owner"
+_OWNER = re.compile(r"(LOAD_ATTR |\.)owner\b")
 # Nor this: Airflow 2 keeps the order of a DAG's tags, which counts only for what reads them.
 READS_TAGS = "reads its DAG's tags"
 _TAGS = re.compile(r"(LOAD_ATTR |\.)tags\b")
@@ -154,7 +159,9 @@ class Walk:
             doubts |= {READS_TAGS}
         if "task_group" in text and _GROUP.search(text):
             doubts |= {READS_GROUP}
-        if ("LOAD_" in text or "{{" in text or "{%" in text) and _TASKS.search(text):
+        if "owner" in text and _OWNER.search(text):
+            doubts |= {READS_OWNER}
+        if _reads_tasks(text):
             doubts |= {READS_TASKS}
         if "macros." in text:
             doubts |= {
@@ -168,3 +175,11 @@ class Walk:
         digest = "#" + sha256(described.text.encode(errors="backslashreplace")).hexdigest()[:24]
         self.parts[digest] = described.text
         return Described(digest, described.doubts)
+
+
+def _reads_tasks(text: str) -> bool:
+    if "LOAD_" in text and (_TASKS_IN_CODE.search(text) or ("getattr" in text and _TASKS_BY_NAME.search(text))):
+        return True
+    if ("{{" in text or "{%" in text) and _TASKS_IN_A_TEMPLATE.search(text):
+        return True
+    return ("_instance" in text or "_INSTANCE" in text) and bool(_TASKS_IN_SQL.search(text))

@@ -130,6 +130,8 @@ class _Inserter(cst.CSTTransformer):
         else:
             upstream, downstream = self._as_name(node.right), self._as_name(left)
         arguments = [f"task_id={self._task_id(site.joins, upstream, downstream)}", f'trigger_rule="{rules.pop()}"']
+        if len(owners := {join.owner for join in site.joins}) == 1 and (owner := owners.pop()):
+            arguments.append(f"owner={json.dumps(owner, ensure_ascii=False)}")
         arguments += _placing(site.joins, upstream, downstream)
         inside = ", ".join([*arguments, f"**{self._arguments}"])
         has_own_line = m.findall(node.operator, m.ParenthesizedWhitespace())

@@ -26,9 +26,10 @@ _PURE_CALLS = frozenset(
     {
         *("str", "format", "get", "join", "lower", "upper", "replace", "strip", "removesuffix", "removeprefix"),
         *("split", "rsplit", "partition", "rpartition", "title", "capitalize", "zfill", "lstrip", "rstrip"),
-        *("Path", "basename", "splitext", "startswith", "endswith", "isinstance", "len"),
+        *("Path", "basename", "splitext", "startswith", "endswith", "isinstance", "len", "getenv"),
     }
 )
+_ENDLESS = ("count", "cycle")  # of itertools
 _Node = TypeVar("_Node", bound=ast.AST)
 
 
@@ -39,9 +40,11 @@ class Unproven(Exception):
 def dag_id_of(loop: ast.For, module: ast.Module) -> ast.expr:
     """The id, in terms of the loop's targets and of names that the loop leaves alone. None if it skips the item."""
     functions = functions_of(module)
+    if isinstance(loop.iter, ast.Call) and called(loop.iter) in _ENDLESS:
+        raise Unproven("it ends only by a `break`, which a worker would skip")
     found = _from_the_item(_dag_id(loop.body, functions), loop)
     parts = list(ast.walk(found))
-    has_look_up = any(isinstance(part, ast.Subscript | ast.Attribute) for part in parts)
+    has_look_up = any(isinstance(part, ast.Subscript) or getattr(part, "attr", "stem") != "stem" for part in parts)
     may_raise = has_look_up or any(isinstance(part, ast.BinOp | ast.Call) for part in parts)
     if may_raise and may_skip(loop.body, functions):
         with suppress(Unproven):
@@ -83,15 +86,18 @@ def _dag_id(body: Sequence[ast.stmt], functions: Functions, *, or_none: bool = F
         found = _written_id(call)
     else:
         found = _through(functions[called(call)], call, functions, or_none=or_none)
+    found = _with_helpers_inlined(found, functions)
+    parts = _parts_of(found)
+    stored_otherwise = stored_in([other for other in body[: position + 1] if not _assigned(other)])
     for earlier in reversed(body[:position]):
-        if assignment := _assignment(earlier):
-            others = [other for other in body[: position + 1] if not _assignment(other)]
-            found = substituted(found, {} if assignment[0] in stored_in(others) else dict([assignment]))
+        if assigned := _assigned(earlier):
+            values = {name: value for name, value in assigned.items() if name not in stored_otherwise}
+            found = _with_helpers_inlined(substituted(found, values), functions)
         elif or_none and may_leave(earlier):
             if not (isinstance(earlier, ast.If) and not earlier.orelse and is_a_jump(earlier.body[-1])):
                 raise Unproven
             found = ast.IfExp(earlier.test, ast.Constant(None), found)
-    parts = {ast.unparse(part) for part in ast.walk(found) if isinstance(part, ast.expr)}
+        parts |= _parts_of(found)
     if any(_changes(node, parts) for node in _with_called_code(body[:position], functions)):
         raise Unproven("it changes the item before it takes the DAG's id from it")
     return found
@@ -106,14 +112,54 @@ def _written_id(call: ast.Call) -> ast.expr:
     return found
 
 
-def _assignment(statement: ast.stmt) -> tuple[str, ast.expr] | None:
+def _assigned(statement: ast.stmt) -> dict[str, ast.expr]:
     match statement:
         case (
             ast.Assign(targets=[ast.Name(id=name)], value=value)
             | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
         ):
-            return name, value
-    return None
+            return {name: value}
+        case ast.AugAssign(target=ast.Name(id=name), op=operator, value=value):
+            return {name: ast.BinOp(ast.Name(name, ast.Load()), operator, value)}
+        case ast.Assign(targets=[ast.Tuple() as target], value=ast.Name() as value):
+            with suppress(Unproven):
+                return dict(unpacked(target, value))
+    return {}
+
+
+def unpacked(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr]]:
+    if isinstance(target, ast.Name):
+        yield target.id, value
+    elif isinstance(target, ast.Tuple | ast.List):
+        for index, element in enumerate(target.elts):
+            yield from unpacked(element, ast.Subscript(value, ast.Constant(index), ast.Load()))
+    else:
+        raise Unproven("its items are not unpacked into plain names")
+
+
+def _with_helpers_inlined(found: ast.expr, functions: Functions) -> ast.expr:
+    """A call of one of the file's functions that only returns an expression of its arguments."""
+
+    class Inlining(ast.NodeTransformer):
+        def visit_Call(self, node: ast.Call) -> ast.AST:
+            self.generic_visit(node)
+            match functions.get(getattr(node.func, "id", "")):
+                case (
+                    ast.FunctionDef(
+                        body=[ast.Return(value=ast.expr() as value)]
+                        | [ast.Expr(value=ast.Constant()), ast.Return(value=ast.expr() as value)],
+                        decorator_list=[],
+                    ) as function
+                ) if stored_in([function.args]) == (given := _arguments(function, node)).keys():
+                    return substituted(value, given)
+            return node
+
+    inlined: ast.expr = Inlining().visit(copy.deepcopy(found))
+    return inlined
+
+
+def _parts_of(found: ast.expr) -> set[str]:
+    return {ast.unparse(part) for part in ast.walk(found) if isinstance(part, ast.expr)}
 
 
 def _with_called_code(body: Sequence[ast.stmt], functions: Functions) -> Iterator[ast.AST]:

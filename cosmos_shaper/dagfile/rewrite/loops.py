@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 import libcst as cst
 
 from cosmos_shaper.dagfile.rewrite.edits import Edit, LeftAlone, Rewritten, first_change, unused_name, with_statements
-from cosmos_shaper.dagfile.rewrite.loop_ids import Unproven, dag_id_of, substituted
+from cosmos_shaper.dagfile.rewrite.loop_ids import Unproven, dag_id_of, substituted, unpacked
 from cosmos_shaper.dagfile.rewrite.rounds import makes_dags
 
 _Loop = ast.For | ast.ListComp | ast.DictComp | ast.GeneratorExp
@@ -125,7 +125,7 @@ def _guarded(loop: cst.For, dag_id: ast.expr, running: str) -> cst.For:
 def _filtered(loop: cst.For, parsed: ast.For, dag_id: ast.expr, item: str) -> cst.For:
     if isinstance(parsed.target, ast.Name):
         item = parsed.target.id
-    key = substituted(dag_id, dict(_parts(parsed.target, ast.Name(item, ast.Load()))))
+    key = substituted(dag_id, dict(unpacked(parsed.target, ast.Name(item, ast.Load()))))
     items = loop.iter
     if isinstance(items, cst.Tuple) and not items.lpar:
         items = items.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
@@ -134,16 +134,6 @@ def _filtered(loop: cst.For, parsed: ast.For, dag_id: ast.expr, item: str) -> cs
     call = call.with_changes(args=[call.args[0].with_changes(value=items), call.args[1]])
     space = cst.SimpleWhitespace(loop.whitespace_after_in.value or " ")  # `in(items)` needs none
     return loop.with_changes(iter=call, whitespace_after_in=space)
-
-
-def _parts(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr]]:
-    if isinstance(target, ast.Name):
-        yield target.id, value
-    elif isinstance(target, ast.Tuple | ast.List):
-        for index, element in enumerate(target.elts):
-            yield from _parts(element, ast.Subscript(value, ast.Constant(index), ast.Load()))
-    else:
-        raise Unproven("its items are not unpacked into plain names")
 
 
 def _source(expression: ast.expr) -> str:

@@ -7,6 +7,7 @@ from cosmos_shaper.dagfile.loaded import Loaded
 from cosmos_shaper.dagfile.rewrite.edits import Edit
 from cosmos_shaper.dagfile.verify.comparison import Comparison, NotCompared, dags_by_id
 from cosmos_shaper.dagfile.verify.differences import buffers_between
+from cosmos_shaper.dagfile.verify.library_calls import FOR_FEWER_ROUNDS, changed_library_calls
 from cosmos_shaper.errors import InputError
 
 
@@ -90,10 +91,11 @@ class Trial:
             if any(dag.tasks[key].priority_weight for key in buffers_between(olds[dag.dag_id], dag)[1]):
                 return f"the file would give the buffer of {dag.dag_id} a priority_weight"
         affected = self._affected_by(edits) & {worker.dag_id for worker in after.workers}
-        for place in comparison.not_compared:
-            if place.dag_id in affected:
+        not_compared = [*comparison.not_compared, *changed_library_calls(self._before, after)]
+        for place in not_compared:
+            if place.dag_id in affected and place.reason != FOR_FEWER_ROUNDS:
                 return f"not all could be compared. In {place.message.rstrip('.')}"
-        self.not_compared, self.is_discovered = comparison.not_compared, after.full.is_discovered
+        self.not_compared, self.is_discovered = not_compared, after.full.is_discovered
         return None
 
     def _affected_by(self, edits: Sequence[Edit]) -> set[str]:

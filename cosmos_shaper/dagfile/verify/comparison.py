@@ -173,6 +173,14 @@ def _readers_of_changed_tasks(old: Dag, new: Dag) -> Iterator[NotCompared]:
     if readers and _layout(old) != _layout(new):
         for task_id in readers:
             yield NotCompared(old.dag_id, task_id, "its code", "reads the DAG's tasks or edges, which have changed")
+    readers = [key for key, owner in owners if owner.reads_owner]
+    if readers and _owners(old) != _owners(new):
+        for task_id in readers:
+            yield NotCompared(old.dag_id, task_id, "its code", "may read the DAG's owners, which have changed")
+
+
+def _owners(dag: Dag) -> set[str | None]:
+    return {task.arguments.get("owner") for task in dag.tasks.values()}
 
 
 def _layout(dag: Dag) -> list[tuple[str, set[str], list[str]]]:

@@ -17,8 +17,9 @@ _NAME_DBT_S_FILES = frozenset({"extra_context", "manifest_filepath"})
 _ONLY_SHOWN = frozenset({"doc", "doc_md", "doc_rst", "doc_json", "doc_yaml", "description"})
 _IGNORED = _NAME_DBT_S_FILES | _ONLY_SHOWN | {"template_ext", "templates_exts"}
 # An operator's extensions, and a module's own path.
-_NO_FILE_TO_OPEN = re.compile(r"'?templates?_exts?(=|': )[\[(][^\])]*|__file__='[^']*'")
+_NO_FILE_TO_OPEN = re.compile(r"'?templates?_exts?(=|': )[\[(][^\])]*|(?<!\.)__file__='[^']*'")
 _IN_A_CHECKOUT = re.compile(r"(<checkout\.*>)/?([\w./-]*)")
+_RUNS_A_MODULE = re.compile(r"-[a-zA-Z]{0,3}m")  # among Python's options
 _MOST_CHARACTERS_SEARCHED = 2**20
 _MOST_PARTS_OF_A_MODULE = 8
 _DIFFERS = "differs between the checkouts"
@@ -103,7 +104,7 @@ class _Search:
                 yield from (twins for name in names for twins in self.by_name[name])
             elif "." in word:  # a module that the DAG file has imported is compared as code
                 yield from (twins for twins in self._by_module.get(word, ()) if self._imported.isdisjoint(twins))
-        for module in [*imported_in(text), *(words if "-m" in words else ())]:
+        for module in [*imported_in(text), *(words if any(map(_RUNS_A_MODULE.fullmatch, words)) else ())]:
             yield from (twins for name in with_parents(module) for twins in self._by_module.get(name, ()))
 
 

@@ -15,6 +15,7 @@ from cosmos_shaper.dagfile.topology import Cycle, Topology
 from cosmos_shaper.dagfile.verify.checkouts import borrowed, checkouts_of, refuse_borrowed
 from cosmos_shaper.dagfile.verify.comparison import UNSTABLE, Comparison, NotCompared, dags_by_id
 from cosmos_shaper.dagfile.verify.differences import Difference, buffers_between
+from cosmos_shaper.dagfile.verify.library_calls import changed_library_calls
 from cosmos_shaper.dagfile.verify.named_files import changed_named_files
 from cosmos_shaper.dagfile.verify.set_order import changes_with_the_seed, has_new_use_of_a_set
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait, old_and_successors
@@ -80,8 +81,7 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         again = child.load(before_file, Question(compare=True, dag_ids=[]), checkouts)
         comparison = compare(before, after, again.full, lineage)
     not_compared = [*comparison.not_compared, *_inputs_not_compared(before.full, after.full, checkouts)]
-    if not comparison.differences:  # a task's own code may hold the call
-        not_compared += _changed_library_calls(before.full, after.full)
+    not_compared += changed_library_calls(before, after)
     explained = {(place.dag_id, place.task_id) for place in comparison.differences}
     dag_files = [before_file, *after_files]
     alike = checkouts if are_alike(checkouts, dag_files) else []
@@ -135,12 +135,6 @@ def _inputs_not_compared(before: Parse, after: Parse, checkouts: list[Checkouts]
     return (NotCompared(dag.dag_id, None, *pair) for dag in after.dags for pair in reasons.items())
 
 
-def _changed_library_calls(before: Parse, after: Parse) -> Iterator[NotCompared]:
-    names = sorted({name for name, _ in {*before.library_calls.items()} ^ {*after.library_calls.items()}})
-    reason = "is called or set in another way as the file loads"
-    return (NotCompared(dag.dag_id, None, name, reason) for dag in after.dags for name in names)
-
-
 def _notes_on_files(before: Loaded, after: Loaded, shared_modules: list[str], files: list[Twins]) -> Iterator[str]:
     if shared_modules:
         names = ", ".join(map(shown_path, shared_modules[:_PATHS_NAMED]))
@@ -172,7 +166,7 @@ def _together(first: Loaded, second: Loaded) -> Loaded:
         modules=one.modules + other.modules,
         read_paths=one.read_paths + other.read_paths,
         unset_variables=one.unset_variables + other.unset_variables,
-        library_calls=one.library_calls | other.library_calls,
+        library_calls=one.library_calls + other.library_calls,
         written=one.written | other.written,
         seconds={"all": sum(one.seconds.values()) + sum(other.seconds.values())},
         peak_mb=max(one.peak_mb, other.peak_mb),

@@ -168,6 +168,15 @@ CHANGED = [
     "write('setting.py', 'import helpers; helpers.SAME.append(helpers.CONST); A = 1')\nhelpers.SAME = []\n"
     "PythonOperator(task_id='first', python_callable=lambda: helpers.SAME)\n"
     "def run():\n from setting import A\n return helpers.SAME, A\nPythonOperator(task_id='t', python_callable=run)",
+    "write('setting.py', 'ROWS = []\\ndef add(): ROWS.append(1)')\nfrom setting import ROWS, add\n"
+    "if NEW: ROWS = []\ndef run(): return add(), ROWS",
+    "write('setting.py', 'C = None\\ndef start():\\n global C; C = 1\\ndef get(): return C')\n"
+    "from setting import C, get, start\nif NEW:\n def get(): return C\ndef run(): return start(), get()",
+    "write('setting.py', 'class E(Exception): pass\\ndef fail(): raise E')\nfrom setting import E, fail\n"
+    "if NEW:\n class E(Exception): pass\ndef run(): return fail, E",
+    "PythonOperator(task_id='t', python_callable=lambda **k: k, op_kwargs=dict.fromkeys(sorted('ab', reverse=NEW)))",
+    "sys.modules['setting'] = types.ModuleType('setting')\nsys.modules['setting'].A = 'WORD'\n"
+    "def run():\n import setting\n return setting.A",
     "class X:\n __module__ = 'WORD'\n def serialize(self): pass",
     "import msgspec\nclass X(msgspec.Struct, omit_defaults=NEW): a: int",
     "import msgspec\nclass X(msgspec.Struct): a: int = msgspec.field(name='WORD')",
@@ -223,6 +232,9 @@ UNREAD = [
     "def run():\n from later import SAME as same\n return same",
     "def run(a: 'WORD' = 1):\n 'WORD'\n return 1",
     "class X: 'WORD'",
+    "PythonOperator(task_id='t', python_callable=lambda a, b: 1, op_kwargs=dict.fromkeys(sorted('ab', reverse=NEW)))",
+    "write('setting.py', 'N = 1\\nROWS = []\\ndef f(): return N, ROWS')\nfrom setting import N, ROWS, f\n"
+    "if NEW:\n def f(): return N, ROWS\ndef run(): return f(), N, ROWS",
     "dag.tags = sorted('ab', reverse=NEW)\nX = 1",
     "class A(BaseOperator):\n def __init__(self, a: 'WORD', **more) -> 'WORD': super().__init__(**more)\n"
     " def execute(self, context: 'WORD'): pass\nA(task_id='t', a=1)",
@@ -308,6 +320,7 @@ def test_a_change_that_no_task_reads(described, form):
     [
         ("import os\\nB = os.getenv('WORD')", True),
         ("B = 'WORD'\\ndef set_up(): print(B)\\nset_up()", True),
+        ("if __name__ == '__main__': print('WORD')", False),
         ("class B(dict): name = 'WORD'", True),
         ("class B(dict):\\n 'WORD'\\n def f(self, a: list['WORD']): pass\\nC: list['WORD'] = []", False),
         ("B = 'WORD'\\ndef unused(): print(B)\\nclass C: name = 'WORD'\\nprint()", False),

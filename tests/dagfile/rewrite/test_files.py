@@ -152,6 +152,11 @@ for name in "ab":  # holds a _thread.lock
     make(f"opaque_{name}", threading.Lock())
 for name in "ab":  # changes at every parse
     make(f"clock_{name}", datetime.now())
+import socket
+for name in "ab":  # socket.setdefaulttimeout differs on its worker
+    if name == "a":
+        socket.setdefaulttimeout(60)
+    make(f"patient_{name}")
 controller = DAG("controller", start_date=START, schedule=None)
 for name in "ab":  # which a worker may build in part
     make(f"controlled_{name}", controller)
@@ -195,6 +200,16 @@ def test_a_buffer_that_a_setup_block_would_wire_is_not_offered(shaper, dag_file)
     """)
     run = shaper("rewrite", path, "--standalone")
     assert (run.code, run.out, "a buffer would pay here, but" in run.err) == (0, "", True)
+
+
+def test_a_standalone_buffer_adds_no_owner(shaper, dag_file):
+    path = dag_file("""
+    with DAG("d", start_date=START, schedule=None):
+        team = {"owner": 'the "marts" team', "vars": {"by": "{{ dag.owner }}"}}
+        layer("bronze", operator_args={**team}) >> layer("silver", operator_args={**team})
+    """)
+    run = shaper("rewrite", path, "--standalone")
+    assert (r'owner="the \"marts\" team"' in run.out, "Not compared" in run.err) == (True, False), run.words
 
 
 def test_a_buffer_that_a_loop_would_give_a_priority_is_not_offered(shaper, dag_file):
@@ -264,6 +279,11 @@ def test_what_the_run_did_not_show_is_named(shaper, dag_file):
     assert f"\n+from {EmptyOperator.__module__} import EmptyOperator\n" in run.out
     for words in ("at the file's top level", "is in a function", "the environment variable WITH_DRAFTS"):
         assert words in run.err
+
+
+def test_a_call_to_a_library_in_each_round_is_named(shaper, dag_file):
+    run = shaper("rewrite", dag_file("import re\nfor t in 'ab':\n    re.compile(t)\n    globals()[t] = DAG(t)\n"))
+    assert ("needed_dags" in run.out, "re.compile is made for fewer rounds" in run.words) == (True, True), run.words
 
 
 def test_a_dag_file_that_imports_a_wrapped_loop_gets_every_round(shaper, dag_file, monkeypatch, tmp_path):

@@ -99,6 +99,11 @@ def test_direct_edges_are_compared_where_they_matter(reason):
         lambda task: [parent.upstream_list for parent in task.upstream_list],
         lambda task: list(task.task_group),
         lambda ti: ti.get_ti_count("d"),
+        lambda dag: getattr(dag, "tasks", []),
+        lambda session, TaskInstance: session.query(TaskInstance).count(),
+        "SELECT count(*)\nFROM task_instance",
+        "{% set whole = task.dag %}{{ whole.task_ids }}",
+        "{{ dag['task_ids'] }}",
         "{{ dag.tasks }}",
         "{{ dag.task_group_dict['g'].iter_tasks() }}",
     ],
@@ -155,6 +160,13 @@ def test_a_dbt_callback_that_is_given_as_an_import_path(tmp_path, monkeypatch, m
     assert len(messages(uploading("raw"), uploading("marts"))) == 1
     absent = uploading("raw", callback=["no_such_module.upload"])
     assert [place.task_id for place in proof(absent, absent).not_compared] == ["a"]
+
+
+@pytest.mark.parametrize(("owner", "named"), [("airflow", []), ("ops", ["b"])])
+def test_a_buffer_that_adds_an_owner_is_named_where_that_may_be_read(owner, named):
+    special = {"b": {"op_args": ["{{ dag.owner }}"]}, "buffer": {"owner": owner}}
+    found = proof(dag("a>b", **special), dag("a>buffer>b", **special))
+    assert [place.task_id for place in found.not_compared] == named
 
 
 def test_a_marker_is_no_buffer():
@@ -353,6 +365,14 @@ def test_an_argument_that_changes_at_every_parse_excuses_only_itself():
 def test_a_dag_whose_id_changes_at_every_parse_excuses_nothing():
     result = proof(dag("a"), dag("a", a={"retries": 3}), again=loaded(dag("a", "another")))
     assert [found.argument for found in result.differences] == ["retries"]
+
+
+def test_the_order_of_calls_counts_within_one_library():
+    calls = [("the call of warnings.simplefilter", ""), ("the call of warnings.resetwarnings", ""), ("os.umask", "")]
+    before, *others = (
+        loaded(dag("a"), library_calls=[calls[int(n)] for n in order]) for order in ("012", "201", "102")
+    )
+    assert [len(proof(before, after).not_compared) for after in others] == [0, 2]
 
 
 def test_missing_and_new_dags():

@@ -305,7 +305,7 @@ def test_what_the_files_read_from_one_checkout_or_from_unset_variables(shaper, d
         *("settings.txt", "tables", "the environment variable POOL_old", "the environment variable POOL_new"),
         *("the Variable queue_old", "the Variable queue_new", "a Variable", "the file '<checkout>/dags/made.txt'"),
         *(f"the environment variable {name}" for name in ("COPIED_1", "COPIED_2", *settings)),
-        *(".airflowignore", "a pool"),
+        *(".airflowignore", "a pool", "the call of pathlib.Path.with_name.write_text"),
     }
 
 
@@ -374,6 +374,7 @@ with DAG("d", start_date=START, schedule=None, doc_md="See rules.yml"):
     PythonOperator(task_id="imports", python_callable=later)
     PythonOperator(task_id="library", python_callable=from_the_repository)
     PythonOperator(task_id="listed", python_callable=lambda run: run([os.sep, "-m", "jobs.util"]))
+    PythonOperator(task_id="as_script", python_callable=lambda run: run(["python", commented.__file__]))
     PythonOperator(task_id="helper", python_callable=commented.folder)
     for task_id, command in COMMANDS.items():
         BashOperator(task_id=task_id, bash_command=command)
@@ -400,7 +401,7 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
     assert found["differences"] == []
     assert ["The checkouts also differ in 9 files" in note for note in found["notes"]] == [True]
     assert {place["task_id"] or place["argument"] for place in found["not_compared"]} == {
-        *("mapped", "script", "opens", "imports", "library", "star"),
+        *("mapped", "script", "opens", "imports", "library", "star", "as_script"),
         *(
             "gone",
             "added",
@@ -427,7 +428,7 @@ def test_a_setting_that_a_helper_gives_to_a_library_is_named(shaper, dag_file):
             f"import socket\nN = {seconds}\ndef apply(): socket.setdefaulttimeout(N)"
         )
     found = shaper("verify", *files, "--format=json").json
-    assert [place["argument"] for place in found["not_compared"]] == ["socket.setdefaulttimeout"]
+    assert [place["argument"] for place in found["not_compared"]] == ["the call of socket.setdefaulttimeout"]
 
 
 def test_a_path_that_follows_a_dag_file_that_has_moved(shaper, dag_file):
