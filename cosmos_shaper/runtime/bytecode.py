@@ -11,6 +11,8 @@ from itertools import takewhile
 from types import CodeType
 from typing import Any, NamedTuple
 
+FORMATS = ("format", "format_map")
+_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 _PADDING = ("NOP", "EXTENDED_ARG")
 _IN_AN_IMPORT = ("IMPORT_FROM", "STORE_", "SWAP", "ROT_TWO", "POP_TOP")
 _KINDS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | inspect.CO_COROUTINE
@@ -109,6 +111,15 @@ def is_indexed(name: str, code: CodeType) -> bool:
     return False
 
 
+def formats_a_result(code: CodeType) -> bool:
+    """Whether it calls `format` on anything but a literal or a variable from outside it."""
+    steps = _steps(code)
+    owners = (
+        steps[index - 1] for index, step in enumerate(steps) if step.opname in _ATTRIBUTE and step.argval in FORMATS
+    )
+    return any(owner.opname not in ("LOAD_CONST", "LOAD_GLOBAL", "LOAD_DEREF") for owner in owners)
+
+
 def _steps(code: CodeType) -> list[dis.Instruction]:
     return [step for step in dis.get_instructions(code) if step.opname not in _PADDING]
 
@@ -121,7 +132,7 @@ def with_nested(code: CodeType) -> list[CodeType]:
 
 
 def _attributes_after(steps: list[dis.Instruction], index: int) -> Iterator[str]:
-    while steps[index + 1].opname in ("LOAD_ATTR", "LOAD_METHOD"):
+    while steps[index + 1].opname in _ATTRIBUTE:
         index += 1
         yield steps[index].argval
 

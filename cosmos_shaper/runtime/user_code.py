@@ -5,8 +5,9 @@ from __future__ import annotations
 import gc
 import re
 import sys
+import weakref
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from operator import attrgetter, methodcaller
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.bytecode import is_indexed, names_in, owners_of, with_nested
 from cosmos_shaper.runtime.compat import DAG, DependencyMixin, TaskGroup
+from cosmos_shaper.runtime.indirect_reads import BY_NAME, IndirectReads
 from cosmos_shaper.runtime.slicing.watched import Watched
 from cosmos_shaper.runtime.templates import is_notifier_class, notifier_files, template_files
 from cosmos_shaper.runtime.user_modules import imported_by, is_installed
@@ -23,15 +25,11 @@ if TYPE_CHECKING:
 
 _UNREADABLE = object()  # it may hold any word
 _PLAIN = frozenset({int, float, bool, bytes, type(None)})
-_BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
-_LISTS = (tuple, list, set, frozenset, dict)
-_RENDERS = frozenset({"render", "render_async", "render_template", "render_template_string"})
-_FINDS_CODE = frozenset({"import_module", "import_string", "__import__", "globals", "__subclasses__"})
+_RENDERS = ("render_template", "render_async", "get_template")  # how those names begin
+_FINDS_CODE = frozenset({"import_module", "import_string", "__import__", "globals", "eval", "__subclasses__"})
 _READS_EVERY_FIELD = frozenset({"vars", "__dict__"})
 _METHODS = ("pre_execute", "execute", "post_execute")
 _TASKS_OF_A_DAG = frozenset({"task_dict", "task_group", "_task_group", "tasks_map", "edge_info"})
-_READS_A_FILE = frozenset({"read", "read_text"})
-_FORMATS = frozenset({"format", "format_map"})
 _ATTRIBUTES = ("task_", "tasks_", "get_", "upstream_", "downstream_", "priority_")  # how those about other tasks begin
 _PLACEHOLDER = r"""\{(?:[^{}'"]|'[^{}']*'|"[^{}"]*")*\}"""  # most workers never compile it
 
@@ -40,16 +38,25 @@ class WordSearch:
     def __init__(self, pattern: str, dag: Dag) -> None:
         self._pattern, self._dag = pattern, dag
         self._has_own_marks = any(name.endswith(("_string", "_prefix")) for name in dag.jinja_environment_kwargs or ())
-        self._without: dict[int, object] = {}  # values that have been searched in vain
+        self._starts: dict[int, object] = {}  # values that have been searched in vain
+        self._without: dict[int, object] = {}  # and those that add nothing to any other
 
     def finds_in(self, value: object) -> bool:
+        if type(value) in _PLAIN or id(value) in self._starts:
+            return False
         seen: dict[int, object] = {}
-        if any(text is None or re.search(self._pattern, text) for text in self._texts(value, seen)):
+        indirect = IndirectReads()
+        if self._is_in(self._texts(value, seen, indirect)) or self._is_in(indirect.texts()):
             return True
-        self._without.update(seen)
+        self._starts[id(value)] = value
+        if len(seen) > 1 and not (indirect.has_a_part or (indirect.words and self._is_in([indirect.words]))):
+            self._without.update(seen)
         return False
 
-    def _texts(self, start: object, seen: dict[int, object]) -> Iterator[str | None]:
+    def _is_in(self, texts: Iterable[str | None]) -> bool:
+        return any(text is None or re.search(self._pattern, text) for text in texts)
+
+    def _texts(self, start: object, seen: dict[int, object], indirect: IndirectReads) -> Iterator[str | None]:
         pending = [start]
         while pending:
             value = pending.pop()
@@ -59,6 +66,7 @@ class WordSearch:
             if value is _UNREADABLE:
                 yield None
             elif isinstance(value, str):
+                indirect.note_string(value)
                 if self._has_own_marks:
                     yield value
                 elif "{" in value:  # a template, of Jinja or for `format`
@@ -66,6 +74,7 @@ class WordSearch:
                 elif value.startswith(_ATTRIBUTES) and value.isidentifier():  # for `getattr`
                     yield value
             elif isinstance(value, CodeType):
+                indirect.note_code(value)
                 yield _words_of(value)
                 pending += value.co_consts
             elif isinstance(value, (attrgetter, methodcaller)):
@@ -73,7 +82,10 @@ class WordSearch:
             elif _holds_tasks(value):
                 yield "task_group"  # a loop over it needs no such word
             else:
-                pending += _members(value)
+                members = _members(value)
+                pending += members
+                if isinstance(value, FunctionType) and "__class__" not in value.__code__.co_freevars:
+                    indirect.fills_in_text |= any(map(_is_a_notifier_s_class, members))
                 if is_notifier_class(type(value)):
                     sources, doubts = notifier_files(value, self._dag)
                     pending += [_UNREADABLE] if doubts else sources.values()
@@ -117,10 +129,12 @@ def _words_of(code: CodeType) -> str | None:
     names = set(code.co_names)
     if "vars" in names and all(use[0] != "vars" for use in names_in(code).global_uses):
         names.remove("vars")  # those of a dbt task
-    if names & (_RENDERS | _FINDS_CODE | _READS_EVERY_FIELD) or (names & _READS_A_FILE and names & _FORMATS):
+    if names & (_FINDS_CODE | _READS_EVERY_FIELD) or any(
+        name == "render" or name.startswith(_RENDERS) for name in names
+    ):
         return None
     constants = [part for given in code.co_consts for part in (given if type(given) is tuple else [given])]
-    is_by_name = any(_BY_NAME.intersection(inner.co_names) for inner in with_nested(code))
+    is_by_name = any(BY_NAME.intersection(inner.co_names) for inner in with_nested(code))
     for_getattr = r"[\w.]+" if is_by_name else r"\w+_\w+"
     words = [*code.co_names, *(text for text in constants if type(text) is str and re.fullmatch(for_getattr, text))]
     if "xcom_pull" in names and "task_ids" in words and not (is_by_name or "task_ids" in names):
@@ -130,6 +144,10 @@ def _words_of(code: CodeType) -> str | None:
     if "dag" in (*code.co_names, *code.co_varnames, *code.co_freevars, *code.co_consts) and is_indexed("dag", code):
         words.append("get_task")
     return " .".join(("", *words))
+
+
+def _is_a_notifier_s_class(value: object) -> bool:
+    return isinstance(value, type) and is_notifier_class(value)
 
 
 def _holds_tasks(value: object) -> bool:
@@ -150,7 +168,10 @@ def _members(value: object) -> list[object]:
     if isinstance(value, MethodType):
         return [attrgetter(getattr(value, "__name__", "call")), value.__func__, value.__self__]
     if isinstance(value, DependencyMixin):  # another task, whose code may be borrowed
-        return [type(value), getattr(value, "python_callable", None)]
+        fields = getattr(value, "__dict__", {}).items()
+        return [type(value), *(field for name, field in fields if name.endswith(("_callable", "_callback")))]
+    if isinstance(value, weakref.ref):
+        return [value()]
     if isinstance(value, DAG) or _is_a_library_s_own(value):
         return []
     return [type(value), *gc.get_referents(value)]  # a container, a `partial`, a notifier, or any object of the user's
@@ -162,7 +183,9 @@ def _is_a_library_s_own(value: object) -> bool:
     package = module.partition(".")[0]
     if package in sys.stdlib_module_names:
         return package == "logging"
-    return is_installed(module) and not (callable(value) or isinstance(value, (dict, list, tuple, set, ChainMap)))
+    is_rendered = hasattr(type(value), "openapi_types") or hasattr(type(value), "template_fields")  # as in a pod
+    is_container = isinstance(value, (dict, list, tuple, set, ChainMap))
+    return is_installed(module) and not (callable(value) or is_container or is_rendered)
 
 
 def _read_by(function: FunctionType) -> list[object]:
@@ -184,9 +207,6 @@ def _read_by(function: FunctionType) -> list[object]:
             modules.add(value)
             read += [vars(value).get(name) for name in (*names, "__getattr__")]
             found += [value] if _is_handed_on(value, function) else []
-    if names & _BY_NAME:
-        listed = (word for value in found for word in (value if isinstance(value, _LISTS) else [value]))
-        found += [attrgetter(word) for word in listed if type(word) is str]
     return found
 
 

@@ -6,7 +6,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
 from cosmos_shaper.runtime.compat import BaseOperator, XComArg
@@ -60,8 +60,9 @@ def _quick_setattr(original: Callable[[object, str, object], None]) -> Callable[
 class _QuickCopy:
     """Stands in for `copy`. Each level of an operator's class deep-copies the DAG's params, which are mostly none."""
 
-    def __init__(self, module: ModuleType) -> None:
-        vars(self).update({name: getattr(module, name) for name in module.__all__ if name != "deepcopy"})
+    def __init__(self, _: object) -> None:
+        """It is given another of its kind where one group is made while another renders."""
+        vars(self).update({name: getattr(copy, name) for name in copy.__all__ if name != "deepcopy"})
 
     @staticmethod
     def deepcopy(value: Any, *memo: Any) -> Any:

@@ -95,7 +95,7 @@ def _asks(task: Task, search: WordSearch) -> bool:
     else:
         parts = [value for name, value in vars(task).items() if not name.startswith(_NOT_ITS_WORK)]
         parts += rendering_parts(task).values()
-    return search.finds_in([*filter(_is_given, parts), *work_of(task)])
+    return any(map(search.finds_in, [*filter(_is_given, parts), *work_of(task)]))
 
 
 def _is_given(part: object) -> bool:

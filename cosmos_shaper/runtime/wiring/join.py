@@ -110,9 +110,11 @@ class Join:
     def is_untouched(self) -> bool:
         """False once the user has wired something of their own to a buffer, or taken something off."""
         buffers = self._buffers.values()
-        if any(len(buffer.upstream_task_ids) != len(self._buffered_leaves) for buffer in buffers):
+        if any(buffer.upstream_task_ids != self._buffered_leaves.keys() for buffer in buffers):
             return False
-        return sum(len(buffer.downstream_task_ids) for buffer in buffers) == len(self._buffered_roots)
+        if sum(len(buffer.downstream_task_ids) for buffer in buffers) != len(self._buffered_roots):
+            return False
+        return all(buffer.downstream_task_ids <= self._buffered_roots.keys() for buffer in buffers)
 
     def recheck_buffers(self) -> None:
         """The file has run. Files do set trigger rules and the like after wiring, which can leave a buffer inexact."""

@@ -282,7 +282,14 @@ def test_what_the_run_did_not_show_is_named(shaper, dag_file):
 
 
 def test_a_call_to_a_library_in_each_round_is_named(shaper, dag_file):
-    run = shaper("rewrite", dag_file("import re\nfor t in 'ab':\n    re.compile(t)\n    globals()[t] = DAG(t)\n"))
+    path = dag_file("""
+    import re
+    for name in "ab":
+        re.compile(name)
+        with DAG(name, start_date=START, schedule=None):
+            PythonOperator(task_id="load", python_callable=print)
+    """)
+    run = shaper("rewrite", path)
     assert ("needed_dags" in run.out, "re.compile is made for fewer rounds" in run.words) == (True, True), run.words
 
 

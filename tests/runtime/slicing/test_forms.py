@@ -29,10 +29,11 @@ from pathlib import Path
 from unittest import mock
 from cosmos import converter
 from cosmos.airflow import graph
+from cosmos.constants import DbtResourceType
 from cosmos.operators.local import DbtRunLocalOperator
 from cosmos_shaper import DbtTaskGroup, connect
 from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, TaskGroup
-from tests.support.dags import EmptyOperator, chained, new_dag, tasks
+from tests.support.dags import EmptyOperator, chained, layer_arguments, new_dag, tasks
 if IS_AIRFLOW_2:
     from airflow.notifications.basenotifier import BaseNotifier
 else:
@@ -169,9 +170,27 @@ WHOLE = [
     "layers(on_failure_callback=functools.partial(lambda c, exists: exists('start'), exists=dag.has_task))",
     "FIELDS = ('dag_id', 'owner')\nlayers(on_failure_callback=lambda c: [getattr(c['dag'], name) for name in FIELDS])",
     "from own_alerts import lazy\nlayers(on_failure_callback=lambda c: lazy.size(c['dag']))",
+    "def pick(owner, *names): return [getattr(owner, name) for name in names]\n"
+    "layers(on_failure_callback=lambda c: pick(c['dag'], 'dag_id', 'owner'))",
+    "def load(name): return Path(name).read_text()\nlayers(on_failure_callback=lambda c: load(c['kind']).format(**c))",
+    "layers(on_failure_callback=lambda c: c['params']['alert'].format(**c))",
+    "class Mail(BaseNotifier):\n def notify(self, context): pass\n"
+    "layers(on_failure_callback=lambda c: Mail('size.j2')(c))",
+    "layers(on_failure_callback=lambda c: start.render_template_fields(c))",
+    "start.on_failure_callback = [lambda c: c['dag'].tasks]\n"
+    "layers(on_failure_callback=lambda c: start.on_failure_callback[0](c))",
+    "layers(vars={'by': \"{{ dag | attr('owner') }}\"})",
+    "Variable = type('V1EnvVar', (), {'openapi_types': {}, '__module__': 'jinja2', 'value': None})\n"
+    "variable = Variable()\nvariable.value = '{{ dag.owner }}'\nlayers(callback_args={'env_vars': [variable]})",
+    "silver = group('silver')\ndef convert(dag, task_group, node, **_):\n"
+    " return EmptyOperator(task_id=node.name, retries=len(silver.tasks_map), dag=dag, task_group=task_group)\n"
+    "given = layer_arguments(Path(__file__).with_name('shop'), 'gold')\n"
+    "given['render_config'].node_converters = {DbtResourceType.MODEL: convert}\nDbtTaskGroup(group_id='gold', **given)",
     *(["layers(inlets=['auto'])", "layers(inlets=[start])"] if IS_AIRFLOW_2 else []),
 ]
 SLICED = [
+    "import os\nlayers(on_failure_callback=lambda c: print(os.getenv('HOOK'), '{} failed'.format(c['ti'])))",
+    "layers(vars={'n': '{{ params.tasks }}'}, on_failure_callback=lambda c: getattr(c['ti'], 'log_url', None))",
     "layers(on_failure_callback=lambda c: print(c['ti'].xcom_pull(task_ids='start'), c['task'].vars))",
     "def alert(context):\n failed = context['task']\n print(failed.owner)\nlayers(on_failure_callback=alert)",
     "layers(vars={'text': '{{ ds }}: one of the tasks read {{ params.upstream_schema }} {{ params.owner }}'})",

@@ -108,6 +108,19 @@ def test_a_join_that_a_cluster_policy_makes(tmp_path, cluster_policy):
     assert dag.get_task("a_b_buffer").trigger_rule == "all_done"
 
 
+def test_a_buffer_behind_which_the_file_has_swapped_a_task_is_not_shared():
+    with new_dag() as dag:
+        first = plain_group("a", 12)
+        connect(first, plain_group("b", 12))
+        gated, buffer = dag.get_task("b.t0"), dag.get_task("a_b_buffer")
+        buffer.downstream_task_ids.remove(gated.task_id)
+        gated.upstream_task_ids.remove(buffer.task_id)
+        buffer >> EmptyOperator(task_id="gate") >> gated
+        connect(first, plain_group("c", 12))
+    dag.validate()
+    assert (parents(dag)["gate"], parents(dag)["b.t0"], parents(dag)["c.t0"]) == (FIRST, {"gate"}, FIRST)
+
+
 def test_a_buffer_keeps_a_parent_that_the_file_gave_it():
     dag = joined()
     EmptyOperator(task_id="own", dag=dag) >> dag.get_task("a_b_buffer")
