@@ -28,6 +28,7 @@ _PLAIN = frozenset({int, float, bool, bytes, type(None)})
 _RENDERS = ("render_template", "render_async", "get_template")  # how those names begin
 _FINDS_CODE = frozenset({"import_module", "import_string", "__import__", "globals", "eval", "__subclasses__"})
 _READS_EVERY_FIELD = frozenset({"vars", "__dict__"})
+_QUICK_TO_SEARCH = 50  # values
 _METHODS = ("pre_execute", "execute", "post_execute")
 _TASKS_OF_A_DAG = frozenset({"task_dict", "task_group", "_task_group", "tasks_map", "edge_info"})
 _ATTRIBUTES = ("task_", "tasks_", "get_", "upstream_", "downstream_", "priority_")  # how those about other tasks begin
@@ -49,7 +50,7 @@ class WordSearch:
         if self._is_in(self._texts(value, seen, indirect)) or self._is_in(indirect.texts()):
             return True
         self._starts[id(value)] = value
-        if len(seen) > 1 and not (indirect.has_a_part or (indirect.words and self._is_in([indirect.words]))):
+        if len(seen) > _QUICK_TO_SEARCH and not (indirect.has_a_part or self._is_in([indirect.words])):
             self._without.update(seen)
         return False
 
