@@ -19,6 +19,7 @@ class Task(Struct):
     arguments: dict[str, str] = {}
     doubts: dict[str, str] = {}  # by argument, why its text does not say everything
     imported_code: list[str] = []  # digests of the top-level code that it runs by importing the user's modules
+    namesakes: dict[str, list[list[str]]] = {}  # by a name that stands for several things, the users of each
     reads_neighbours: bool = False
     reads_owner: bool = False
     reads_tasks: bool = False
@@ -57,6 +58,7 @@ class Dag(Struct):
     arguments: dict[str, str] = {}
     doubts: dict[str, str] = {}
     imported_code: list[str] = []
+    namesakes: dict[str, list[list[str]]] = {}
     reads_neighbours: bool = False
     reads_owner: bool = False
     reads_tasks: bool = False

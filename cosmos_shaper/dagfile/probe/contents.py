@@ -200,7 +200,7 @@ def _class(value: Any, kind: type) -> Contents:
         fields["its descriptions"] = _descriptions_in(value)
         methods = filter(is_user_function, vars(value).values())  # a serializer's says how its result is written
         fields["its hints of results"] = [method.__annotations__.get("return") for method in methods]
-    return _record(f"class {value.__name__}", fields, [*doubts, identity_of("".join(value.__name__.split()), value)])
+    return _record(f"class {value.__name__}", fields, [*doubts, identity_of(value.__name__, value)])
 
 
 def _descriptions_in(model: Any) -> list[str | None]:

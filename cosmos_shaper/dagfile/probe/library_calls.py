@@ -8,6 +8,7 @@ import gc
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib.machinery import SourceFileLoader
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
@@ -20,10 +21,12 @@ from cosmos_shaper.runtime.compat import DAG, DependencyMixin
 
 # What these do is compared in another way, or is only shown.
 _ACCOUNTED_FOR = re.compile(
-    r"(cosmos_shaper|functools|itertools|operator|pprint|traceback|site|warnings\.warn|time\.sleep|os\.(environ|chdir)"
-    r"|sys\.(path|std\w+\.\w+)|(json|yaml)\.(safe_)?dump|\w*log\w*\.(\w+\.)*(debug|info|warning|error|exception|log)"
+    r"(cosmos_shaper|builtins|gc|functools|itertools|operator|pprint|traceback|site|warnings\.warn|time\.sleep|os\.(environ|chdir)"
+    r"|sys\.(path|std\w+\.(write|flush))|(json|yaml)\.(safe_)?dump|\w*log\w*\.(\w+\.)*"
+    r"(debug|info|warn(ing)?|error|critical|exception|log)"
     r"|airflow\.(\w+\.)*(task|task_group|dag|setup|teardown|chain\w*|cross_downstream|Variable))\b"
 )
+_MOST_COPIED = 100  # members
 
 
 class LibraryCalls:
@@ -63,21 +66,30 @@ class LibraryCalls:
     # The changed source calls these, with the path and the value of the variable with which a statement begins.
 
     def call(self, path: tuple[str, ...], first: Any, function: Any, /, *given: Any, **named: Any) -> Any:
-        if not (_makes_tasks(path, first) or "task_id" in named or any(map(_is_part_of_a_dag, given))):
-            self._note("the call of", path, first, [*given, dict(sorted(named.items()))])
+        is_for_a_dag = "task_id" in named or any(map(_is_part_of_a_dag, (*given, *named.values())))
+        if not (is_for_a_dag or _makes_tasks(path, first)):
+            self._note("the call of", path, first, [*map(_as_it_is_now, given), dict(sorted(named.items()))])
         return partial(function, *given, **named)
 
-    def setting(self, path: tuple[str, ...], first: Any, key: str | None, value: Any) -> Any:
-        self._note("the setting", path, first, [key, value])
+    def setting(self, path: tuple[str, ...], first: Any, how: str, value: Any) -> Any:
+        self._note("the setting", path, first, [how, value])
         return value
+
+    def deleting(self, path: tuple[str, ...], first: Any, owner: Any) -> Any:
+        self._note("the setting", path, first, ["del"])
+        return owner
 
     def decorator(self, path: tuple[str, ...], first: Any, register: Any) -> Callable[[Any], Any]:
         return lambda function: self.call(path, first, register, function)()
 
     def _note(self, kind: str, path: tuple[str, ...], first: Any, given: list[Any]) -> None:
         if (name := _library_name(path, first)) and not _ACCOUNTED_FOR.match(name):
-            as_now = [part.copy() if type(part) in (list, dict, set) else part for part in given]
-            self.told.append((f"{kind} {name}", as_now))
+            self.told.append((f"{kind} {name}", given))
+
+
+def _as_it_is_now(value: Any) -> Any:
+    """The file may fill a list anew for each call. One that only grows would cost too much to copy each time."""
+    return value.copy() if type(value) in (list, dict, set) and len(value) <= _MOST_COPIED else value
 
 
 def _makes_tasks(path: tuple[str, ...], value: Any) -> bool:
@@ -90,15 +102,20 @@ def _makes_tasks(path: tuple[str, ...], value: Any) -> bool:
 
 
 def _is_part_of_a_dag(value: Any) -> bool:
-    members = value if type(value) in (list, tuple) else [value]
+    """Or the file's `globals()`, into which a factory puts its DAGs."""
+    if type(value) is dict:
+        return "__builtins__" in value
+    members = value[:1] if type(value) in (list, tuple) else [value]
     return any(issubclass(type(member), (DAG, DependencyMixin)) for member in members)
 
 
 def _library_name(path: tuple[str, ...], value: Any) -> str | None:
-    """Also where one of the user's modules hands a library's module, class or function on."""
-    package = sys.modules.get(path[0].partition(".")[0])
-    if package is not None and not is_user_module(package):
-        return ".".join(path)
+    """Also where one of the user's modules hands something of a library's on."""
+    source, _, name = path[0].rpartition(".")
+    home = sys.modules.get(source)
+    with suppress(ImportError):  # a library may import the name only now, if the file never did
+        if home is not None and not is_user_module(home) and getattr(home, name, None) is value:
+            return ".".join(path)  # no variable hides it
     attributes = list(path[1:])
     while type(value) is ModuleType and is_user_module(value) and attributes:
         value = vars(value).get(attributes.pop(0))
@@ -106,7 +123,11 @@ def _library_name(path: tuple[str, ...], value: Any) -> str | None:
         return ".".join([value.__name__, *attributes])
     if issubclass(type(value), (type, FunctionType, BuiltinFunctionType)) and is_from_library(value):
         return ".".join([value.__module__, value.__qualname__, *attributes])
-    return None
+    home = sys.modules.get(type(value).__module__)
+    if home is None or home is builtins or is_user_module(home):
+        return None
+    names = (name for name, held in vars(home).items() if held is value)  # as Airflow's `conf` is
+    return next((".".join([home.__name__, name, *attributes]) for name in names), None)
 
 
 LIBRARY_CALLS = LibraryCalls()

@@ -2,34 +2,44 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from cosmos_shaper.runtime.bytecode import Names
 
-# Not a doubt in itself: it is followed by a kind of use, a name, and what tells one of that name from another.
+# Not a doubt in itself. After it stand a kind of use, a name, what tells one of that name from another, and the user.
 IDENTITY = "identity"
 
 
-def identity_of(name: str, value: Any) -> str:
-    return f"{IDENTITY} holds {name} {id(value)}"
+def identity_of(name: str, value: Any, user: str = "-") -> str:
+    return _mark("holds", name, id(value), user)
+
+
+def _mark(*parts: object) -> str:
+    return " ".join([IDENTITY, *("".join(str(part).split()) or "-" for part in parts)])
 
 
 def identities_in(function: FunctionType, names: Names, values: Mapping[str, Any]) -> Iterator[str]:
-    """A container is shared by all who import it. Any other global is shared only within its module."""
+    """An object is shared by all who import it. A plain value is shared only within its module."""
+    module = id(function.__globals__)
     for name, value in values.items():
-        if type(value) in (list, dict, set) and " " not in (own_name := name.rpartition(".")[2]):
-            yield identity_of(own_name, value)
-        elif name in function.__globals__ and not callable(value):
-            yield f"{IDENTITY} reads {name} {id(function.__globals__)}"
-    yield from (f"{IDENTITY} sets {name} {id(function.__globals__)}" for name in names.set_globals)
+        kind: Any = type(value)
+        if kind in (FunctionType, ModuleType):
+            continue
+        if kind.__hash__ in (None, object.__hash__) and " " not in (own_name := name.rpartition(".")[2]):
+            yield identity_of(own_name, value, function.__name__)
+        if name in function.__globals__:
+            yield _mark("reads", name, module, function.__name__)
+    yield from (_mark("sets", name, module, function.__name__) for name in names.set_globals)
 
 
-def namesakes_among(marks: Iterable[str]) -> list[tuple[str, int]]:
-    """Each name that stands for several, and for how many."""
+def namesakes_among(marks: Iterable[str]) -> dict[str, list[list[str]]]:
+    """For each name that stands for several, the functions that use each of them."""
     uses = [mark.split()[1:] for mark in marks]
-    are_set = {name for use, name, _ in uses if use == "sets"}
-    distinct = {(name, identity) for use, name, identity in uses if use != "reads" or name in are_set}
-    return sorted(pair for pair in Counter(name for name, _ in distinct).items() if pair[1] > 1)
+    are_set = {name for use, name, *_ in uses if use == "sets"}
+    users: dict[str, dict[str, set[str]]] = {}
+    for use, name, identity, user in uses:
+        if (use == "holds") != (name in are_set):
+            users.setdefault(name, {}).setdefault(identity, set()).add(user)
+    return {name: sorted(map(sorted, found.values())) for name, found in users.items() if len(found) > 1}

@@ -193,8 +193,6 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
         identities |= {mark for mark in found if mark.startswith(IDENTITY)}
         if reasons := sorted(found - _NO_DOUBTS - imported_code - identities):
             doubts[name] = "; ".join(reasons)
-    if identities and (namesakes := namesakes_among(identities)):
-        texts["the number of its variables or classes of one name"] = repr(namesakes)
     if READS_TAGS in reads:
         texts["the order of its DAG's tags"] = walk.describe(dag.tags).text
     return {
@@ -202,6 +200,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
         "doubts": doubts,
         "imported_code": sorted(imported_code),
         "reads_neighbours": READS_NEIGHBOURS in reads,
+        "namesakes": namesakes_among(identities) if identities else {},
         "reads_owner": READS_OWNER in reads,
         "reads_tasks": READS_TASKS in reads or {READS_NEIGHBOURS, HOLDS_A_TASK} <= reads,
     }

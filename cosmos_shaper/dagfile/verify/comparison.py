@@ -149,6 +149,10 @@ class Comparison:
             reason = "imports a module as it runs, whose top-level code has changed"
             self._not_compared[NotCompared(dag_id, task_id, "its code", reason)] = None
         if old.arguments == new.arguments:
+            for name in sorted(old.namesakes.keys() | new.namesakes.keys()):
+                if old.namesakes.get(name) != new.namesakes.get(name):
+                    reason = f"shares what is called {name} among its functions in another way"
+                    self._not_compared[NotCompared(dag_id, task_id, "its code", reason)] = None
             return
         first, second = (_arguments_in(dags.get(dag_id), task_id) for dags in (self._olds, self._agains))
         for name in sorted(old.arguments.keys() | new.arguments.keys()):

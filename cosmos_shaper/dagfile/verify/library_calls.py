@@ -12,7 +12,7 @@ FOR_FEWER_ROUNDS = "is made for fewer rounds on its worker"
 def changed_library_calls(before: Loaded, after: Loaded) -> Iterator[NotCompared]:
     changed = _changed_names(before.full, after.full)
     for dag in after.full.dags:
-        yield from (NotCompared(dag.dag_id, None, name, "differs as the files load") for name in changed)
+        yield from (NotCompared(dag.dag_id, None, name, "differs between the loads") for name in changed)
     old_views = {worker.dag_id: worker.parse for worker in before.workers}
     places: set[NotCompared] = set()
     for worker in (worker for worker in after.workers if not worker.parse.error):

@@ -33,6 +33,9 @@ def changed_named_files(
     for dag in parse.dags:
         if any(twins.differ() for twins in search.by_name.get(".airflowignore", ())):
             yield NotCompared(dag.dag_id, None, ".airflowignore", f"{_DIFFERS}, and may hide the file")
+        for call, given in dict.fromkeys(parse.library_calls):
+            if reason := search.doubt_about(given):
+                yield NotCompared(dag.dag_id, None, call, reason)
         owners: list[tuple[str | None, Dag | Task]] = [(None, dag), *dag.tasks.items()]
         for task_id, owner in owners:
             for argument, text in owner.arguments.items():

@@ -17,6 +17,7 @@ from textwrap import dedent as tell
 from tests.support.dags import EmptyOperator
 """
 TELL = "the call of textwrap.dedent"
+SETTING = "the setting textwrap.in_a_test"
 NAMED = {
     "tell('WORD')": TELL,
     "TEXT = 'WORD'.upper()\ntell(text=TEXT)\nTEXT = None": TELL,
@@ -27,14 +28,26 @@ NAMED = {
     "own_compat.wrapping.dedent('WORD')": TELL,
     "from own_compat import dedent\ndedent('WORD')": TELL,
     "textwrap.TextWrapper(initial_indent='WORD').fill('')": "the call of textwrap.TextWrapper.fill",
-    "textwrap.in_a_test = 'WORD'": "the setting textwrap.in_a_test",
-    "textwrap.in_a_test = {}\ntextwrap.in_a_test['WORD'] = 1": "the setting textwrap.in_a_test",
+    "textwrap.in_a_test = 'WORD'": SETTING,
+    "textwrap.in_a_test = {}\ntextwrap.in_a_test['WORD'] = 1": SETTING,
     "setattr(textwrap, 'in_a_test', 'WORD')": "the call of textwrap.setattr",
     "class A(csv.excel): delimiter = 'WORD'[0]\ncsv.register_dialect('own', A)": "the call of csv.register_dialect",
     "@atexit.unregister\ndef _(): return 'WORD'": "the call of atexit.unregister",
     "def set_up():\n import string\n string.capwords('WORD')\nset_up()": "the call of string.capwords",
+    "KEY = 'WORD'\ntextwrap.in_a_test = {}\ntextwrap.in_a_test[KEY] = 1": SETTING,
+    "textwrap.in_a_test: str = 'WORD'": SETTING,
+    "textwrap.in_a_test, other = 'WORD', 1": SETTING,
+    "textwrap.in_a_test = {'old': 1, 'new': 1}\ndel textwrap.in_a_test['WORD']": SETTING,
+    "textwrap.in_a_test = 1\nif 'WORD' == 'new': textwrap.in_a_test += 1\nelse: textwrap.in_a_test -= 1": SETTING,
+    "textwrap.in_a_test = table = {}\ntable['a'] = 'WORD'": SETTING,
+    "'WORD' == 'new' and tell('')": TELL,
+    "from own_compat import *\nwrapping.dedent('WORD')\nprint('WORD')\nNAMES.append('WORD')": TELL,
+    "from own_compat import conf\nconf.has_option('core', 'WORD')": "the call of airflow.configuration.conf.has_option",
 }
 PASSED = [
+    "for tell in [{}]: tell['a'] = 'WORD'",
+    "import copy\nWORD = 1\ncopy.copy(globals())",
+    "textwrap.in_a_test = []\ntextwrap.in_a_test[:] = []",
     "print('WORD')\nlogging.getLogger('a').debug('WORD')",
     "text = tell('WORD')",
     "own_compat.NAMES.append('WORD')",
@@ -57,7 +70,9 @@ def imported(tmp_path, monkeypatch):
     monkeypatch.setattr("textwrap.in_a_test", None, raising=False)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "own_compat.py").write_text("import textwrap as wrapping\nfrom textwrap import dedent\nNAMES = []")
+    (tmp_path / "own_compat.py").write_text(
+        "import textwrap as wrapping\nfrom textwrap import dedent\nfrom airflow.configuration import conf\nNAMES = []"
+    )
     calls.install()
 
     def load(source):

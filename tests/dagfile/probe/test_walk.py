@@ -177,6 +177,10 @@ CHANGED = [
     "PythonOperator(task_id='t', python_callable=lambda **k: k, op_kwargs=dict.fromkeys(sorted('ab', reverse=NEW)))",
     "sys.modules['setting'] = types.ModuleType('setting')\nsys.modules['setting'].A = 'WORD'\n"
     "def run():\n import setting\n return setting.A",
+    "write('setting.py', 'import collections\\nN = collections.Counter()\\ndef add(): N.update([1])')\n"
+    "from setting import N, add\nif NEW: N = collections.Counter()\ndef run(): return add(), N",
+    "write('setting.py', 'def make():\\n class E(Exception): pass\\n return E\\nE = make()\\ndef fail(): raise E')\n"
+    "import setting\nother = setting.make()\nE = other if NEW else setting.E\ndef run(): return setting.fail, other, E",
     "class X:\n __module__ = 'WORD'\n def serialize(self): pass",
     "import msgspec\nclass X(msgspec.Struct, omit_defaults=NEW): a: int",
     "import msgspec\nclass X(msgspec.Struct): a: int = msgspec.field(name='WORD')",

@@ -375,6 +375,12 @@ def test_the_order_of_calls_counts_within_one_library():
     assert [len(proof(before, after).not_compared) for after in others] == [0, 2]
 
 
+def test_a_name_that_now_stands_for_two_things_is_named():
+    before, after = dag("a"), dag("a")
+    after.tasks["a"].namesakes = {"ROWS": [["add"], ["count"]]}
+    assert ["ROWS" in place.reason for place in proof(before, after).not_compared] == [True]
+
+
 def test_missing_and_new_dags():
     result = proof(loaded(dag("a", "kept"), dag("a", "old")), loaded(dag("a", "kept"), dag("a>buffer>b", "new")))
     assert [found.message for found in result.differences] == ["The DAG old is missing.", "The DAG new is new."]

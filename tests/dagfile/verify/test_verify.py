@@ -350,7 +350,8 @@ from airflow.operators.bash import BashOperator
 class Load(BashOperator):
     def __init__(self, table, **more): super().__init__(bash_command=f"load/{table}.bash", **more)
 
-import commented
+import commented, mimetypes
+mimetypes.guess_type("rules.yml")
 
 COMMANDS = dict(
     gone="perl gone.pl", added="cat *.csv", percent="cat %s.awk", bare="bin/load", spaced="cat 'all orders.tsv'",
@@ -401,7 +402,7 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
     assert found["differences"] == []
     assert ["The checkouts also differ in 9 files" in note for note in found["notes"]] == [True]
     assert {place["task_id"] or place["argument"] for place in found["not_compared"]} == {
-        *("mapped", "script", "opens", "imports", "library", "star", "as_script"),
+        *("mapped", "script", "opens", "imports", "library", "star", "as_script", "the call of mimetypes.guess_type"),
         *(
             "gone",
             "added",
