@@ -11,7 +11,8 @@ from itertools import takewhile
 from types import CodeType
 from typing import Any, NamedTuple
 
-FORMATS = ("format", "format_map")
+BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
+FORMATS = ("format", "format_map", "vformat")
 _ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 _PADDING = ("NOP", "EXTENDED_ARG")
 _IN_AN_IMPORT = ("IMPORT_FROM", "STORE_", "SWAP", "ROT_TWO", "POP_TOP")
@@ -112,12 +113,43 @@ def is_indexed(name: str, code: CodeType) -> bool:
 
 
 def formats_a_result(code: CodeType) -> bool:
-    """Whether it calls `format` on anything but a literal or a variable from outside it."""
+    """Whether it calls `format` on anything but a literal, a variable that only holds those, or a global."""
     steps = _steps(code)
-    owners = (
-        steps[index - 1] for index, step in enumerate(steps) if step.opname in _ATTRIBUTE and step.argval in FORMATS
+    pairs = [(steps[index - 1], step) for index, step in enumerate(steps)]
+    variables = {*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], "str"}
+    variables |= {step.argval for given, step in pairs if step.opname == "STORE_FAST" and not _is_literal(given, step)}
+    return any(
+        owner.opname not in ("LOAD_CONST", "LOAD_GLOBAL", "LOAD_FAST") or owner.argval in variables
+        for owner, step in pairs
+        if step.opname in _ATTRIBUTE and step.argval in FORMATS
     )
-    return any(owner.opname not in ("LOAD_CONST", "LOAD_GLOBAL", "LOAD_DEREF") for owner in owners)
+
+
+def _is_literal(given: dis.Instruction, store: dis.Instruction) -> bool:
+    return given.opname == "LOAD_CONST" and not store.is_jump_target
+
+
+def attributes_by_name(code: CodeType) -> set[str | None]:
+    """The literal names that it gives to `getattr` and its like. None stands for any other."""
+    if BY_NAME.isdisjoint(code.co_names):
+        return set()
+    steps = _steps(code)
+    uses = (index for index, step in enumerate(steps) if step.opcode in dis.hasname and step.argval in BY_NAME)
+    return {_second_argument(steps[index + 1 :]) if steps[index].argval.endswith("attr") else None for index in uses}
+
+
+def _second_argument(steps: list[dis.Instruction]) -> str | None:
+    """Of the function that was just loaded, if that is a literal."""
+    depth, found = 0, None
+    for step in steps:
+        depth += dis.stack_effect(step.opcode, step.arg)
+        if step.opcode in dis.hasjrel or step.opcode in dis.hasjabs:
+            return None
+        if depth <= 0:
+            return found if "CALL" in step.opname else None
+        if depth == 2:
+            found = step.argval if step.opname == "LOAD_CONST" and type(step.argval) is str else None
+    return None
 
 
 def _steps(code: CodeType) -> list[dis.Instruction]:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from types import CodeType
 
-from cosmos_shaper.runtime.bytecode import FORMATS, formats_a_result
+from cosmos_shaper.runtime.bytecode import FORMATS, attributes_by_name, formats_a_result
 
-BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
-_GETS_TEXT = frozenset({"open", "read", "read_text", "environ", "getenv", "Variable", "params"})
-_TEXT_FILES = (".html", ".j2", ".jinja", ".jinja2", ".txt", ".md", ".json", ".tpl")
+_GETS_TEXT = frozenset({"open", "read", "read_text", "read_bytes", "conf", "environ", "getenv", "Variable", "params"})
+_TEXT_FILES = (".html", ".j2", ".jinja", ".jinja2", ".txt", ".md", ".json", ".tpl", ".tmpl")
 
 
 class IndirectReads:
@@ -21,15 +20,15 @@ class IndirectReads:
 
     def note_code(self, code: CodeType) -> None:
         names = set(code.co_names)
-        self._reads_by_name |= bool(names & BY_NAME)
+        self._reads_by_name |= None in attributes_by_name(code)
         self._gets_text |= bool(names & _GETS_TEXT) or "params" in code.co_consts
         self.fills_in_text |= any(name.endswith("Notifier") for name in names) and "BaseNotifier" not in names
         self.fills_in_text |= not names.isdisjoint(FORMATS) and formats_a_result(code)
 
     def note_string(self, text: str) -> None:
         self._gets_text |= text.endswith(_TEXT_FILES)
-        if text.isidentifier():
-            self._words.append(text)
+        if text.replace(".", "").replace(",", "").isidentifier():  # also a path of attributes, or a list of them
+            self._words.append(text.replace(",", " ."))
 
     def texts(self) -> list[str | None]:
         """None for one that may hold any word."""

@@ -53,6 +53,7 @@ class Task(_Node, Protocol):
     trigger_rule: str
     wait_for_downstream: bool
     depends_on_past: bool
+    sla: object  # only on Airflow 2
     priority_weight: int
     template_fields: Sequence[str]
 

@@ -13,9 +13,9 @@ from operator import attrgetter, methodcaller
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING
 
-from cosmos_shaper.runtime.bytecode import is_indexed, names_in, owners_of, with_nested
+from cosmos_shaper.runtime.bytecode import attributes_by_name, is_indexed, names_in, owners_of, with_nested
 from cosmos_shaper.runtime.compat import DAG, DependencyMixin, TaskGroup
-from cosmos_shaper.runtime.indirect_reads import BY_NAME, IndirectReads
+from cosmos_shaper.runtime.indirect_reads import IndirectReads
 from cosmos_shaper.runtime.slicing.watched import Watched
 from cosmos_shaper.runtime.templates import is_notifier_class, notifier_files, template_files
 from cosmos_shaper.runtime.user_modules import imported_by, is_installed
@@ -23,6 +23,7 @@ from cosmos_shaper.runtime.user_modules import imported_by, is_installed
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Task
 
+GIVEN_TO_A_PLUGIN = r"macros\.\w+\.\w+\([^}]*\b(dag|dag_run|task|ti|task_instance)\b(?!\.)"  # to one of its macros
 _UNREADABLE = object()  # it may hold any word
 _PLAIN = frozenset({int, float, bool, bytes, type(None)})
 _RENDERS = ("render_template", "render_async", "get_template")  # how those names begin
@@ -83,6 +84,8 @@ class WordSearch:
             elif _holds_tasks(value):
                 yield "task_group"  # a loop over it needs no such word
             else:
+                for key in value if type(value) is dict else ():
+                    indirect.note_string(key if type(key) is str else "")
                 members = _members(value)
                 pending += members
                 if isinstance(value, FunctionType) and "__class__" not in value.__code__.co_freevars:
@@ -130,12 +133,11 @@ def _words_of(code: CodeType) -> str | None:
     names = set(code.co_names)
     if "vars" in names and all(use[0] != "vars" for use in names_in(code).global_uses):
         names.remove("vars")  # those of a dbt task
-    if names & (_FINDS_CODE | _READS_EVERY_FIELD) or any(
-        name == "render" or name.startswith(_RENDERS) for name in names
-    ):
+    if names & (_FINDS_CODE | _READS_EVERY_FIELD) or any(map(_renders, names)):
         return None
     constants = [part for given in code.co_consts for part in (given if type(given) is tuple else [given])]
-    is_by_name = any(BY_NAME.intersection(inner.co_names) for inner in with_nested(code))
+    by_name = {name for inner in with_nested(code) for name in attributes_by_name(inner)}
+    is_by_name = None in by_name
     for_getattr = r"[\w.]+" if is_by_name else r"\w+_\w+"
     words = [*code.co_names, *(text for text in constants if type(text) is str and re.fullmatch(for_getattr, text))]
     if "xcom_pull" in names and "task_ids" in words and not (is_by_name or "task_ids" in names):
@@ -144,7 +146,11 @@ def _words_of(code: CodeType) -> str | None:
         words.remove("owner")
     if "dag" in (*code.co_names, *code.co_varnames, *code.co_freevars, *code.co_consts) and is_indexed("dag", code):
         words.append("get_task")
-    return " .".join(("", *words))
+    return " .".join(("", *words, *filter(None, by_name)))
+
+
+def _renders(name: str) -> bool:
+    return name == "render" or name.startswith(_RENDERS)
 
 
 def _is_a_notifier_s_class(value: object) -> bool:
@@ -167,7 +173,8 @@ def _members(value: object) -> list[object]:
     if isinstance(value, type):
         return [] if is_installed(value.__module__) else [*vars(value).values(), *value.__bases__]
     if isinstance(value, MethodType):
-        return [attrgetter(getattr(value, "__name__", "call")), value.__func__, value.__self__]
+        name = getattr(value, "__name__", "call")
+        return [_UNREADABLE] if _renders(name) else [attrgetter(name), value.__func__, value.__self__]
     if isinstance(value, DependencyMixin):  # another task, whose code may be borrowed
         fields = getattr(value, "__dict__", {}).items()
         return [type(value), *(field for name, field in fields if name.endswith(("_callable", "_callback")))]

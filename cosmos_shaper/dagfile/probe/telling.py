@@ -97,7 +97,7 @@ class _Telling:
                     statement.decorator_list[index] = self._hook("decorator", path, decorator, [decorator])
 
     def _report_steps(self, node: ast.expr, path: list[str]) -> None:
-        """Each call and key on the way. `f(x)` becomes `hook(f, x)()`, so that `f` is still called from the user's frame."""
+        """Each call and key on the way. `f(x)` becomes `hook(f, x)()`, so that the user's frame still calls `f`."""
         while self._is_imported(path) and isinstance(node, (ast.Call, ast.Attribute, ast.Subscript)):
             inner = node.func if isinstance(node, ast.Call) else node.value
             if isinstance(node, ast.Call):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from cosmos_shaper.runtime.user_code import rendering_parts, search_in_dag, work_of
+from cosmos_shaper.runtime.user_code import GIVEN_TO_A_PLUGIN, rendering_parts, search_in_dag, work_of
 from cosmos_shaper.runtime.user_modules import named_by
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _ABOUT_OTHER_TASKS = (
     r"|set_dag_run_state\w*|mark_tasks|clear_task_instances)\b"
     r"|(\.|\[.)(task_ids|clear)\b|\bdag(\[| *\| *attr\b)"
     r"|(?<!task)(?<!params)(?<!var\.value)\.owner\b"  # a DAG's owner lists those of all its tasks
-    r"|macros\.\w+\.\w+\([^}]*\b(dag|dag_run|task|ti|task_instance)\b(?!\.)"  # a plugin's macro is given one
+    rf"|{GIVEN_TO_A_PLUGIN}"
 )
 
 

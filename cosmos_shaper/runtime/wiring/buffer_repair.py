@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.predict.buffers import RULES_ACROSS_SCOPES
-from cosmos_shaper.runtime.user_code import WordSearch, rendering_parts, search_in_dag, work_of
+from cosmos_shaper.runtime.user_code import GIVEN_TO_A_PLUGIN, WordSearch, rendering_parts, search_in_dag, work_of
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
 from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges, keep_neutral
 from cosmos_shaper.runtime.wiring.groups import is_teardown
@@ -15,8 +15,8 @@ from cosmos_shaper.runtime.wiring.groups import is_teardown
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import BufferSides, Dag, Task
 
-_PARENTS = r"\b(upstream_(task_ids|list)|get_(direct|flat)_relative\w+)\b"
-_CHILDREN = r"\b(downstream_(task_ids|list)|get_(direct|flat)_relative\w+|skip_all_except)\b"
+_PARENTS = rf"\b(upstream_(task_ids|list)|get_(direct|flat)_relative\w+)\b|{GIVEN_TO_A_PLUGIN}"
+_CHILDREN = rf"\b(downstream_(task_ids|list)|get_(direct|flat)_relative\w+|skip_all_except)\b|{GIVEN_TO_A_PLUGIN}"
 _NOT_ITS_WORK = ("on_", "_BaseOperator__")  # a callback in `default_args` would leave no buffer at all
 _HOOKS = ("_pre_execute_hook", "_post_execute_hook")  # `skip_if` and `run_if` are among these
 
@@ -92,6 +92,8 @@ def _asks(task: Task, search: WordSearch) -> bool:
     """Whether the task's work names its neighbours, as to pull each parent's XCom."""
     if task.__class__.__module__.partition(".")[0] in ("cosmos", "cosmos_shaper"):  # there are thousands
         parts = [getattr(task, name, None) for name in (*_HOOKS, "interceptors", *task.template_fields)]
+        if any("{%" in str(part) for part in parts if type(part) in (str, dict, list)):  # it may include a file
+            parts += rendering_parts(task).values()
     else:
         parts = [value for name, value in vars(task).items() if not name.startswith(_NOT_ITS_WORK)]
         parts += rendering_parts(task).values()

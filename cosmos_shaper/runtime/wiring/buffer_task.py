@@ -80,6 +80,8 @@ def keep_neutral(buffer: Task, parents: Sequence[Task], children: Sequence[Task]
     """A loop over the DAG's tasks, or a policy, may have set on the buffer what would hold back or reorder others."""
     buffer.depends_on_past = buffer.wait_for_downstream = False
     buffer.priority_weight = 0
+    if getattr(buffer, "sla", None):
+        buffer.sla = None
     for name in _NEED_A_WORKER:
         if getattr(buffer, name) and not _is_meant_for(buffer, name, [*parents, *children]):
             setattr(buffer, name, [])

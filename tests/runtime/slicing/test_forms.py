@@ -186,9 +186,19 @@ WHOLE = [
     " return EmptyOperator(task_id=node.name, retries=len(silver.tasks_map), dag=dag, task_group=task_group)\n"
     "given = layer_arguments(Path(__file__).with_name('shop'), 'gold')\n"
     "given['render_config'].node_converters = {DbtResourceType.MODEL: convert}\nDbtTaskGroup(group_id='gold', **given)",
+    "def dig(c, path): return functools.reduce(getattr, path.split('.')[1:], c['dag'])\n"
+    "layers(on_failure_callback=lambda c: dig(c, 'dag.owner'))",
+    "LABELS = {'owner': 'Owned by'}\nlayers(on_failure_callback=lambda c: [getattr(c['dag'], key) for key in LABELS])",
+    "layers(on_failure_callback=lambda c: getattr(c.get('dag'), 'owner', str(c)))",
+    "def alert(c):\n text = Path('a').read_text()\n return [text.format(**c) for _ in 'a']\n"
+    "layers(on_failure_callback=alert)",
+    "import jinja2\nfill = jinja2.Template('{{ dag.owner }}').render\nlayers(on_failure_callback=lambda c: fill(c))",
     *(["layers(inlets=['auto'])", "layers(inlets=[start])"] if IS_AIRFLOW_2 else []),
 ]
 SLICED = [
+    "import os\ndef alert(c):\n text = '{} in {}'\n print(text.format(c['ti'], os.getenv('STAGE')))\n"
+    "layers(on_failure_callback=alert)",
+    "layers(on_failure_callback=lambda c: {'owner': c['task'].owner, 'try': getattr(c.get('ti'), 'try_number', 0)})",
     "import os\nlayers(on_failure_callback=lambda c: print(os.getenv('HOOK'), '{} failed'.format(c['ti'])))",
     "layers(vars={'n': '{{ params.tasks }}'}, on_failure_callback=lambda c: getattr(c['ti'], 'log_url', None))",
     "layers(on_failure_callback=lambda c: print(c['ti'].xcom_pull(task_ids='start'), c['task'].vars))",

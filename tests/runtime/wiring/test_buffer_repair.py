@@ -2,7 +2,7 @@
 
 import copy
 import operator
-from datetime import datetime
+from datetime import datetime, timedelta
 from random import Random
 
 import pytest
@@ -150,11 +150,12 @@ def test_a_loop_over_the_dag_s_tasks_leaves_a_buffer_neutral():
     with new_dag() as dag:
         connect(tasks("a", 10), tasks("b", 10, start_date=datetime(2026, 1, 1)))
         for task in dag.tasks:
-            task.depends_on_past, task.priority_weight = True, 5
+            task.depends_on_past, task.priority_weight, task.sla = True, 5, timedelta(hours=1)
         dag.get_task("b3").start_date = dag.start_date
     dag.validate()
     (buffer,) = map(dag.get_task, buffers(dag))
     assert (buffer.depends_on_past, buffer.priority_weight, buffer.start_date) == (False, 0, dag.start_date)
+    assert buffer.sla is None
 
 
 @pytest.mark.parametrize("in_a_loop", [True, False])
@@ -293,6 +294,8 @@ def test_a_setup_s_scope_may_end_behind_only_some_of_the_roots(rule):
     "arguments",
     [
         {"vars": {"after": "{{ task.upstream_task_ids }}"}},
+        {"vars": {"after": "{{ macros.team.parents(task) }}"}},
+        {"vars": {"after": "{% include params.file %}"}},
         {"vars": {"after": "{{ parents(task) }}"}},
         {"pre_execute": lambda c: importing(c["task"])},
         *(
