@@ -293,7 +293,12 @@ def test_a_call_to_a_library_in_each_round_is_named(shaper, dag_file):
     assert ("needed_dags" in run.out, "re.compile is made for fewer rounds" in run.words) == (True, True), run.words
 
 
-def test_a_dag_file_that_imports_a_wrapped_loop_gets_every_round(shaper, dag_file, monkeypatch, tmp_path):
+def tables_in_a_macro(path):
+    context = {"tables": lambda: "".join(runpy.run_path(path, run_name="unusual_prefix_1_ingest")["TABLES"])}
+    return EmptyOperator(task_id="load").render_template("{{ tables() }}", context)
+
+
+def test_a_dag_file_or_macro_that_loads_a_wrapped_loop_gets_every_round(shaper, dag_file, monkeypatch, tmp_path):
     path = dag_file("TABLES = []\nfor t in 'ab':\n    TABLES.append(t)\n    globals()[t] = DAG(t)\n", "own_ingest.py")
     assert "needed_dags" in shaper("rewrite", path, "--write").out
     (tmp_path / "report.py").write_text("import sys\nfrom own_ingest import TABLES\ndel sys.modules['own_ingest']")
@@ -302,9 +307,10 @@ def test_a_dag_file_that_imports_a_wrapped_loop_gets_every_round(shaper, dag_fil
     monkeypatch.setenv("_AIRFLOW_PARSING_CONTEXT_TASK_ID", "load")
     assert runpy.run_path(tmp_path / "report.py")["TABLES"] == ["a", "b"]
     assert runpy.run_path(path)["TABLES"] == ["b"]
+    assert tables_in_a_macro(path) == "ab"
 
 
-def test_a_file_that_imports_a_guarded_loop_gets_every_round(shaper, dag_file, monkeypatch):
+def test_a_file_or_macro_that_loads_a_guarded_loop_gets_every_round(shaper, dag_file, monkeypatch):
     path = dag_file("TABLES = []\nfor t in 'ab':\n    TABLES.append(t)\n    globals()[t] = DAG(t)\n", "ingest.py")
     assert "continue" in shaper("rewrite", path, "--standalone", "--write").out
     monkeypatch.setenv("_AIRFLOW_PARSING_CONTEXT_DAG_ID", "cleanup")
@@ -313,17 +319,7 @@ def test_a_file_that_imports_a_guarded_loop_gets_every_round(shaper, dag_file, m
     importer.write_text(f"import runpy\nTABLES = runpy.run_path({str(path)!r}, run_name='any_name')['TABLES']")
     assert runpy.run_path(importer)["TABLES"] == ["a", "b"]
     assert runpy.run_path(path, run_name="unusual_prefix_1_ingest")["TABLES"] == []
-
-
-@pytest.mark.parametrize("flags", [[], ["--standalone"]], ids=["drop-in", "standalone"])
-def test_a_macro_that_loads_the_file_gets_every_round(shaper, dag_file, monkeypatch, flags):
-    path = dag_file("TABLES = []\nfor t in 'ab':\n    TABLES.append(t)\n    globals()[t] = DAG(t)\n")
-    assert shaper("rewrite", path, *flags, "--write").out
-    monkeypatch.setenv("_AIRFLOW_PARSING_CONTEXT_DAG_ID", "b")
-    monkeypatch.setenv("_AIRFLOW_PARSING_CONTEXT_TASK_ID", "load")
-    context = {"tables": lambda: "".join(runpy.run_path(path, run_name="unusual_prefix_1_dag")["TABLES"])}
-    task = EmptyOperator(task_id="load")
-    assert (context["tables"](), task.render_template("{{ tables() }}", context)) == ("b", "ab")
+    assert tables_in_a_macro(path) == "ab"
 
 
 def test_the_timeout_bounds_the_reading_of_the_source_too(shaper, tmp_path):

@@ -305,7 +305,8 @@ def test_what_the_files_read_from_one_checkout_or_from_unset_variables(shaper, d
         *("settings.txt", "tables", "the environment variable POOL_old", "the environment variable POOL_new"),
         *("the Variable queue_old", "the Variable queue_new", "a Variable", "the file '<checkout>/dags/made.txt'"),
         *(f"the environment variable {name}" for name in ("COPIED_1", "COPIED_2", *settings)),
-        *(".airflowignore", "a pool", "the call of pathlib.Path.with_name.write_text"),
+        *(".airflowignore", "a pool"),
+        *(f"the call of pathlib.Path.with_name.{name}" for name in ("write_text", "rename")),
     }
 
 
