@@ -72,8 +72,7 @@ def names_in(function_code: CodeType) -> Names:
                 "LOAD_CLASSDEREF",
                 "LOAD_FROM_DICT_OR_DEREF",
             ):
-                # From 3.13 one instruction may name two variables.
-                *others, last = step.argval if isinstance(step.argval, tuple) else [step.argval]
+                *others, last = _variables_of(step)
                 names.local_uses.update([*((other,) for other in others), (last, *_attributes_after(steps, index))])
             elif step.opname == "STORE_GLOBAL":
                 names.set_globals.add(step.argval)
@@ -116,17 +115,23 @@ def formats_a_result(code: CodeType) -> bool:
     """Whether it calls `format` on anything but a literal, a variable that only holds those, or a global."""
     steps = _steps(code)
     pairs = [(steps[index - 1], step) for index, step in enumerate(steps)]
-    variables = {*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], "str"}
-    variables |= {step.argval for given, step in pairs if step.opname == "STORE_FAST" and not _is_literal(given, step)}
-    return any(
-        owner.opname not in ("LOAD_CONST", "LOAD_GLOBAL", "LOAD_FAST") or owner.argval in variables
-        for owner, step in pairs
-        if step.opname in _ATTRIBUTE and step.argval in FORMATS
+    unknown = {*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], "str"}
+    for given, step in pairs:
+        if step.opname.startswith("STORE_FAST"):
+            first, *more = _variables_of(step)
+            unknown.update(more if step.opname.count("STORE") > 1 else ())
+            unknown.update([first] if given.opname != "LOAD_CONST" or step.is_jump_target else ())
+    owners = (owner for owner, step in pairs if step.opname in _ATTRIBUTE and step.argval in FORMATS)
+    return not all(
+        owner.opname == "LOAD_CONST"
+        or (owner.opname.endswith(("LOAD_GLOBAL", "LOAD_FAST")) and _variables_of(owner)[-1] not in unknown)
+        for owner in owners
     )
 
 
-def _is_literal(given: dis.Instruction, store: dis.Instruction) -> bool:
-    return given.opname == "LOAD_CONST" and not store.is_jump_target
+def _variables_of(step: dis.Instruction) -> tuple[str, ...]:
+    """From 3.13 one instruction may name two."""
+    return step.argval if isinstance(step.argval, tuple) else (step.argval,)
 
 
 def attributes_by_name(code: CodeType) -> set[str | None]:
@@ -142,11 +147,11 @@ def _second_argument(steps: list[dis.Instruction]) -> str | None:
     """Of the function that was just loaded, if that is a literal."""
     depth, found = 0, None
     for step in steps:
-        depth += dis.stack_effect(step.opcode, step.arg)
+        arguments, depth = depth, depth + dis.stack_effect(step.opcode, step.arg)
         if step.opcode in dis.hasjrel or step.opcode in dis.hasjabs:
             return None
         if depth <= 0:
-            return found if "CALL" in step.opname else None
+            return found if "CALL" in step.opname and step.arg == arguments else None  # or it is itself an argument
         if depth == 2:
             found = step.argval if step.opname == "LOAD_CONST" and type(step.argval) is str else None
     return None

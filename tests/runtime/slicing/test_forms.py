@@ -193,6 +193,9 @@ WHOLE = [
     "def alert(c):\n text = Path('a').read_text()\n return [text.format(**c) for _ in 'a']\n"
     "layers(on_failure_callback=alert)",
     "import jinja2\nfill = jinja2.Template('{{ dag.owner }}').render\nlayers(on_failure_callback=lambda c: fill(c))",
+    "NAMES = ['owner']\nlayers(on_failure_callback=lambda c: list(map(getattr, [c['dag']], NAMES, 'a')))",
+    "NAME = 'owner'\ndef use(get, c, _): get(c['dag'], NAME)\n"
+    "layers(on_failure_callback=lambda c: use(getattr, c, 'a'))",
     *(["layers(inlets=['auto'])", "layers(inlets=[start])"] if IS_AIRFLOW_2 else []),
 ]
 SLICED = [
