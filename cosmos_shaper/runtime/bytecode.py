@@ -11,7 +11,7 @@ from itertools import takewhile
 from types import CodeType
 from typing import Any, NamedTuple
 
-BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
+_BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
 FORMATS = ("format", "format_map", "vformat")
 _ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 _PADDING = ("NOP", "EXTENDED_ARG")
@@ -136,10 +136,10 @@ def _variables_of(step: dis.Instruction) -> tuple[str, ...]:
 
 def attributes_by_name(code: CodeType) -> set[str | None]:
     """The literal names that it gives to `getattr` and its like. None stands for any other."""
-    if BY_NAME.isdisjoint(code.co_names):
+    if _BY_NAME.isdisjoint(code.co_names):
         return set()
     steps = _steps(code)
-    uses = (index for index, step in enumerate(steps) if step.opcode in dis.hasname and step.argval in BY_NAME)
+    uses = (index for index, step in enumerate(steps) if step.opcode in dis.hasname and step.argval in _BY_NAME)
     return {_second_argument(steps[index + 1 :]) if steps[index].argval.endswith("attr") else None for index in uses}
 
 

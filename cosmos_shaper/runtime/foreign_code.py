@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType, ModuleType
@@ -12,7 +11,7 @@ from cosmos import converter
 from cosmos.dbt import graph
 
 from cosmos_shaper.runtime.compat import KNOWN_PACKAGES
-from cosmos_shaper.runtime.user_modules import is_installed
+from cosmos_shaper.runtime.user_modules import is_installed, is_standard
 
 _KNOWN_MODULES = tuple(f"{package}." for package in KNOWN_PACKAGES)
 _HOLDERS = {property: "fget", staticmethod: "__func__", classmethod: "__func__", partial: "func"}
@@ -27,7 +26,7 @@ def is_loading_changed() -> bool:
 
 def foreign_name_in(owner: object, *, trusts_libraries: bool = False) -> str | None:
     """In a class, or in a module and its classes. Libraries are trusted where the owner has its own names of theirs."""
-    is_trusted = is_installed if trusts_libraries else _is_standard
+    is_trusted = is_installed if trusts_libraries else is_standard
     namespaces = [owner]
     if isinstance(owner, ModuleType):
         classes = (value for value in vars(owner).values() if isinstance(value, type))
@@ -36,12 +35,7 @@ def foreign_name_in(owner: object, *, trusts_libraries: bool = False) -> str | N
     return next(names, None)
 
 
-def _is_standard(module: str) -> bool:
-    package = module.partition(".")[0]
-    return package in KNOWN_PACKAGES or package in sys.stdlib_module_names
-
-
-def is_foreign(value: Any, is_trusted: Callable[[str], bool] = _is_standard) -> bool:
+def is_foreign(value: Any, is_trusted: Callable[[str], bool] = is_standard) -> bool:
     kind = type(value)
     if kind is FunctionType:
         module = value.__globals__.get("__name__", "")

@@ -14,11 +14,14 @@ from cosmos_shaper.runtime.bytecode import names_in, with_nested
 from cosmos_shaper.runtime.compat import KNOWN_PACKAGES
 
 
-def is_installed(module: str) -> bool:
+def is_standard(module: str) -> bool:
+    """Python's, Airflow's, Cosmos's or ours."""
     package = module.partition(".")[0]
-    if package in KNOWN_PACKAGES or package in sys.stdlib_module_names:
-        return True
-    return _is_among_packages(getattr(sys.modules.get(module), "__file__", None) or "")
+    return package in KNOWN_PACKAGES or package in sys.stdlib_module_names
+
+
+def is_installed(module: str) -> bool:
+    return is_standard(module) or _is_among_packages(getattr(sys.modules.get(module), "__file__", None) or "")
 
 
 def _is_among_packages(file: str) -> bool:

@@ -40,7 +40,7 @@ def needed_dags(items: Iterable[_Item], key: Callable[[_Item], str | None] | Non
 
 def _is_in_an_imported_module() -> bool:
     """The importer may read what any round has left behind."""
-    running = (frame for frame in _frames() if frame.f_code.co_name == "<module>")
+    running = (frame for frame in running_frames() if frame.f_code.co_name == "<module>")
     return sum(frame.f_globals.get("__name__") != "__main__" for frame in running) > 1
 
 
@@ -90,10 +90,10 @@ def current_target() -> Target | None:
 
 def _is_in_a_template() -> bool:
     """A macro may load DAGs too, and it runs before Airflow sets the task's variables."""
-    return any(frame.f_code.co_name == "render_template" for frame in _frames())
+    return any(frame.f_code.co_name == "render_template" for frame in running_frames())
 
 
-def _frames() -> Iterator[FrameType]:
+def running_frames() -> Iterator[FrameType]:
     frame: FrameType | None = sys._getframe()
     while frame:
         yield frame
@@ -118,7 +118,7 @@ def _from_command_line() -> Target | None:
 
 def _from_call_stack() -> Target | None:
     """On Airflow 2.6, LocalExecutor forks the scheduler and calls the command, which leaves no other sign."""
-    for frame in _frames():
+    for frame in running_frames():
         if frame.f_code.co_name == "task_run":
             from cosmos_shaper.runtime.patches.registry import TASK_RUN
 

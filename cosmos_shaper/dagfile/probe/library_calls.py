@@ -21,8 +21,8 @@ from cosmos_shaper.runtime.compat import DAG, DependencyMixin
 
 # What these do is compared in another way, or is only shown.
 _ACCOUNTED_FOR = re.compile(
-    r"(cosmos_shaper|builtins|gc|functools|itertools|operator|pprint|traceback|site|warnings\.warn|time\.sleep|os\.(environ|chdir)"
-    r"|sys\.(path|std\w+\.(write|flush))|(json|yaml)\.(safe_)?dump|\w*log\w*\.(\w+\.)*"
+    r"(cosmos_shaper|builtins|gc|functools|itertools|operator|pprint|traceback|site|warnings\.warn|time\.sleep"
+    r"|os\.(environ|chdir)|sys\.(path|std\w+\.(write|flush))|(json|yaml)\.(safe_)?dump|\w*log\w*\.(\w+\.)*"
     r"(debug|info|warn(ing)?|error|critical|exception|log)"
     r"|airflow\.(\w+\.)*(task|task_group|dag|setup|teardown|chain\w*|cross_downstream|Variable))\b"
 )
@@ -39,15 +39,14 @@ class LibraryCalls:
 
         def exec_module(loader: Any, module: ModuleType) -> None:
             if is_user_code(loader.path) and b"import" in (source := loader.get_data(loader.path)):
-                exec(self.reporting(loader.get_code(module.__name__), source), vars(module))
+                exec(self.reporting(loader.get_code(module.__name__), ast.parse(source)), vars(module))
             else:
                 plain_exec(loader, module)
 
         SourceFileLoader.exec_module = exec_module  # type: ignore[method-assign, assignment]
         vars(builtins)[HOOK] = self
 
-    def reporting(self, plain: CodeType, source: bytes) -> CodeType:
-        tree = ast.parse(source)
+    def reporting(self, plain: CodeType, tree: ast.Module) -> CodeType:
         if not make_telling(tree):
             return plain
         code = compile(tree, plain.co_filename, "exec", dont_inherit=True)

@@ -184,7 +184,7 @@ def _compiled(request: dict[str, Any]) -> CodeType:
         tree = shifts.numbered(tree)
     compiled = compile(tree, request["file"], "exec", dont_inherit=True)
     if request["compare"] and not request["note_calls"]:
-        compiled = LIBRARY_CALLS.reporting(compiled, source)
+        compiled = LIBRARY_CALLS.reporting(compiled, tree)
     sys.setrecursionlimit(usual_limit)
     return compiled
 

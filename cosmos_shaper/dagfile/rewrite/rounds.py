@@ -71,12 +71,8 @@ def nodes_in(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:
     return (part for node in nodes for part in ast.walk(node))
 
 
-def _names(nodes: Sequence[ast.AST]) -> list[ast.Name]:
-    return [node for node in nodes_in(nodes) if isinstance(node, ast.Name)]
-
-
 def loaded_in(nodes: Sequence[ast.AST]) -> set[str]:
-    return {part.id for part in _names(nodes) if isinstance(part.ctx, ast.Load)}
+    return {part.id for part in nodes_in(nodes) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load)}
 
 
 def stored_in(nodes: Sequence[ast.AST]) -> set[str]:

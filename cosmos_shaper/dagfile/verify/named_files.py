@@ -30,12 +30,11 @@ def changed_named_files(
 ) -> Iterator[NotCompared]:
     """`dag_files` are BEFORE, then AFTER's."""
     search = _Search(parse, checkouts, dag_files, files)
+    of_calls = [(call, search.doubt_about(given)) for call, given in dict.fromkeys(parse.library_calls)]
     for dag in parse.dags:
         if any(twins.differ() for twins in search.by_name.get(".airflowignore", ())):
             yield NotCompared(dag.dag_id, None, ".airflowignore", f"{_DIFFERS}, and may hide the file")
-        for call, given in dict.fromkeys(parse.library_calls):
-            if reason := search.doubt_about(given):
-                yield NotCompared(dag.dag_id, None, call, reason)
+        yield from (NotCompared(dag.dag_id, None, call, reason) for call, reason in of_calls if reason)
         owners: list[tuple[str | None, Dag | Task]] = [(None, dag), *dag.tasks.items()]
         for task_id, owner in owners:
             for argument, text in owner.arguments.items():

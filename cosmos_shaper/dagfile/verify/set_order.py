@@ -10,6 +10,7 @@ from cosmos_shaper.dagfile.verify.comparison import Comparison, NotCompared
 
 _OTHER_SEEDS = ("1", "2", "3", "4", "5")
 _IGNORE_ORDER = frozenset({"sorted", "len", "min", "max", "any", "all", "set", "frozenset"})
+_OF_SETS = (ast.Sub, ast.BitOr, ast.BitAnd, ast.BitXor)
 _GIVE_A_SET = frozenset({"union", "intersection", "difference", "symmetric_difference"})
 
 
@@ -65,9 +66,7 @@ def _is_set(node: ast.AST | None, names: set[str]) -> bool:
         return _name_of(node) in names and isinstance(node.ctx, ast.Load)
     if isinstance(node, ast.Dict | ast.DictComp):
         return any(_is_set(value, names) for value in (node.values if isinstance(node, ast.Dict) else [node.value]))
-    if isinstance(node, ast.BinOp) and isinstance(
-        node.op, ast.Sub | ast.BitOr | ast.BitAnd | ast.BitXor
-    ):  # as in `tables.keys() - skipped`
+    if isinstance(node, ast.BinOp) and isinstance(node.op, _OF_SETS):  # as in `tables.keys() - skipped`
         return any(_called(side) == "keys" or _is_set(side, names) for side in (node.left, node.right))
     if isinstance(node, ast.Call):
         makers = [node.func, *(node.args if _called(node) == "defaultdict" else ())]

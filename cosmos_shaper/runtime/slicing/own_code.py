@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 from itertools import chain
-from traceback import walk_stack
 from typing import TYPE_CHECKING
 
 from cosmos import converter
@@ -21,6 +19,7 @@ from cosmos_shaper.runtime.compat import DAG, KNOWN_PACKAGES, BaseOperator, Task
 from cosmos_shaper.runtime.foreign_code import foreign_name_in, is_foreign
 from cosmos_shaper.runtime.user_modules import is_installed
 from cosmos_shaper.runtime.wiring.groups import ancestry
+from cosmos_shaper.runtime.worker import running_frames
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.render.conversion import Conversion
@@ -54,8 +53,7 @@ def overridden_method(dag: Dag) -> str | None:
 
 def reads_a_task_s_place() -> bool:
     """Whether the user's code that is running now has a word for it."""
-    running = (frame for frame, _ in walk_stack(sys._getframe()))
-    own = (frame.f_code for frame in running if not is_installed(frame.f_globals.get("__name__", "")))
+    own = (frame.f_code for frame in running_frames() if not is_installed(frame.f_globals.get("__name__", "")))
     return any(_PLACE.intersection(code.co_names) for outer in own for code in with_nested(outer))
 
 

@@ -110,7 +110,7 @@ class Join:
     def is_untouched(self) -> bool:
         """False once the user has wired something of their own to a buffer, or taken something off."""
         buffers = self._buffers.values()
-        if any(buffer.upstream_task_ids != self._buffered_leaves.keys() for buffer in buffers):
+        if not self._has_only_its_leaves():
             return False
         if sum(len(buffer.downstream_task_ids) for buffer in buffers) != len(self._buffered_roots):
             return False
@@ -162,9 +162,12 @@ class Join:
         buffers = self._buffers.values()
         if any(buffer.dag.task_dict.get(buffer.task_id) is not buffer for buffer in buffers):
             return False
-        if any(buffer.upstream_task_ids != self._buffered_leaves.keys() for buffer in buffers):
+        if not self._has_only_its_leaves():
             return False
         return self._buffered_roots.keys() <= {task_id for buffer in buffers for task_id in buffer.downstream_task_ids}
+
+    def _has_only_its_leaves(self) -> bool:
+        return all(buffer.upstream_task_ids == self._buffered_leaves.keys() for buffer in self._buffers.values())
 
     def _has_its_direct_edges(self) -> bool:
         return all(_are_joined(leaves, roots) for leaves, roots in self._direct_pairs())
