@@ -92,13 +92,14 @@ def test_no_task_starts_before_its_parents_end(runs, dags, dag_id):
 @pytest.mark.parametrize("dag_id", SHAPED)
 def test_workers_were_sliced_and_left_the_priorities_alone(work, runs, dags, dag_id):
     sizes = {path.stem.removeprefix(f"{dag_id}."): int(path.read_text()) for path in work.glob(f"{dag_id}.*.size")}
-    assert sizes.pop("audit") == len(dags[dag_id].tasks)
-    assert len(sizes) >= 5
+    assert sizes.pop("audit") == sizes.pop("bronze.orders.run") == len(dags[dag_id].tasks)
+    assert len(sizes) >= 4
     assert set(sizes.values()) == {62 + 1, 62 + 2}  # the file's own tasks, and one node's
     for key in sizes:
         logs = list(work.glob(f"logs/dag_id={dag_id}/*/task_id={key}/*.log"))
         assert logs
         assert not any("follow-on schedule check" in log.read_text() for log in logs)  # Airflow 2's mini-scheduler
+        assert not any("as the task runs" in log.read_text() for log in logs)
         below = dags[dag_id].get_task(key).get_flat_relative_ids(upstream=False)
         assert runs[dag_id][key].priority_weight == 1 + sum("buffer" not in each for each in below)
 

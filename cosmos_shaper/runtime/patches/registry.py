@@ -238,7 +238,8 @@ TASK_DICTS = Patch(
     "task_dict",
     why="It, `edge_info`, each group's `children` and `used_group_ids`, and the id sets of tasks and groups get "
     "stand-ins, which build what the file asks about. They tell Airflow's own look-ups from the file's by the names "
-    "of the functions on the call stack.",
+    "of the functions on the call stack. When the file has run, descriptors on their classes build the whole DAG for "
+    "other code that reads one.",
     saves="Building every other task on a worker.",
     otherwise=_NO_SLICE,
     tested=TESTED,

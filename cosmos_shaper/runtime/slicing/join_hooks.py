@@ -21,16 +21,14 @@ from cosmos_shaper.runtime.compat import (
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.slicing.watched import Watched
 from cosmos_shaper.runtime.wiring.chaining import Chainable
-from cosmos_shaper.runtime.wiring.groups import is_group
+from cosmos_shaper.runtime.wiring.groups import GROUP_EDGES, is_group
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.slicing.slice import Slice
 
 _JOINING = (DAGNode, EdgeModifier, Chainable)
 _METHODS = (registry.SET_UPSTREAM, registry.SET_DOWNSTREAM)
-_REPLACEABLE = frozenset(
-    {"upstream_task_ids", "downstream_task_ids", "upstream_group_ids", "downstream_group_ids", "children", "tasks_map"}
-)
+_REPLACEABLE = frozenset({*GROUP_EDGES, "children", "tasks_map"})
 _OPEN: WeakSet[Slice] = WeakSet()
 _UNDO = ExitStack()
 

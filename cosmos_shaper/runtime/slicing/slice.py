@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from cosmos_shaper.predict.naming import name_in, node_name
 from cosmos_shaper.runtime.compat import DAGNode, SetupTeardownContext
+from cosmos_shaper.runtime.parse_state import state_of
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.tuning import collector_paused
 from cosmos_shaper.runtime.render.conversion import Conversion
@@ -23,10 +24,18 @@ from cosmos_shaper.runtime.slicing.deferred import Deferred
 from cosmos_shaper.runtime.slicing.join_hooks import start_postponing, stop_postponing
 from cosmos_shaper.runtime.slicing.journal import Journal
 from cosmos_shaper.runtime.slicing.own_code import reads_a_task_s_place
+from cosmos_shaper.runtime.slicing.run_time_questions import guard_the_run
 from cosmos_shaper.runtime.slicing.safety import protect_the_run, reason_to_build_all, reason_to_give_up
 from cosmos_shaper.runtime.slicing.watched import Watched, WatchedDict
 from cosmos_shaper.runtime.wiring.connect import has_own_ends
-from cosmos_shaper.runtime.wiring.groups import ancestry, enclosing_groups, has_another_holder, is_group
+from cosmos_shaper.runtime.wiring.groups import (
+    GROUP_EDGES,
+    TASK_EDGES,
+    ancestry,
+    enclosing_groups,
+    has_another_holder,
+    is_group,
+)
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Group, Node, Task
@@ -44,8 +53,6 @@ _NUMBERING: dict[str, Callable[[dict[str, Any]], str | None]] = {
 }
 _NOT_OURS = "the task is in no sliced group"
 _LISTING = frozenset({"__iter__", "__len__", "__contains__", "keys", "values", "items"})
-_TASK_EDGES = ("upstream_task_ids", "downstream_task_ids")
-_GROUP_EDGES = (*_TASK_EDGES, "upstream_group_ids", "downstream_group_ids")
 
 
 class Slice:
@@ -142,13 +149,20 @@ class Slice:
         """The file has run."""
         if not self._is_open:
             return
+        self._watch_new_groups()
+        containers = [watched.real for _, _, watched in self._watched]
         self._close()
         task = self._tasks[self._task_id] if self._holds_the_task else None
         if reason := reason_to_give_up(task) if task else _NOT_OURS:
             self.complete(reason)
             return
         protect_the_run(self.dag, self._task_id, self.complete)
+        guard_the_run(self.dag, containers, self._complete_after_loading)
         _log.info("Built %d of this DAG's tasks, to run %s.", len(self._tasks), self._task_id)
+
+    def _complete_after_loading(self, reason: str) -> None:
+        self.complete(reason)
+        state_of(self.dag).finish()  # for the buffers that the kept joins have now made
 
     # Watching
 
@@ -177,7 +191,7 @@ class Slice:
 
     def _watch_node(self, node: Node) -> None:
         if not is_group(node):
-            self._watch_edges(node, _TASK_EDGES)
+            self._watch_edges(node, TASK_EDGES)
             return
         if isinstance(node.children, Watched):
             return
@@ -193,7 +207,7 @@ class Slice:
     def _watch_new_groups(self) -> None:
         """On Airflow 2, a group enters its parent before it has its id sets. They are right until a join is kept."""
         while self._new_groups:
-            self._watch_edges(self._new_groups.pop(), _GROUP_EDGES)
+            self._watch_edges(self._new_groups.pop(), GROUP_EDGES)
 
     def _watch_edges(self, node: Node, names: Sequence[str]) -> None:
         for name in names:
@@ -326,7 +340,7 @@ def _outside_setup_block() -> Iterator[None]:
 def _has_kept_container(dag: Dag) -> bool:
     """A stand-in takes a container's place only in its owner, so nothing else may refer to it."""
     places: list[tuple[object, str]] = [(dag, "task_dict")]
-    places += [(task, name) for task in dag.task_dict.values() for name in _TASK_EDGES]
+    places += [(task, name) for task in dag.task_dict.values() for name in TASK_EDGES]
     groups = [dag.task_group]
     for group in groups:
         groups += filter(is_group, group.children.values())

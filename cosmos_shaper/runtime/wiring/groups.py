@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
     from cosmos_shaper.runtime.types import Group, Node, Task
 
+TASK_EDGES = ("upstream_task_ids", "downstream_task_ids")
+GROUP_EDGES = (*TASK_EDGES, "upstream_group_ids", "downstream_group_ids")
+
 
 def is_group(node: object) -> TypeIs[Group]:
     return isinstance(node, TaskGroup)

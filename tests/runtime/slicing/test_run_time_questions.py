@@ -1,0 +1,80 @@
+"""Code that no search of words can judge, called by Airflow as a slice's task runs."""
+
+import logging
+import sys
+
+import pytest
+
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
+from tests.support.dags import load_file, parents
+from tests.support.projects import wide, write_project
+
+DAG_FILE = """
+from pathlib import Path
+import company_alerts
+from cosmos_shaper import DbtTaskGroup
+from tests.support.dags import chained, new_dag
+
+with new_dag(auto_register=False, user_defined_macros={"ask": company_alerts.ask}) as dag:  # of airflow
+    extra = {"slice_workers": True, "operator_args": {"vars": {"answer": "{{ ask(dag, task) }}"}}}
+    layers = chained(Path(__file__).with_name("shop"), DbtTaskGroup, extra=extra)
+    layers[2].tasks_map["model.shop.g1"].trigger_rule = "all_done"
+"""
+LIBRARY = """
+from concurrent.futures import ThreadPoolExecutor
+import jinja2
+
+answers = []
+
+def ask(dag, task):
+    answers.append({question})
+"""
+QUESTIONS = [
+    "dag.task_ids",
+    "dag.get_task('gold.g2_run').task_id",
+    "task.downstream_task_ids",
+    "[child.task_id for child in task.task_group]",
+    "list(task.task_group.tasks_map)",
+    "task.task_group.upstream_group_ids",
+    "jinja2.Template('{{ task.get_flat_relative_ids(upstream=True) | sort }}').render(task=task)",
+    "ThreadPoolExecutor().submit(lambda: dag.task_ids).result()",
+    *(["dag.task_count", "task.priority_weight_total"] if IS_AIRFLOW_2 else []),
+]
+
+
+@pytest.fixture
+def run_with(worker, tmp_path, monkeypatch):
+    """Gives the full DAG and the worker's, after a task of each has called an installed library."""
+    write_project(tmp_path, wide(6, 6, 6))
+    (tmp_path / "site-packages").mkdir()
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
+
+    def run(question):
+        source = LIBRARY.format(question=question)
+        (tmp_path / "site-packages/company_alerts.py").write_text(source)
+        for task_id in (None, "silver.s1_run"):
+            worker(task_id)
+            dag = load_file(tmp_path, DAG_FILE)
+            assert (len(dag.tasks) == 2) == bool(task_id)
+            task = dag.get_task("silver.s1_run").prepare_for_execution()
+            task.render_template_fields({"dag": dag, "task": task})
+            yield dag
+
+    yield run
+    del sys.modules["company_alerts"]
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_a_library_gets_the_full_dag_s_answer(run_with, question, caplog):
+    with caplog.at_level(logging.INFO, "cosmos_shaper"):
+        full, completed = run_with(question)
+    expected, found = sys.modules["company_alerts"].answers
+    assert found == expected
+    assert parents(completed) == parents(full)
+    assert [task.upstream_task_ids for task in completed.tasks] == [task.upstream_task_ids for task in full.tasks]
+    assert "as the task runs" in caplog.text
+
+
+def test_a_library_that_asks_about_its_own_task_leaves_the_slice(run_with):
+    _, sliced = run_with("(task.task_id, task.owner, task.task_group.group_id, dag.dag_id, repr(dag))")
+    assert len(sliced.tasks) == 2
