@@ -12,7 +12,6 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 _BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
-FORMATS = ("format", "format_map", "vformat")
 _ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 _PADDING = ("NOP", "EXTENDED_ARG")
 _IN_AN_IMPORT = ("IMPORT_FROM", "STORE_", "SWAP", "ROT_TWO", "POP_TOP")
@@ -109,24 +108,6 @@ def is_indexed(name: str, code: CodeType) -> bool:
         elif loaded[-2:-1] == [name] and steps[index - 1].opname not in ("LOAD_ATTR", "BINARY_SUBSCR"):
             return True
     return False
-
-
-def formats_a_result(code: CodeType) -> bool:
-    """Whether it calls `format` on anything but a literal, a variable that only holds those, or a global."""
-    steps = _steps(code)
-    pairs = [(steps[index - 1], step) for index, step in enumerate(steps)]
-    unknown = {*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], "str"}
-    for given, step in pairs:
-        if step.opname.startswith("STORE_FAST"):
-            first, *more = _variables_of(step)
-            unknown.update(more if step.opname.count("STORE") > 1 else ())
-            unknown.update([first] if given.opname != "LOAD_CONST" or step.is_jump_target else ())
-    owners = (owner for owner, step in pairs if step.opname in _ATTRIBUTE and step.argval in FORMATS)
-    return not all(
-        owner.opname == "LOAD_CONST"
-        or (owner.opname.endswith(("LOAD_GLOBAL", "LOAD_FAST")) and _variables_of(owner)[-1] not in unknown)
-        for owner in owners
-    )
 
 
 def _variables_of(step: dis.Instruction) -> tuple[str, ...]:

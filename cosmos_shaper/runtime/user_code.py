@@ -48,10 +48,12 @@ class WordSearch:
             return False
         seen: dict[int, object] = {}
         indirect = IndirectReads()
-        if self._is_in(self._texts(value, seen, indirect)) or self._is_in(indirect.texts()):
+        if self._is_in(self._texts(value, seen, indirect)):
+            return True
+        if indirect.reads_by_name and self._is_in([indirect.words]):
             return True
         self._starts[id(value)] = value
-        if len(seen) > _QUICK_TO_SEARCH and not (indirect.has_a_part or self._is_in([indirect.words])):
+        if len(seen) > _QUICK_TO_SEARCH and not (indirect.reads_by_name or self._is_in([indirect.words])):
             self._without.update(seen)
         return False
 
@@ -86,10 +88,7 @@ class WordSearch:
             else:
                 for key in value if type(value) is dict else ():
                     indirect.note_string(key if type(key) is str else "")
-                members = _members(value)
-                pending += members
-                if isinstance(value, FunctionType) and "__class__" not in value.__code__.co_freevars:
-                    indirect.fills_in_text |= any(map(_is_a_notifier_s_class, members))
+                pending += _members(value)
                 if is_notifier_class(type(value)):
                     sources, doubts = notifier_files(value, self._dag)
                     pending += [_UNREADABLE] if doubts else sources.values()
@@ -151,10 +150,6 @@ def _words_of(code: CodeType) -> str | None:
 
 def _renders(name: str) -> bool:
     return name == "render" or name.startswith(_RENDERS)
-
-
-def _is_a_notifier_s_class(value: object) -> bool:
-    return isinstance(value, type) and is_notifier_class(value)
 
 
 def _holds_tasks(value: object) -> bool:

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Task
 
 _ABOUT_OTHER_TASKS = (
-    r"\b((?<!params\.)tasks|render_template|tasks_map|task_dict|task_group\w*|task_count|has_task\w*|roots|leaves"
-    r"|get_\w+_relative\w+|(up|down)stream_(list|task_ids|group_ids)"
+    r"\b((?<!params\.)tasks|render_template|tasks_map|task_dict|task_group\w*(?! ?\.group_id)|task_count|has_task\w*"
+    r"|roots|leaves|get_\w+_relative\w+|(up|down)stream_(list|task_ids|group_ids)"
     r"|get_task(_instances?|_group\w*)?|get_upstreams_\w+|\w*teardowns|iter_mapped_dependants|(get_)?edge_info"
     r"|priority_weight_total|topological_sort|partial_subset|sub_dag|subdags|(get_)?tree_view|set_task_\w+_state"
     r"|set_dag_run_state\w*|mark_tasks|clear_task_instances)\b"

@@ -71,10 +71,11 @@ class Slice:
         """False if the group is to be rendered now, in full."""
         if self._is_complete or (self._deferred and not self._is_open):
             return False
-        if not self._holds_the_task and self._task_id in (self._tasks if self._is_open else self.dag.task_dict):
+        is_made = not self._holds_the_task and self._task_id in (self._tasks if self._is_open else self.dag.task_dict)
+        if is_made and self._is_open:
             self.complete(_NOT_OURS)
             return False
-        reason = reason_to_build_all(conversion, self._task_id)
+        reason = _NOT_OURS if is_made else reason_to_build_all(conversion, self._task_id)
         if not (reason or self._is_open) and _has_kept_container(self.dag):
             reason = "the DAG file has kept a dictionary of tasks or a set of edges"
         if reason:

@@ -68,6 +68,7 @@ class NumberingGroup(DbtTaskGroup):
 """
 ANSWER = "\ndag.get_task('silver.s1_run').answer = "
 WHOLE = [
+    "layers(on_failure_callback=lambda c: list(c['task'].task_group))",
     "kept = dag.task_dict\nlayers()" + ANSWER + "len(kept)",
     "ids = dag.task_group.children.keys()\nlayers()" + ANSWER + "list(ids)",
     "ids = start.downstream_task_ids\nstart >> layers()[0]" + ANSWER + "sorted(ids)",
@@ -122,7 +123,6 @@ WHOLE = [
     "group('silver', callback_args={'held': held})\ngroup('gold')",
     "class Alert(BaseNotifier):\n template_fields, template_ext, text = ['text'], ['.j2'], 'size.j2'\n"
     " def notify(self, context): pass\nlayers(on_failure_callback=Alert())",
-    "layers(on_failure_callback=lambda context: Path('alert.txt').read_text().format(**context))",
     "layers(callback='own_alerts.deep.size')",
     "import own_alerts.deep\nlayers(callback=[print, 'own_alerts.deep.size'])",
     "dag.jinja_environment_kwargs = {'variable_start_string': '[[', 'variable_end_string': ']]'}\n"
@@ -172,10 +172,6 @@ WHOLE = [
     "from own_alerts import lazy\nlayers(on_failure_callback=lambda c: lazy.size(c['dag']))",
     "def pick(owner, *names): return [getattr(owner, name) for name in names]\n"
     "layers(on_failure_callback=lambda c: pick(c['dag'], 'dag_id', 'owner'))",
-    "def load(name): return Path(name).read_text()\nlayers(on_failure_callback=lambda c: load(c['kind']).format(**c))",
-    "layers(on_failure_callback=lambda c: c['params']['alert'].format(**c))",
-    "class Mail(BaseNotifier):\n def notify(self, context): pass\n"
-    "layers(on_failure_callback=lambda c: Mail('size.j2')(c))",
     "layers(on_failure_callback=lambda c: start.render_template_fields(c))",
     "start.on_failure_callback = [lambda c: c['dag'].tasks]\n"
     "layers(on_failure_callback=lambda c: start.on_failure_callback[0](c))",
@@ -190,8 +186,6 @@ WHOLE = [
     "layers(on_failure_callback=lambda c: dig(c, 'dag.owner'))",
     "LABELS = {'owner': 'Owned by'}\nlayers(on_failure_callback=lambda c: [getattr(c['dag'], key) for key in LABELS])",
     "layers(on_failure_callback=lambda c: getattr(c.get('dag'), 'owner', str(c)))",
-    "def alert(c):\n text = Path('a').read_text()\n return [text.format(**c) for _ in 'a']\n"
-    "layers(on_failure_callback=alert)",
     "import jinja2\nfill = jinja2.Template('{{ dag.owner }}').render\nlayers(on_failure_callback=lambda c: fill(c))",
     "NAMES = ['owner']\nlayers(on_failure_callback=lambda c: list(map(getattr, [c['dag']], NAMES, 'a')))",
     "NAME = 'owner'\ndef use(get, c, _): get(c['dag'], NAME)\n"
@@ -199,6 +193,8 @@ WHOLE = [
     *(["layers(inlets=['auto'])", "layers(inlets=[start])"] if IS_AIRFLOW_2 else []),
 ]
 SLICED = [
+    "import os\nlayers(on_failure_callback=lambda c: (c['logical_date'].format('YYYY'), os.getenv('HOOK')))",
+    "layers(on_failure_callback=lambda c: c['task'].task_group.group_id)",
     "import os\ndef alert(c):\n text = '{} in {}'\n print(text.format(c['ti'], os.getenv('STAGE')))\n"
     "layers(on_failure_callback=alert)",
     "layers(on_failure_callback=lambda c: {'owner': c['task'].owner, 'try': getattr(c.get('ti'), 'try_number', 0)})",
@@ -429,3 +425,11 @@ def test_a_node_that_is_looked_for_in_each_group_counts_once(worker, tmp_path):
         found = [group.tasks_map.get(f"model.shop.b{number}") for number in range(40) for group in groups]
     dag.validate()
     assert len(dag.tasks) == len(list(filter(None, found))) + 1 == 41
+
+
+def test_the_log_says_why_the_worker_of_an_earlier_task_builds_all(worker, tmp_path, caplog):
+    folder = write_project(tmp_path, wide(3, 3, 3))
+    worker("extract")
+    with caplog.at_level("INFO", "cosmos_shaper"), new_dag():
+        EmptyOperator(task_id="extract") >> chained(folder, DbtTaskGroup, extra={"slice_workers": True})[0]
+    assert "because the task is in no sliced group" in caplog.text

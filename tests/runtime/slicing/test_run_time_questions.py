@@ -33,6 +33,7 @@ QUESTIONS = [
     "dag.task_ids",
     "dag.get_task('gold.g2_run').task_id",
     "task.downstream_task_ids",
+    "'{task.dag.task_ids}'.format(task=task)",
     "[child.task_id for child in task.task_group]",
     "list(task.task_group.tasks_map)",
     "task.task_group.upstream_group_ids",
