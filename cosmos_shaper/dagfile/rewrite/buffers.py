@@ -3,6 +3,7 @@
 
 import json
 from collections.abc import Collection, Mapping
+from typing import Any
 
 import libcst as cst
 from libcst import matchers as m
@@ -23,6 +24,7 @@ _ARGUMENTS = """
     inlets=[],
     outlets=[],{sla}
 )"""
+_BLOCKS = (cst.For, cst.While, cst.FunctionDef, cst.With)
 _BY_HAND = "Put an EmptyOperator with an id of its own between the two sides, or use cosmos_shaper's connect()."
 
 
@@ -84,6 +86,17 @@ class _Inserter(cst.CSTTransformer):
         self.edits: list[Edit] = []
         self._module, self._sites, self._arguments, self._taken = module, sites, arguments, taken
         self._numbers: dict[cst.CSTNode, int] = {}
+        self._blocks: list[cst.CSTNode] = []  # around the node that is being visited
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        if isinstance(node, _BLOCKS):
+            self._blocks.append(node)
+        return super().on_visit(node)
+
+    def on_leave(self, original_node: Any, updated_node: Any) -> Any:
+        if isinstance(original_node, _BLOCKS):
+            self._blocks.pop()
+        return super().on_leave(original_node, updated_node)
 
     def visit_FormattedString(self, node: cst.FormattedString) -> bool:
         return False
@@ -146,7 +159,11 @@ class _Inserter(cst.CSTTransformer):
         return text if is_pure and "\n" not in text else None
 
     def _task_id(self, made: list[Join], upstream: str | None, downstream: str | None) -> str:
-        if len({(join.dag_id, join.scope) for join in made}) == len(made):
+        are_groups = all(join.upstream.is_group and join.downstream.is_group for join in made)
+        # With other items, it may run more often in one group than it did here.
+        may_repeat = any(isinstance(block, cst.For | cst.While) for block in self._blocks[-1:])
+        is_named_by_groups = may_repeat and are_groups and upstream and downstream
+        if len({(join.dag_id, join.scope) for join in made}) == len(made) and not is_named_by_groups:
             name = stem = buffer_id(_word([join.upstream for join in made]), _word([join.downstream for join in made]))
             number = 1
             while any((join.dag_id, name) in self._taken for join in made):
@@ -154,7 +171,7 @@ class _Inserter(cst.CSTTransformer):
                 name = f"{stem}_{number}"
             self._taken.update((join.dag_id, name) for join in made)
             return json.dumps(name, ensure_ascii=False)
-        if upstream and downstream and all(join.upstream.is_group and join.downstream.is_group for join in made):
+        if upstream and downstream and are_groups:
             if any(mark in upstream + downstream for mark in "\"'{}\\#"):
                 return f'{upstream}.group_id + "_" + {downstream}.group_id + "_buffer"'
             return f'f"{{{upstream}.group_id}}_{{{downstream}.group_id}}_buffer"'

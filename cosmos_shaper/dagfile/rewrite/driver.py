@@ -35,6 +35,7 @@ class Rewrite(NamedTuple):
     left_alone: list[LeftAlone]
     not_compared: list[NotCompared]
     loops: list[int]  # the lines of those that were changed
+    has_buffers: bool
     buffers_in_functions: list[int]  # by line
     unset_variables: list[str]  # that the file reads
     may_hand_on_classes: bool  # it now takes ours, and another file may call its functions or import them from it
@@ -120,6 +121,7 @@ def rewrite(
         left_alone,
         not_compared,
         [edit.line for edit in made if edit.kind == "loop"],
+        any(edit.kind == "buffer" for edit in made),
         _in_functions([edit.line for edit in made if edit.kind == "buffer"], source),
         unset_variables if made else [],
         is_for_others and any(edit.kind == "imports" for edit in made),

@@ -20,6 +20,7 @@ from cosmos_shaper.dagfile.rewrite.rounds import (
     may_skip,
     nodes_in,
     stored_in,
+    with_factory_as_maker,
 )
 
 _PURE_CALLS = frozenset(
@@ -27,6 +28,7 @@ _PURE_CALLS = frozenset(
         *("str", "format", "get", "join", "lower", "upper", "replace", "strip", "removesuffix", "removeprefix"),
         *("split", "rsplit", "partition", "rpartition", "title", "capitalize", "zfill", "lstrip", "rstrip"),
         *("Path", "basename", "splitext", "startswith", "endswith", "isinstance", "len", "getenv"),
+        *("int", "sub", "casefold"),
     }
 )
 _ENDLESS = ("count", "cycle")  # of itertools
@@ -42,6 +44,8 @@ def dag_id_of(loop: ast.For, module: ast.Module) -> ast.expr:
     functions = functions_of(module)
     if isinstance(loop.iter, ast.Call) and called(loop.iter) in _ENDLESS:
         raise Unproven("it ends only by a `break`, which a worker would skip")
+    if not makers_in(loop.body, functions):
+        loop = with_factory_as_maker(loop)
     found = _from_the_item(_dag_id(loop.body, functions), loop)
     parts = list(ast.walk(found))
     has_look_up = any(isinstance(part, ast.Subscript) or getattr(part, "attr", "stem") != "stem" for part in parts)
@@ -56,7 +60,7 @@ def dag_id_of(loop: ast.For, module: ast.Module) -> ast.expr:
 
 def _from_the_item(found: ast.expr, loop: ast.For) -> ast.expr:
     targets, own = stored_in([loop.target]), stored_in(loop.body)
-    if loaded_in([found]) & own or not loaded_in([found]) & targets or own & targets:
+    if loaded_in([found]) & own or not loaded_in([found]) & targets:
         raise Unproven("the DAG's id does not follow from the loop's item alone")
     if not all(map(_is_pure, ast.walk(found))):
         raise Unproven("the DAG's id comes from a call that may not be repeatable")
@@ -67,7 +71,7 @@ def _dag_id(body: Sequence[ast.stmt], functions: Functions, *, or_none: bool = F
     """With `or_none`, it first tests what the body tests before it makes the DAG."""
     makers = makers_in(body, functions)
     if not makers:
-        raise Unproven("its DAGs are made by a class or in another file")
+        raise Unproven("its DAGs are made by a class or in another file, in a call with no dag_id=")
     if len(makers) > 1:
         raise Unproven("a round makes more than one DAG")
     (call,) = makers
@@ -203,11 +207,20 @@ def _through(function: ast.FunctionDef, call: ast.Call, functions: Functions, *,
     given = _arguments(function, call)
     is_spread = any(keyword.arg is None for keyword in call.keywords)
     given = given if is_spread else _constant_defaults(function.args) | given
+    for name in _without_defaults(function.args) - given.keys():
+        if from_spread := _from_spread(call, name):
+            given[name] = from_spread
     found = _dag_id(function.body, all_but(function, functions), or_none=or_none)
     defaulted = {part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)} - given.keys()
     if loaded_in([found]) & (stored_in(function.body) | defaulted):
         raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
     return substituted(found, given)
+
+
+def _without_defaults(arguments: ast.arguments) -> set[str]:
+    positional = arguments.args[: max(len(arguments.args) - len(arguments.defaults), 0)]
+    named = (part for part, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if not default)
+    return {part.arg for part in (*positional, *named)}
 
 
 def _constant_defaults(arguments: ast.arguments) -> dict[str, ast.expr]:

@@ -1,6 +1,7 @@
 """What the source of a loop's round shows: where it makes a DAG, whether it may skip that, and its names."""
 
 import ast
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 
 MAKERS = frozenset({"DAG", "DbtDag", "dag"})
@@ -26,6 +27,16 @@ def makers_in(body: Sequence[ast.AST], functions: Functions, depth: int = 0) -> 
             or (depth < 3 and called(node) in functions and makers_in([functions[called(node)]], functions, depth + 1))
         )
     ]
+
+
+def with_factory_as_maker(loop: ast.For) -> ast.For:
+    """Takes a call that is given a `dag_id` for one of `DAG`. Only a run shows whether the DAG gets that id."""
+    loop = copy.deepcopy(loop)
+    calls = [node for node in nodes_in(loop.body) if isinstance(node, ast.Call)]
+    factories = [call for call in calls if any(keyword.arg == "dag_id" for keyword in call.keywords)]
+    if len(factories) == 1:
+        factories[0].func, factories[0].args = ast.Name("DAG", ast.Load()), []
+    return loop
 
 
 def may_skip(body: Sequence[ast.stmt], functions: Functions) -> bool:

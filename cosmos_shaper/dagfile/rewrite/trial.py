@@ -9,12 +9,18 @@ from cosmos_shaper.dagfile.verify.comparison import Comparison, NotCompared, dag
 from cosmos_shaper.dagfile.verify.differences import buffers_between
 from cosmos_shaper.dagfile.verify.library_calls import FOR_FEWER_ROUNDS, changed_library_calls
 from cosmos_shaper.errors import InputError
+from cosmos_shaper.predict.naming import is_counted
 
 
 def dags_of(edit: Edit, loaded: Loaded) -> list[str]:
     """The DAGs that a loop made."""
     made = (dag for dag in loaded.full.dags if dag.origin and edit.kind == "loop")
     return [dag.dag_id for dag in made if edit.line <= dag.origin[0] <= edit.number]
+
+
+def _skips_no_round(dag_ids: set[str], after: Loaded) -> bool:
+    workers = [worker for worker in after.workers if worker.dag_id in dag_ids and not is_counted(worker.task_id)]
+    return bool(workers) and all(dag_ids <= dags_by_id(worker.parse).keys() for worker in workers)
 
 
 class Trial:
@@ -90,6 +96,8 @@ class Trial:
         for dag in after.full.dags:
             if any(dag.tasks[key].priority_weight for key in buffers_between(olds[dag.dag_id], dag)[1]):
                 return f"the file would give the buffer of {dag.dag_id} a priority_weight"
+        if any(_skips_no_round(set(dags_of(edit, self._loaded)), after) for edit in edits):
+            return "no worker would skip a round, as the DAGs do not get the ids that the loop gives"
         affected = self._affected_by(edits) & {worker.dag_id for worker in after.workers}
         not_compared = [*comparison.not_compared, *changed_library_calls(self._before, after)]
         for place in not_compared:

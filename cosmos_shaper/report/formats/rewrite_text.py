@@ -33,6 +33,8 @@ def summary_of(rewrite: Rewrite, name: str, *, written: bool) -> str:
             "That was run with today's items and settings. "
             "What those rounds write to files or set in a library was not compared."
         )
+    if rewrite.has_buffers:
+        lines.append("Each buffer suits the tasks and trigger rules that the file makes with today's settings.")
     if rewrite.buffers_in_functions:
         lines.append(
             f"The buffer at line {', '.join(map(str, rewrite.buffers_in_functions))} is in a function, and suits the "

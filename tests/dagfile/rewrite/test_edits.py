@@ -109,6 +109,8 @@ FACTORY = "def make(name, size=1):\n    dag_id = name.lower()\n    return DAG(da
         ),
         ("for t in T:\n    @dag(dag_id=t.id)\n    def f():\n        pass\n    f()\n", "T, key=lambda t: t.id"),
         ("for t in T:\n    i: str = t\n    DAG(i)\n    def f(t):\n        pass\n", "T, key=lambda t: t"),
+        ("for n, c in C:\n    c = c or {}\n    DAG(n)\n", "C, key=lambda item: item[0]"),
+        ("def make(name, size=1):\n    DAG(name)\nfor c in C:\n    make(**c)\n", "C, key=lambda c: c['name']"),
         ("for t in(T):\n    DAG(t)\n", "(T), key=lambda t: t"),
         ("for c in C:\n    DAG(c.id)\n    for t in c.t:\n        continue\n", "C, key=lambda c: c.id"),
         ("for f in F:\n    DAG(Path(f).stem)  # not by get_parsing_context\n", "F, key=lambda f: Path(f).stem"),

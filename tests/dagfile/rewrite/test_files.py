@@ -29,6 +29,11 @@ with DAG("looped", start_date=START, schedule=None):
     for first, second in zip(groups, groups[1:]):
         second << first
 
+with DAG("one_round", start_date=START, schedule=None):
+    for suffix in [""]:
+        raw, clean = layer("bronze", f"raw{suffix}"), layer("silver", f"clean{suffix}")
+        raw >> clean
+
 with DAG("branching", start_date=START, schedule=None):
     with TaskGroup(group_id="checks") as checks:
         for number in range(9):
@@ -54,9 +59,10 @@ def test_a_rewrite_keeps_the_dag_and_is_made_once(shaper, dag_file, tmp_path, fl
     assert run.code == 0
     assert [text.count(comment) for comment in ("# raw", "# then the cleaning")] == [1, 1]
     assert ("cosmos_shaper" in text, "get_parsing_context" in text) == (not flags, bool(flags))
+    assert ('f"{raw.group_id}_{clean.group_id}_buffer"' in text) == bool(flags)
     assert ("pick0 acts on its direct children" in run.err) == bool(flags)
     proof = shaper("verify", before, path, "--format=json").json
-    assert (proof["differences"], proof["notes"], len(proof["buffers"])) == ([], [], 6)
+    assert (proof["differences"], proof["notes"], len(proof["buffers"])) == ([], [], 7)
     again = shaper("rewrite", path, "--write", *flags)
     assert (again.out, path.read_text()) == ("", text)
 
@@ -129,6 +135,13 @@ registry = functools.lru_cache(None)(lambda: [])
 for name in "ab":  # would change cached_a
     registry().append(name)
     make(f"cached_{name}", registry)
+class Factory:
+    plain = staticmethod(make)
+    renaming = staticmethod(lambda dag_id: make(f"renamed_{dag_id}"))
+for name in "ab":  # rewritten
+    Factory.plain(dag_id=f"handed_on_{name}")
+for name in "ab":  # no worker would skip
+    Factory.renaming(dag_id=name)
 for name in ["dev"]:  # made only one
     make(f"single_{name}")
 for name in ["a.yml", "b.yml"]:  # rewritten
