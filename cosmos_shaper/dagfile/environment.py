@@ -12,6 +12,13 @@ _DROPPED = (
     "_AIRFLOW_PARSING_CONTEXT_",
     "AIRFLOW_CTX_",
 )
+_FIXED = {
+    "PYTHONUNBUFFERED": "1",
+    "AIRFLOW__COSMOS__REMOTE_CACHE_DIR": "",
+    "AIRFLOW__COSMOS__ENABLE_TELEMETRY": "False",
+    "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+}
+PRESET_VARIABLES = frozenset({*_FIXED, "PYTHONHASHSEED"})
 
 
 def import_path(file: Path) -> list[Path]:
@@ -37,7 +44,6 @@ def child_environment(folder: Path) -> dict[str, str]:
         **own_config,  # or Airflow would write one there
         **{name: value for name, value in os.environ.items() if not name.startswith(_DROPPED)},
         **({} if home.exists() else {"AIRFLOW_HOME": str(folder)}),
-        "PYTHONUNBUFFERED": "1",
         "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": database_url(folder),
         "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN_ASYNC": database_url(folder).replace("sqlite", "sqlite+aiosqlite", 1),
         "AIRFLOW__DATABASE__SQL_ALCHEMY_SCHEMA": "",
@@ -46,7 +52,5 @@ def child_environment(folder: Path) -> dict[str, str]:
         "AIRFLOW__LOGGING__BASE_LOG_FOLDER": str(folder / "logs"),
         "AIRFLOW__SCHEDULER__CHILD_PROCESS_LOG_DIRECTORY": str(folder / "logs"),
         "AIRFLOW__LOGGING__LOGGING_LEVEL": "ERROR",
-        "AIRFLOW__COSMOS__REMOTE_CACHE_DIR": "",
-        "AIRFLOW__COSMOS__ENABLE_TELEMETRY": "False",
-        "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+        **_FIXED,
     }

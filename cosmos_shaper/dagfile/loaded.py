@@ -62,6 +62,7 @@ class Dag(Struct):
     reads_neighbours: bool = False
     reads_owner: bool = False
     reads_tasks: bool = False
+    group_values: str | None = None  # if any code may read them
     origin: list[int] = []  # the file's lines that were running when it was made
     groups: list[RenderedGroup] = []
     products: list[tuple[list[str], list[str]]] = []  # the recorded edges: all of the first to all of the second
@@ -167,6 +168,8 @@ class Parse(Struct):
     ephemeral: list[str] = []
     modules: list[str] = []  # the user's other files that it imported
     early_modules: list[str] = []  # and those that Airflow had imported before
+    found_in_subfolder: list[str] = []  # top-level modules beside it, though that is not the `dags` folder
+    has_relative_import: bool = False
     read_paths: list[str] = []  # the files and folders that it read, if it is compared with another checkout's
     unset_variables: list[str] = []  # those that it asked for, in words
     written: dict[str, str] = {}  # the files and Variables that it wrote, in words, and what they hold

@@ -32,6 +32,7 @@ from cosmos_shaper.dagfile.probe.origins import (
     is_user_module,
 )
 from cosmos_shaper.dagfile.probe.reads import cell_values, looks_up_by_name, named_by_hints, reads_of
+from cosmos_shaper.dagfile.probe.reflection import reflection_marks
 from cosmos_shaper.runtime.bytecode import instructions_of
 from cosmos_shaper.runtime.compat import DAG, DAGNode, TaskGroup
 from cosmos_shaper.runtime.templates import is_notifier_class
@@ -52,9 +53,11 @@ _NOT_BEHAVIOUR = frozenset(
         *("__doc__", "__module__", "__qualname__", "__firstlineno__", "__dict__", "__weakref__", "__slotnames__"),
         *("__builtins__", "__spec__", "__loader__", "__cached__", "__warningregistry__", "_abc_impl"),
         *("_BaseOperator__serialized_fields", "__pydantic_parent_namespace__", "__pydantic_core_schema__"),
-        *("__pydantic_validator__", "__pydantic_serializer__", "cls_ref"),
+        *("__pydantic_validator__", "__pydantic_serializer__"),
     }
 )
+# Pydantic's: a class's address, and the whole module in which it has looked up hints.
+_OF_PYDANTIC = ("cls_ref", "ns_resolver")
 _PLACE_OF_A_GROUP = frozenset(
     {
         *("dag", "children", "parent_group", "task_group", "used_group_ids", "tasks_map", "dbt_graph"),
@@ -200,7 +203,8 @@ def _class(value: Any, kind: type) -> Contents:
         fields["its descriptions"] = _descriptions_in(value)
         methods = filter(is_user_function, vars(value).values())  # a serializer's says how its result is written
         fields["its hints of results"] = [method.__annotations__.get("return") for method in methods]
-    return _record(f"class {value.__name__}", fields, [*doubts, identity_of(value.__name__, value)])
+    marks = [identity_of(value.__name__, value), *reflection_marks(value)]
+    return _record(f"class {value.__name__}", fields, [*doubts, *marks])
 
 
 def _descriptions_in(model: Any) -> list[str | None]:
@@ -233,7 +237,7 @@ def _function(function: types.FunctionType) -> Contents:
         fields = {**fields, **values, "its code": code}
         if aliases := _aliases(fields):
             fields["its names for one object"] = aliases
-        return _record(f"function {function.__name__}", fields, doubts)
+        return _record(f"function {function.__name__}", fields, [*doubts, *reflection_marks(function)])
     # A library made it around the user's values, as a decorator does, and may act on the annotations.
     place = f"{function.__globals__.get('__name__')}.{code.co_name}:{code.co_firstlineno}"
     if (
@@ -263,6 +267,8 @@ def _by_name(value: Any, kind: type) -> Contents | None:
         return _group(value, kind)
     if issubclass(kind, DAGNode) and value.has_dag():
         return Contents(f"<{value.node_id} of {value.dag_id}>", doubts=[HOLDS_A_TASK], dag=value.dag)
+    if str(kind.__module__).startswith("cosmos_shaper.dagfile."):  # a hook among the DAG file's globals
+        return Contents("<the probe>")
     if not is_from_library(kind):
         return _library_global(value, kind)
     if issubclass(kind, logging.Logger):
@@ -272,6 +278,11 @@ def _by_name(value: Any, kind: type) -> Contents | None:
     if issubclass(kind, (datetime, time)):
         fold = " repeated" if value.fold and value.utcoffset() is None else ""
         return Contents(f"{kind.__name__}({value.isoformat()}{fold}, ", [value.tzinfo], ")")
+    if issubclass(kind, timedelta) and hasattr(kind, "start"):  # pendulum's, whose text lacks the time zone
+        return Contents(f"{kind.__name__}(", [value.start, value.end, repr(value)], ")")
+    if kind.__module__ == "rpds" and kind.__name__.startswith("HashTrie"):  # jsonschema's, in any order
+        members = value.items() if hasattr(kind, "items") else value
+        return Contents(f"{kind.__name__}(", list(members), ")", is_unordered=True)
     if issubclass(kind, (date, timedelta, tzinfo, Enum)) and not re.search(r" at 0x|\(\.\.\.\)", repr(value)):
         return Contents(repr(value))
     if issubclass(kind, PurePath) or hasattr(kind, "storage_options"):
@@ -305,7 +316,7 @@ def _group(group: Any, kind: type) -> Contents:
 def _instance(value: Any, kind: type) -> Contents:
     fields = _behaviour(fields_of(value))
     if is_from_library(kind) and not kind.__name__.endswith("Namespace"):
-        fields = {name: field for name, field in fields.items() if not _is_idle(field)}
+        fields = {name: field for name, field in fields.items() if not (_is_idle(field) or name in _OF_PYDANTIC)}
     else:
         fields = _with_order(fields)
     if issubclass(kind, logging.Handler):

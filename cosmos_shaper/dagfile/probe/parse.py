@@ -22,6 +22,7 @@ from airflow.utils.file import might_contain_dag
 
 from cosmos_shaper.dagfile.probe import calls, contexts, shifts
 from cosmos_shaper.dagfile.probe.dags import describe_tasks, serialize
+from cosmos_shaper.dagfile.probe.import_path import ImportPath, has_relative_import
 from cosmos_shaper.dagfile.probe.inputs import Inputs
 from cosmos_shaper.dagfile.probe.library_calls import LIBRARY_CALLS
 from cosmos_shaper.dagfile.probe.origins import is_user_code, note_origins
@@ -30,9 +31,9 @@ from cosmos_shaper.dagfile.probe.recorder import Recorder
 from cosmos_shaper.dagfile.probe.renders import Renders
 from cosmos_shaper.dagfile.probe.side_effects import SideEffects
 from cosmos_shaper.dagfile.probe.stopwatch import OWN, Stopwatch
-from cosmos_shaper.dagfile.probe.values import dag_arguments
+from cosmos_shaper.dagfile.probe.values import dag_arguments, groups_to_compare
 from cosmos_shaper.dagfile.probe.walk import Walk
-from cosmos_shaper.runtime.compat import DAG
+from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2
 
 _MODULE = "unusual_prefix_dag_file"  # the same for any file, so that two files' classes compare equal
 _LOCAL_SETTINGS = "airflow_local_settings"
@@ -66,6 +67,8 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     kept: list[Any] = []
     origins = note_origins(request["file"], kept if request["every_dag"] else None)
     side_effects = SideEffects()
+    if request["compare"]:
+        side_effects.install()
     noted_calls = calls.Calls()
     if request["note_calls"]:
         noted_calls.install()
@@ -76,6 +79,11 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     if request["compare"]:
         LIBRARY_CALLS.install()
     imported: set[str] = set()
+    import_path = ImportPath(request["file"], is_in_a_subfolder=bool(request["package"]))
+    import_path.install(request["import_path"])
+    sys.argv[:] = ["airflow"]
+    if target and IS_AIRFLOW_2:
+        sys.argv += ["tasks", "run", target.dag_id, target.task_id, "manual__2025-01-01T00:00:00+00:00", "--local"]
     try:
         dags = _run(request, watch, {shifts.HOOK: recorder.shift, calls.HOOK: noted_calls}, imported, kept)
     except BaseException as error:
@@ -90,7 +98,10 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     found["parts"] = walk.parts if walk else {}
     if walk:
         LIBRARY_CALLS.restore()
-        found["library_calls"] = [(name, walk.describe(given).text) for name, given in LIBRARY_CALLS.told[:]]
+        told = [(name, given, walk.describe(given)) for name, given in LIBRARY_CALLS.told[:]]
+        found["library_calls"] = [(name, described.text) for name, _, described in told]
+        # As arguments of the DAGs, these get their remark.
+        changed.update((name, given) for name, given, described in told if "looks up code" in str(described.doubts))
     if target:
         found["dags"] = [_on_worker(dag, target, walk, changed, recorder) for dag in dags]
         return found
@@ -133,7 +144,9 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         "samples": _samples(found["dags"]) if has_samples else [],
         "airflow_modules": [name for name in sys.modules if name.startswith("airflow.") and name not in known_modules],
         "is_discovered": might_contain_dag(request["source"], _has_safe_mode()),
-        "may_skip_dags": _mentions(files, _SKIPS_DAGS),
+        "may_skip_dags": _mentions(files, (*_SKIPS_DAGS, b"argv") if IS_AIRFLOW_2 else _SKIPS_DAGS),
+        "found_in_subfolder": sorted(import_path.found_in_subfolder),
+        "has_relative_import": compares and has_relative_import(request["source"]),
     }
 
 
@@ -143,8 +156,6 @@ def _run(
     path, code = request["file"], _compiled(request)
     module = sys.modules[_MODULE] = ModuleType(_MODULE)
     vars(module).update({"__file__": path, "__package__": request["package"], **hooks})
-    sys.path[:0] = request["import_path"]
-    sys.argv[:] = ["airflow"]
     contexts.start_registering(_MODULE)
     plain_import, timed_import = builtins.__import__, watch.timed("imports", lambda *given: plain_import(*given))
 
@@ -191,7 +202,8 @@ def _compiled(request: dict[str, Any]) -> CodeType:
 
 def _describe(dag: Any, tasks: list[Any], walk: Walk | None, side_effects: dict[str, Any]) -> dict[str, Any]:
     arguments = dag_arguments(dag, walk, side_effects) if walk else {}
-    return {"dag_id": dag.dag_id, "tasks": describe_tasks(tasks, walk), **arguments}
+    described = {"dag_id": dag.dag_id, "tasks": describe_tasks(tasks, walk), **arguments}
+    return {**described, "group_values": groups_to_compare(dag, described, walk) if walk else None}
 
 
 def _on_worker(

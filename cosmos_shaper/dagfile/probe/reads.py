@@ -18,6 +18,7 @@ from typing import Any
 from cosmos_shaper.dagfile.probe.imports import effects_of, import_as_a_task, top_level_code
 from cosmos_shaper.dagfile.probe.namesakes import identities_in
 from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
+from cosmos_shaper.dagfile.probe.reflection import REFLECTION, attributes_read
 from cosmos_shaper.runtime.bytecode import Import, Names, names_in, with_nested
 
 _LOOKS_UP_BY_NAME = frozenset(
@@ -37,15 +38,6 @@ _LOOK_UP_TEMPLATES = frozenset({"render_template", "get_template", "select_templ
 # Not a doubt in itself: any string that such code reaches may name one of its task's template files.
 RENDERS_FIELDS = "has its task's fields rendered"
 _RENDER_FIELDS = frozenset({"render_template_fields", "render_templates", "resolve_template_files", "get_template_env"})
-# These count as comments and layout, except to code that asks for them.
-_REFLECTION = {
-    "__dict__": {"__dict__", "vars"},
-    "__doc__": {"__doc__", "getdoc"},
-    "__annotations__": {
-        *("__annotations__", "get_type_hints", "get_annotations", "annotation", "return_annotation"),
-        *("TypeAdapter", "validate_call", "getfullargspec"),
-    },
-}
 _ON_AIRFLOWS_IMPORT_PATH = ("", "plugins", "config", "include", "src")  # the last two by custom
 _BUILT_IN = frozenset(vars(builtins))  # before a DAG file adds to them
 _names_in = lru_cache(maxsize=None)(names_in)
@@ -89,8 +81,9 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
     if any(value is sys.modules for value in values.values()):
         values = {name: value for name, value in values.items() if value is not sys.modules}
         doubts.append("looks up code in sys.modules")
-    for attribute, readers in _REFLECTION.items():
-        if names.attributes & readers or words & readers - {attribute}:
+    for attribute in attributes_read(names.attributes, words):
+        doubts.append(f"{REFLECTION} {attribute}")
+        if attribute != "__dict__":  # it may get at another task's function, through the DAG
             values[f"every {attribute}"] = _everywhere(attribute, function)
     return values, doubts
 
@@ -212,12 +205,11 @@ def _everywhere(attribute: str, reader: FunctionType) -> list[tuple[Any, ...]]:
     held = [member for namespace in namespaces for value in namespace.values() for member in _unpacked(value)]
     classes = [value for value in held if issubclass(type(value), type) and value.__module__ in own_names]
     held += [member for kind in classes for value in vars(kind).values() for member in _unpacked(value)]
-    if attribute == "__dict__":  # only its order: a class that the reader reaches has its values compared
-        return sorted({(kind.__qualname__, *(name for name in vars(kind) if name[:2] != "__")) for kind in classes})
     definitions = {id(value): value for value in [*classes, *filter(is_user_function, held)]}
     found = [
         (value.__qualname__, getattr(value, attribute, None), attribute == "__annotations__" and named_by_hints(value))
         for value in definitions.values()
+        if getattr(value, attribute, None)
     ]
     return sorted(found, key=lambda entry: entry[0])
 
@@ -225,4 +217,6 @@ def _everywhere(attribute: str, reader: FunctionType) -> list[tuple[Any, ...]]:
 def _unpacked(value: Any) -> Sequence[Any]:
     if type(value) in (staticmethod, classmethod):
         return [value.__func__]
+    if not issubclass(type(value), type) and (wrapped := inspect.getattr_static(value, "__wrapped__", None)):
+        return [value, wrapped]
     return list(value.values()) if type(value) is dict else value if type(value) in (list, tuple) else [value]

@@ -39,6 +39,7 @@ def prepare(request: dict[str, Any]) -> dict[str, Any]:
         cosmos_version = sys.modules["cosmos"].__version__
     cosmos_seconds, cosmos_cpu_seconds = time.perf_counter() - start, cpu_seconds() - cpu_start
     create_tables(request["database"])
+    del os.environ["AIRFLOW__LOGGING__LOGGING_LEVEL"]  # it has made the loggers quiet, and the file may read it
     if all(question["warm"] for question in request.get("questions", [request])):
         _start_as_the_dag_processor()
     signal.signal(signal.SIGUSR1, signal.SIG_IGN)

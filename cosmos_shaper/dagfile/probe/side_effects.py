@@ -10,6 +10,8 @@ from functools import partial, partialmethod
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
+from cosmos_shaper.dagfile.environment import PRESET_VARIABLES
+from cosmos_shaper.dagfile.probe.inputs import is_the_user_s
 from cosmos_shaper.dagfile.probe.origins import CACHED_FUNCTION, is_from_library, is_library_file, is_user_module
 
 _SET_BY_A_SLICE = "AIRFLOW__SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION"  # no task reads it
@@ -33,12 +35,33 @@ class SideEffects:
         self._modules, self._variables, self._folder = set(sys.modules), dict(os.environ), os.getcwd()
         self._import_path, self._logs_off_up_to = set(sys.path), logging.root.manager.disable
         self._log_hooks = {id(hook): hook for logger in _loggers() for hook in _hooks_of(logger)}
+        self._written: dict[str, str] = {}  # of the variables that we had set
+        self._handler_levels = {handler: handler.level for logger in _loggers() for handler in logger.handlers}
         self._log_levels = {logger.name: _level_of(logger) for logger in _loggers()}
+
+    def install(self) -> None:
+        """Makes a setting show even where it equals ours, which the deployment does not have."""
+        for logger in _loggers():
+            if logger.level == logging.ERROR:
+                logger.setLevel(logging.ERROR - 1)
+                self._log_levels[logger.name] = _level_of(logger)
+        for method in ("__setitem__", "setdefault"):
+            setattr(type(os.environ), method, self._noting(getattr(type(os.environ), method)))
+
+    def _noting(self, write: Callable[..., Any]) -> Callable[..., Any]:
+        def note_and_write(variables: Any, key: Any, value: Any) -> Any:
+            if key in PRESET_VARIABLES and is_the_user_s(sys._getframe(1)):
+                self._written[key] = value
+            return write(variables, key, value)
+
+        return note_and_write
 
     def found(self) -> dict[str, Any]:
         names = {*self._variables, *os.environ} - {_SET_BY_A_SLICE}
         changed = [name for name in names if os.getenv(name) != self._variables.get(name)]
         effects: dict[str, Any] = {f"environment variable {name}": os.getenv(name) for name in changed}
+        for name in self._written.keys() - changed:
+            effects[f"environment variable {name}"] = self._written[name]
         if os.getcwd() != self._folder:
             effects["working folder"] = os.getcwd()
         # What a task imports from there cannot be compared, but the same folder has the same modules.
@@ -57,6 +80,7 @@ class SideEffects:
                 added = [hook for hook in added if _is_from(own, hook)]
             elif _level_of(logger) != self._log_levels.get(logger.name, _NEW_LOGGER):
                 added.append(_level_of(logger))
+            added += [one.level for one in logger.handlers if self._handler_levels.get(one, one.level) != one.level]
             if added:
                 effects[f"change to the logger {logger.name}"] = added
         return effects

@@ -24,6 +24,7 @@ from cosmos_shaper.dagfile.probe.imports import RUNS_ON_IMPORT
 from cosmos_shaper.dagfile.probe.namesakes import IDENTITY, namesakes_among
 from cosmos_shaper.dagfile.probe.origins import is_from_library, is_user_function
 from cosmos_shaper.dagfile.probe.reads import RENDERS_FIELDS
+from cosmos_shaper.dagfile.probe.reflection import REFLECTION, reflected_among
 from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
 from cosmos_shaper.dagfile.probe.walk import LITERALS, READS_GROUP, READS_NEIGHBOURS, READS_OWNER, READS_TAGS, Walk
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, MappedTaskGroup
@@ -42,7 +43,10 @@ _OUR_HOOKS = ("validate", "_parse_state", "prepare_template")
 _PROJECT_HASH = re.compile(r"\*\*dbt project hash:\*\* `\w+`")
 _TEMPLATES = "its template files"
 _UNFOUND = "names {}, which cannot be imported here"
-_NO_DOUBTS = frozenset({READS_NEIGHBOURS, READS_GROUP, READS_TASKS, READS_TAGS, READS_OWNER, HOLDS_A_TASK})
+_NO_DOUBTS = (
+    *(READS_NEIGHBOURS, READS_GROUP, READS_TASKS, READS_TAGS, READS_OWNER, HOLDS_A_TASK),
+    *(RUNS_ON_IMPORT, IDENTITY, REFLECTION),
+)
 _SCALARS = frozenset({int, float, bool, type(None)})
 
 
@@ -113,6 +117,13 @@ def dag_arguments(dag: Any, walk: Walk, side_effects: dict[str, Any] | None = No
     return described
 
 
+def groups_to_compare(dag: Any, described: dict[str, Any], walk: Walk) -> str | None:
+    """A group's values count only where the DAG or one of its tasks may read them."""
+    if any(owner["reads_tasks"] for owner in (described, *described["tasks"].values())):
+        return walk.describe(_by_key(dag.task_group.get_task_group_dict())).text
+    return None
+
+
 def _as_written(function: Any) -> tuple[str | None, str | None]:
     """The defaults and the decorators' names. An operator may send the source to another Python, which runs them."""
     with suppress(OSError, TypeError, SyntaxError, AttributeError):
@@ -165,8 +176,6 @@ def _class_settings(kind: type) -> dict[str, Any]:
 def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -> dict[str, Any]:
     texts, doubts = {}, {}
     reads: set[str] = set()
-    imported_code: set[str] = set()
-    identities: set[str] = set()
     for name, value in fields.items():
         if type(value) in _SCALARS:
             texts[name] = repr(value)
@@ -181,7 +190,6 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             found = found - {RENDERS_FIELDS} | {renders_mark(task.template_ext if task is not None else ())}
         if not found:
             continue
-        reads |= found
         if READS_GROUP in found and task is not None:
             texts["its groups"], more = walk.describe(enclosing_groups(task)[1:])
             found |= more
@@ -189,20 +197,23 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             sources, unknown = files_rendered_by(value, key, renders, dag, walk)
             texts[f"the template files of {name}"] = walk.describe(sources).text
             found = found.difference(renders).union(unknown)
-        imported_code |= {mark for mark in found if mark.startswith(RUNS_ON_IMPORT)}
-        identities |= {mark for mark in found if mark.startswith(IDENTITY)}
-        if reasons := sorted(found - _NO_DOUBTS - imported_code - identities):
+        reads |= found
+        if reasons := sorted(mark for mark in found if not mark.startswith(_NO_DOUBTS)):
             doubts[name] = "; ".join(reasons)
+    if reflected := reflected_among(reads):
+        texts["what its code reads of functions and classes"] = walk.describe(reflected).text
+    identities = [mark for mark in reads if mark.startswith(IDENTITY)]
+    reads_tasks = READS_TASKS in reads or {READS_NEIGHBOURS, HOLDS_A_TASK} <= reads
     if READS_TAGS in reads:
         texts["the order of its DAG's tags"] = walk.describe(dag.tags).text
     return {
         "arguments": texts,
         "doubts": doubts,
-        "imported_code": sorted(imported_code),
+        "imported_code": sorted(mark for mark in reads if mark.startswith(RUNS_ON_IMPORT)),
         "reads_neighbours": READS_NEIGHBOURS in reads,
         "namesakes": namesakes_among(identities) if identities else {},
         "reads_owner": READS_OWNER in reads,
-        "reads_tasks": READS_TASKS in reads or {READS_NEIGHBOURS, HOLDS_A_TASK} <= reads,
+        "reads_tasks": reads_tasks or (READS_GROUP in reads and task is None),
     }
 
 

@@ -26,7 +26,7 @@ _ABOUT_TASKS = (
     r"|task_group(?!(\.|', 'LOAD_ATTR )(group_id|tooltip)))\b"
 )
 _TASKS_IN_CODE = re.compile(rf"LOAD_(ATTR|METHOD) (NULL\|self \+ )?{_ABOUT_TASKS}|(LOAD_\w+|\+) (TaskInstance|TI)'")
-_TASKS_BY_NAME = re.compile(rf"'{_ABOUT_TASKS}'")
+_TASKS_BY_NAME = re.compile(rf"'([\w.]+\.)?{_ABOUT_TASKS}'")
 _TASKS_IN_A_TEMPLATE = re.compile(rf"""(\{{[{{%][^}}]*?|dag|dag_run|task)(\.|\[\\?['"]|attr\(\\?['"]){_ABOUT_TASKS}""")
 _TASKS_IN_SQL = re.compile(r"(?i)(from|join)(\s|\\n)+(\w+\.)?task_instance\b")  # of Airflow's database
 # Nor this: a DAG's owner lists those of its tasks, so it is named where they have changed.
@@ -178,8 +178,10 @@ class Walk:
 
 
 def _reads_tasks(text: str) -> bool:
-    if "LOAD_" in text and (_TASKS_IN_CODE.search(text) or ("getattr" in text and _TASKS_BY_NAME.search(text))):
+    if "LOAD_" in text and _TASKS_IN_CODE.search(text):
         return True
-    if ("{{" in text or "{%" in text) and _TASKS_IN_A_TEMPLATE.search(text):
+    if any(getter in text for getter in ("getattr", "attrgetter", "methodcaller")) and _TASKS_BY_NAME.search(text):
+        return True
+    if any(start in text for start in ("{{", "{%", "{dag", "{task", "{ti.")) and _TASKS_IN_A_TEMPLATE.search(text):
         return True
     return ("_instance" in text or "_INSTANCE" in text) and bool(_TASKS_IN_SQL.search(text))

@@ -45,9 +45,10 @@ class Comparison:
         self._texts = Texts({digest: text for parse in parses for digest, text in parse.parts.items()})
         news = dags_by_id(after.full)
         self.differences += _changed_dags(self._olds, news)
-        if before.full.is_discovered and not after.full.is_discovered:
-            problem = "would be missing: Airflow skips a file that lacks the word 'airflow' or 'dag'."
-            self.differences += (Difference("dag-id", dag_id, None, f"The DAG {dag_id} {problem}") for dag_id in news)
+        for reason in _reasons_not_to_load(before.full, after.full):
+            self.differences += (
+                Difference("dag-id", dag_id, None, f"The DAG {dag_id} would be missing: {reason}.") for dag_id in news
+            )
         for dag_id, old in self._olds.items():
             if dag_id in news:
                 self.differences += self._compare(old, news[dag_id], lineage)
@@ -171,12 +172,22 @@ def dags_by_id(parse: Parse) -> dict[str, Dag]:
     return {dag.dag_id: dag for dag in parse.dags}
 
 
+def _reasons_not_to_load(before: Parse, after: Parse) -> Iterator[str]:
+    if before.is_discovered and not after.is_discovered:
+        yield "Airflow skips a file that lacks the word 'airflow' or 'dag'"
+    if after.has_relative_import and not before.has_relative_import:
+        yield "in Airflow, a DAG file's relative import fails"
+
+
 def _readers_of_changed_tasks(old: Dag, new: Dag) -> Iterator[NotCompared]:
     owners: list[tuple[str | None, Dag | Task]] = [(None, new), *new.tasks.items()]
     readers = [key for key, owner in owners if owner.reads_tasks]
     if readers and _layout(old) != _layout(new):
         for task_id in readers:
             yield NotCompared(old.dag_id, task_id, "its code", "reads the DAG's tasks or edges, which have changed")
+    elif old.group_values and old.group_values != new.group_values:
+        for task_id in readers:
+            yield NotCompared(old.dag_id, task_id, "its code", "may read the DAG's groups, whose values have changed")
     readers = [key for key, owner in owners if owner.reads_owner]
     if readers and _owners(old) != _owners(new):
         for task_id in readers:

@@ -49,6 +49,7 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
     own = set(shared).difference(old.members(from_dbt))
     yield from changed_order(before, after, among=own)
     act_on_children = old.mask(task for task in own if not before.tasks[task].may_precede_buffer)
+    needed = _needed_ancestors(wanted, old, new)
     for step, task in enumerate(shared):
         was, now = (masks[step] for masks in decisive)
         # For all_done, one more edge from an ancestor only keeps the order better.
@@ -57,13 +58,17 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
         if task not in own:
             own_layer = old.mask(layers[last_of[task]]) if task in last_of else 0
             kept = old.ancestors[step] & (~from_dbt | own_layer)
-            gained &= ~from_dbt
+            gained = (gained | new.ancestors[step] & ~old.ancestors[step] & ~needed.get(task, 0)) & ~from_dbt
             direct = act_on_children
         else:
             # Its direct edges to the user's other tasks were judged above; not so what it waits for through dbt's.
             kept = old.ancestors[step] & (from_dbt | ~old.parents[step])
             gained = gained & from_dbt | new.ancestors[step] & ~old.ancestors[step] & ~from_dbt & ~new.parents[step]
             direct = 0 if before.tasks[task].may_follow_buffer else from_dbt
+        if rules[task] == "none_failed_min_one_success":  # a longer path hands a failure on, but not a success
+            others = from_dbt if task in own else ~from_dbt
+            if task not in own or not (old.parents[step] & others and new.parents[step] & others):
+                direct |= others
         changed = by_rule | (old.parents[step] ^ new.parents[step]) & direct
         if changed := changed & old.ancestors[step] & new.ancestors[step]:
             message = f"{task} has gained or lost a direct edge from {some_of(old, changed)}, where each edge counts."
@@ -72,6 +77,15 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
             yield Difference("order", before.dag_id, task, f"{task} no longer waits for {some_of(old, lost)}.")
         if gained:
             yield Difference("order", before.dag_id, task, f"{task} now waits for {some_of(old, gained)}.")
+
+
+def _needed_ancestors(wanted: list[tuple[str, str]], old: Topology, new: Topology) -> dict[str, int]:
+    """For each of dbt's tasks, all that the tasks which it needs waited for."""
+    turns = {step: turn for turn, step in enumerate(new.steps.order)}
+    needed: dict[str, int] = {}
+    for upstream, downstream in sorted(wanted, key=lambda edge: turns[new.place[edge[0]]]):
+        needed[downstream] = needed.get(downstream, 0) | needed.get(upstream, 0) | old.ancestors[old.place[upstream]]
+    return needed
 
 
 def _repeated_runs(units: Iterable[Unit], old: Topology) -> Iterator[tuple[str, str]]:

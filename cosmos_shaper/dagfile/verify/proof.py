@@ -130,6 +130,8 @@ def _inputs_not_compared(before: Parse, after: Parse, checkouts: list[Checkouts]
     reasons = dict.fromkeys(unshared, "is not set here, and only one of the files reads it")
     for name, _ in sorted({*before.written.items()} ^ {*after.written.items()}):
         reasons[name] = "is written as the file loads, and what is written differs"
+    for name in () if before.found_in_subfolder else after.found_in_subfolder:
+        reasons[f"the module {name}"] = "is found only beside the file, where Airflow does not look unless told to"
     for path, twin in islice(borrowed(sorted({*before.read_paths} & {*after.read_paths}), checkouts), _PATHS_NAMED):
         reasons[shown_path(str(path))] = f"is read by both files, though {shown_path(str(twin))} differs from it"
     return (NotCompared(dag.dag_id, None, *pair) for dag in after.dags for pair in reasons.items())
@@ -164,6 +166,8 @@ def _together(first: Loaded, second: Loaded) -> Loaded:
         parts=one.parts | other.parts,
         sites=one.sites + other.sites,
         modules=one.modules + other.modules,
+        found_in_subfolder=one.found_in_subfolder + other.found_in_subfolder,
+        has_relative_import=one.has_relative_import or other.has_relative_import,
         read_paths=one.read_paths + other.read_paths,
         unset_variables=one.unset_variables + other.unset_variables,
         library_calls=one.library_calls + other.library_calls,

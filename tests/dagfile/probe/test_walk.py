@@ -85,6 +85,13 @@ contextlib.contextmanager(lambda: 'WORD')
 lambda WORD: None
 """
 CHANGED = [
+    "@functools.lru_cache\ndef query(): 'WORD'\ndef run(): return query.__doc__",
+    "def add(f): X.append(types.SimpleNamespace(f=f))\nX = []\n@add\ndef a(): 'WORD'\ndef run(): X[0].f.__doc__",
+    "class Step:\n def __init__(self, f): self.f = f\n def __call__(self): typing.get_type_hints(self.f)\n"
+    "@Step\ndef load(limit: int if NEW else str): pass\ndef run(): load()",
+    "X = type('Row', (), {})()\nX.cls_ref = 'WORD'",
+    "day = pendulum.datetime(2025, 1, 1, tz='Europe/London' if NEW else 'UTC')\nX = day.add(months=11) - day",
+    "import jsonschema\nX = jsonschema.Draft7Validator({'const': 'WORD'})",
     *(f"X = {value}" for value in VALUES.strip().splitlines()),
     "def run():\n from helpers import CONST\n return CONST",
     "def run():\n import later\n return (lambda: later.CONST)()",
@@ -223,6 +230,7 @@ else:
 if AIRFLOW >= (3, 2):
     CHANGED.append("async def late(): return 'WORD'\nX = decorators.AsyncCallback(late)")
 UNREAD = [
+    "class Unused: WORD = 1\nX = types.SimpleNamespace()\ndef run(): return X.__dict__",
     "from airflow.settings import Session, engine\nfrom dateutil.tz import gettz\nX = Session, engine, gettz",
     "from airflow.models import Connection, Variable\ndef run(): return Connection, Variable.get('a')",
     "with TaskGroup(group_id='g', tooltip='WORD'): Query.partial(task_id='t').expand(sql=[''])",

@@ -1,6 +1,7 @@
 """`verify` on real Airflow DAGs that the probe's functions describe in this process, which takes no time."""
 
 import json
+import operator
 import sys
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -105,6 +106,9 @@ def test_direct_edges_are_compared_where_they_matter(reason):
         "{% set whole = task.dag %}{{ whole.task_ids }}",
         "{{ dag['task_ids'] }}",
         "{{ dag.tasks }}",
+        "{dag.task_ids} have run",
+        lambda dag: operator.attrgetter("task_ids")(dag),
+        operator.attrgetter("task_ids"),
         "{{ dag.task_group_dict['g'].iter_tasks() }}",
     ],
 )

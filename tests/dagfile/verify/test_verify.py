@@ -217,12 +217,27 @@ def test_reordering_keeps_an_edge_to_the_user_s_task_that_a_trigger_rule_needs(s
         bronze, gold = layer("bronze"), layer("gold")
         silver = layer("silver", operator_args={"trigger_rule": "all_done"})
         gate >> bronze >> silver >> gold >> [cleanup, publish, report]
+        either = PythonOperator(task_id="either", python_callable=print, trigger_rule="none_failed_min_one_success")
+        report >> either
     """
-    more = "    bronze >> [cleanup, publish]\n        gate >> gold\n        silver >> report"
+    more = "    bronze >> [cleanup, publish]\n        gate >> gold\n        silver >> report\n        gold >> either"
     files = dag_file(body + more, "before.py"), dag_file(body, "after.py")
     found = shaper("verify", *files, "--reordered", "--format=json").json["differences"]
     by_edge = [difference["task_id"] for difference in found if "direct edge" in difference["message"]]
-    assert {task_id.partition(".")[0] for task_id in by_edge} == {"cleanup", "publish", "gold"}
+    assert {task_id.partition(".")[0] for task_id in by_edge} == {"cleanup", "publish", "gold", "either"}
+
+
+def test_reordering_adds_no_wait_for_the_user_s_task_that_lineage_does_not_need(shaper, dag_file):
+    body = """
+    with DAG("d", start_date=START, schedule=None):
+        silver, gold, bronze = map(layer, ("silver", "gold", "bronze"))
+        PythonOperator(task_id="gate", python_callable=print) >> silver
+    """
+    files = dag_file(body, "before.py"), dag_file(body + "    silver >> bronze", "after.py")
+    found = shaper("verify", *files, "--reordered", "--format=json").json["differences"]
+    gained = {difference["task_id"] for difference in found if "now waits for gate" in difference["message"]}
+    assert "bronze.b0.run" in gained
+    assert "bronze.early_run" not in gained
 
 
 def test_reordering_keeps_the_order_of_two_runs_of_one_model(shaper, dag_file):
@@ -469,3 +484,37 @@ def test_reordering_must_still_stop_a_model_whose_parent_fails(shaper, dag_file)
     files = dag_file(body + "    silver >> bronze", "before.py"), dag_file(body, "after.py")
     run = shaper("verify", *files, "--reordered")
     assert (run.code, "no longer hand its state on" in run.words) == (1, True), run.words
+
+
+def test_a_file_in_a_subfolder_is_loaded_as_airflow_loads_it(shaper, dag_file):
+    body = """
+    import logging, sys, pydantic
+    from cosmos_shaper.runtime.compat import TaskGroup
+    from team import settings
+
+    @pydantic.validate_call
+    def checked(limit: int): pass
+
+    with DAG("same", start_date=START, schedule=None):
+        PythonOperator(task_id="a", python_callable=checked)
+    with DAG("d", start_date=START, schedule=None, on_failure_callback=lambda c: c["task"].task_group.tooltip):
+        with TaskGroup("g", tooltip="old"):
+            PythonOperator(task_id="a", python_callable=print, pool=settings.POOL)
+    """
+    changed = body.replace("from team import settings", "import settings, beside").replace('"old"', '"new"')
+    changed += "logging.getLogger('airflow.task').setLevel('ERROR')\n    os.environ['PYTHONUNBUFFERED'] = '1'\n"
+    changed += "    def unused():\n        from . import settings"
+    files = [dag_file(body, "old/dags/team/dag.py"), dag_file(changed, "new/dags/team/dag.py")]
+    for file in files:
+        file.with_name("beside.py").touch()
+        for folder in file.parents[:2]:
+            (folder / "settings.py").write_text(f"POOL = {folder.name!r}")
+    found = shaper("verify", *files, "--format=json").json
+    settings = {"change to the logger airflow.task", "environment variable PYTHONUNBUFFERED"}
+    assert {difference["argument"] for difference in found["differences"]} == {None, "pool", *settings}
+    named = ("the module beside", "the call of logging.getLogger.setLevel")
+    assert "relative import fails" in found["differences"][0]["message"]
+    assert {(place["dag_id"], place["argument"]) for place in found["not_compared"]} == {
+        *((dag_id, name) for dag_id in ("d", "same") for name in named),
+        ("d", "its code"),
+    }

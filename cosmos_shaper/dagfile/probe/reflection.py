@@ -1,0 +1,40 @@
+"""Docstrings, hints and the order of a class's members count as layout, except to code that asks for them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+# Not a doubt in itself. After it stands an attribute, and then a definition's value of it, or nothing for a reader.
+REFLECTION = "reflection"
+_READERS = {
+    "__dict__": {"__dict__", "vars"},
+    "__doc__": {"__doc__", "getdoc"},
+    "__annotations__": {
+        *("__annotations__", "get_type_hints", "get_annotations", "annotation", "return_annotation"),
+        *("TypeAdapter", "validate_call", "getfullargspec"),
+    },
+}
+
+
+def attributes_read(attributes: set[str], words: set[str]) -> list[str]:
+    """A global `__doc__` is only the module's."""
+    return [name for name, readers in _READERS.items() if attributes & readers or words & readers - {name}]
+
+
+def reflection_marks(definition: Any) -> Iterator[str]:
+    shown = {"__doc__": definition.__doc__}
+    if isinstance(definition, type):
+        shown["__dict__"] = [name for name in vars(definition) if name[:2] != "__"]
+    else:
+        shown["__annotations__"] = definition.__annotations__
+    for attribute, value in shown.items():
+        if value:
+            yield f"{REFLECTION} {attribute} {definition.__name__} {re.sub(' at 0x[0-9a-f]+', '', repr(value))}"
+
+
+def reflected_among(marks: Collection[str]) -> list[str]:
+    """What the readers among these can see of the definitions among them."""
+    readers = tuple(f"{reader} " for name in _READERS if (reader := f"{REFLECTION} {name}") in marks)
+    return sorted(mark.partition(" ")[2] for mark in marks if mark.startswith(readers)) if readers else []
