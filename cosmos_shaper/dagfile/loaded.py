@@ -171,7 +171,8 @@ class Parse(Struct):
     found_in_subfolder: list[str] = []  # top-level modules beside it, though that is not the `dags` folder
     has_relative_import: bool = False
     read_paths: list[str] = []  # the files and folders that it read, if it is compared with another checkout's
-    unset_variables: list[str] = []  # those that it asked for, in words
+    variables: list[str] = []  # the names of those that it asked for, Airflow's and the environment's
+    unset_variables: list[str] = []  # those of them that are not set, in words
     written: dict[str, str] = {}  # the files and Variables that it wrote, in words, and what they hold
     library_calls: list[tuple[str, str]] = []  # what it called or set in a library, and with what
     uses_shaper: bool = False

@@ -25,6 +25,7 @@ class Inputs:
     def __init__(self) -> None:
         self._paths: set[str] = set()
         self._unset: set[str] = set()
+        self.variables: set[str] = set()  # Airflow's and the environment's, set or not
         self._has_copied = False  # the environment; a look-up in the copy cannot be seen
 
     def install(self, *, notes_paths: bool) -> None:
@@ -32,6 +33,7 @@ class Inputs:
         plain_lookup, plain_listing = environment.__getitem__, environment.__iter__
 
         def look_up(variables: Any, name: Any) -> Any:
+            self._note_read(str(name), sys._getframe(1))
             try:
                 return plain_lookup(variables, name)
             except KeyError:
@@ -52,6 +54,12 @@ class Inputs:
     def unset_variables(self, own_files: list[str]) -> list[str]:
         names = {*_of_pydantic_settings(), *(_looked_up_in(own_files) if self._has_copied else ())}
         return sorted(self._unset | {_ENVIRONMENT_VARIABLE.format(name) for name in names.difference(os.environ)})
+
+    def _note_read(self, name: str, caller: FrameType) -> None:
+        if name.startswith(_AIRFLOW_VARIABLE):
+            self.variables.add(name[len(_AIRFLOW_VARIABLE) :].lower())
+        elif not name.startswith(_NO_SETTINGS) and is_the_user_s(caller):
+            self.variables.add(name)
 
     def _note_unset(self, name: str, caller: FrameType) -> None:
         if name.startswith(_NO_SETTINGS):

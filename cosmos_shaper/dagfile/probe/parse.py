@@ -139,6 +139,7 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         "uses_cosmos": bool(renders.owners) or any(name.partition(".")[0] == "cosmos" for name in imported),
         "modules": modules,
         "early_modules": _own_modules(known_modules & set(sys.modules) - ({_LOCAL_SETTINGS} - imported)),
+        "variables": sorted(inputs.variables),
         "read_paths": inputs.paths(),
         "uses_shaper": "cosmos_shaper" in sys.modules,
         "samples": _samples(found["dags"]) if has_samples else [],

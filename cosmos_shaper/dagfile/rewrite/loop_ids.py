@@ -10,7 +10,6 @@ from cosmos_shaper.dagfile.rewrite.rounds import (
     MAKERS,
     Functions,
     all_but,
-    called,
     functions_of,
     is_a_jump,
     is_guarded,
@@ -18,10 +17,10 @@ from cosmos_shaper.dagfile.rewrite.rounds import (
     makers_in,
     may_leave,
     may_skip,
-    nodes_in,
     stored_in,
     with_factory_as_maker,
 )
+from cosmos_shaper.dagfile.verify.sources import called, nodes_in
 
 _PURE_CALLS = frozenset(
     {

@@ -2,7 +2,9 @@
 
 import ast
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+
+from cosmos_shaper.dagfile.verify.sources import called, nodes_in
 
 MAKERS = frozenset({"DAG", "DbtDag", "dag"})
 Functions = Mapping[str, ast.FunctionDef]
@@ -72,14 +74,6 @@ def _is_a_guard(node: ast.AST) -> bool:
     if isinstance(node, ast.With):
         return any("suppress(" in ast.unparse(item) for item in node.items)
     return isinstance(node, ast.If | ast.Try | ast.IfExp)
-
-
-def called(call: ast.Call) -> str:
-    return str(getattr(call.func, "id", None) or getattr(call.func, "attr", ""))
-
-
-def nodes_in(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:
-    return (part for node in nodes for part in ast.walk(node))
 
 
 def loaded_in(nodes: Sequence[ast.AST]) -> set[str]:

@@ -18,8 +18,10 @@ from cosmos_shaper.dagfile.verify.differences import Difference, buffers_between
 from cosmos_shaper.dagfile.verify.library_calls import changed_library_calls
 from cosmos_shaper.dagfile.verify.named_files import changed_named_files
 from cosmos_shaper.dagfile.verify.set_order import changes_with_the_seed, has_new_use_of_a_set
+from cosmos_shaper.dagfile.verify.sources import trees_of
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait, old_and_successors
 from cosmos_shaper.dagfile.verify.successors import SuccessorComparison
+from cosmos_shaper.dagfile.verify.switches import switches_in
 from cosmos_shaper.dagfile.verify.twin_files import Twins, are_alike, other_changed_files, twin_files
 from cosmos_shaper.phrases import counted
 
@@ -88,9 +90,8 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
     files = list(twin_files(alike, dag_files))
     named_files = changed_named_files(after.full, alike, dag_files, files)
     not_compared += (place for place in named_files if place[:2] not in explained)
-    if not (comparison.differences or comparison.not_compared) and has_new_use_of_a_set(
-        [before_file, *before.full.modules], [*after_files, *after.full.modules]
-    ):
+    sources = trees_of([before_file, *before.full.modules]), trees_of([*after_files, *after.full.modules])
+    if not (comparison.differences or comparison.not_compared) and has_new_use_of_a_set(*sources):
         child.show_progress("The file uses a set in a new way, so looking for what follows its order")
         plain = Question(compare=True, dag_ids=[])
         not_compared += changes_with_the_seed(
@@ -100,6 +101,11 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
     notes = list(comparison.notes()) if isinstance(comparison, SuccessorComparison) else []
     if names := sorted({place.argument for place in comparison.not_compared if place.reason == UNSTABLE}):
         notes.append(f"Not compared, because they change at every parse of {before_file}: {', '.join(names)}.")
+    if switches := switches_in(*sources, {*before.full.variables, *after.full.variables}):
+        notes.append(
+            f"The files choose by {', '.join(switches)}, and were loaded only as that is set here. "
+            "Run `verify` with each value that you deploy."
+        )
     buffers = []
     for dag_id, new in news.items():
         _, added = buffers_between(olds.get(dag_id, new), new)
@@ -169,6 +175,7 @@ def _together(first: Loaded, second: Loaded) -> Loaded:
         found_in_subfolder=one.found_in_subfolder + other.found_in_subfolder,
         has_relative_import=one.has_relative_import or other.has_relative_import,
         read_paths=one.read_paths + other.read_paths,
+        variables=one.variables + other.variables,
         unset_variables=one.unset_variables + other.unset_variables,
         library_calls=one.library_calls + other.library_calls,
         written=one.written | other.written,

@@ -2,11 +2,10 @@
 
 import ast
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
 
 from cosmos_shaper.dagfile.loaded import Loaded
 from cosmos_shaper.dagfile.verify.comparison import Comparison, NotCompared
+from cosmos_shaper.dagfile.verify.sources import called, nodes_in
 
 _OTHER_SEEDS = ("1", "2", "3", "4", "5")
 _IGNORE_ORDER = frozenset({"sorted", "len", "min", "max", "any", "all", "set", "frozenset"})
@@ -14,9 +13,9 @@ _OF_SETS = (ast.Sub, ast.BitOr, ast.BitAnd, ast.BitXor)
 _GIVE_A_SET = frozenset({"union", "intersection", "difference", "symmetric_difference"})
 
 
-def has_new_use_of_a_set(before_files: Sequence[str], after_files: Sequence[str]) -> bool:
+def has_new_use_of_a_set(before: Sequence[ast.Module], after: Sequence[ast.Module]) -> bool:
     """Or a sort is gone, which may have put any set in order, such as a library's."""
-    old, new = _nodes_in(before_files), _nodes_in(after_files)
+    old, new = list(nodes_in(before)), list(nodes_in(after))
     return _count_sorts(new) < _count_sorts(old) or bool(_uses_of_sets(new) - _uses_of_sets(old))
 
 
@@ -28,16 +27,8 @@ def changes_with_the_seed(after: Loaded, load_with: Callable[[str], Loaded]) -> 
             return
 
 
-def _nodes_in(files: Sequence[str]) -> list[ast.AST]:
-    nodes: list[ast.AST] = []
-    for file in files:
-        with suppress(OSError, SyntaxError, RecursionError):  # it may lie in a zip archive, or need a newer Python
-            nodes += ast.walk(ast.parse(Path(file).read_bytes()))
-    return nodes
-
-
 def _count_sorts(nodes: list[ast.AST]) -> int:
-    return sum(_called(node) in ("sorted", "sort") for node in nodes)
+    return sum(called(node) in ("sorted", "sort") for node in nodes)
 
 
 def _uses_of_sets(nodes: list[ast.AST]) -> set[str]:
@@ -54,7 +45,7 @@ def _uses_of_sets(nodes: list[ast.AST]) -> set[str]:
     return {
         ast.dump(user) if isinstance(user, ast.expr) else f"{type(user).__name__} {ast.dump(node)}"
         for user in nodes
-        if not (isinstance(user, ast.Compare) or _called(user) in _IGNORE_ORDER)
+        if not (isinstance(user, ast.Compare) or called(user) in _IGNORE_ORDER)
         for node in ast.iter_child_nodes(user)
         if _is_set(node, names)
     }
@@ -67,11 +58,11 @@ def _is_set(node: ast.AST | None, names: set[str]) -> bool:
     if isinstance(node, ast.Dict | ast.DictComp):
         return any(_is_set(value, names) for value in (node.values if isinstance(node, ast.Dict) else [node.value]))
     if isinstance(node, ast.BinOp) and isinstance(node.op, _OF_SETS):  # as in `tables.keys() - skipped`
-        return any(_called(side) == "keys" or _is_set(side, names) for side in (node.left, node.right))
+        return any(called(side) == "keys" or _is_set(side, names) for side in (node.left, node.right))
     if isinstance(node, ast.Call):
-        makers = [node.func, *(node.args if _called(node) == "defaultdict" else ())]
+        makers = [node.func, *(node.args if called(node) == "defaultdict" else ())]
         is_made = any(getattr(maker, "id", None) in ("set", "frozenset") for maker in makers)
-        return is_made or _called(node) in names or _called(node) in _GIVE_A_SET
+        return is_made or called(node) in names or called(node) in _GIVE_A_SET
     return isinstance(node, ast.Set | ast.SetComp)
 
 
@@ -79,8 +70,3 @@ def _name_of(node: ast.expr) -> str:
     if isinstance(node, ast.Subscript):
         return _name_of(node.value)
     return node.attr if isinstance(node, ast.Attribute) else ast.unparse(node)
-
-
-def _called(node: ast.AST | None) -> str | None:
-    function = node.func if isinstance(node, ast.Call) else None
-    return getattr(function, "id", None) or getattr(function, "attr", None)

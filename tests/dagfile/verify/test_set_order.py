@@ -1,5 +1,7 @@
 """Which edits make `verify` load a file again with other hash seeds."""
 
+import ast
+
 import pytest
 
 from cosmos_shaper.dagfile.verify.set_order import has_new_use_of_a_set
@@ -25,7 +27,5 @@ from cosmos_shaper.dagfile.verify.set_order import has_new_use_of_a_set
         ("f(set(T))", "f(T)", False),
     ],
 )
-def test_a_new_use_of_a_set(tmp_path, before, after, is_new):
-    (tmp_path / "before.py").write_text(before)
-    (tmp_path / "after.py").write_text(after)
-    assert has_new_use_of_a_set([str(tmp_path / "before.py")], [str(tmp_path / "after.py")]) == is_new
+def test_a_new_use_of_a_set(before, after, is_new):
+    assert has_new_use_of_a_set([ast.parse(before)], [ast.parse(after)]) == is_new

@@ -492,6 +492,8 @@ def test_a_file_in_a_subfolder_is_loaded_as_airflow_loads_it(shaper, dag_file):
     from cosmos_shaper.runtime.compat import TaskGroup
     from team import settings
 
+    RETRIES = 3 if os.getenv("STAGE") == "prod" else 0
+
     @pydantic.validate_call
     def checked(limit: int): pass
 
@@ -512,6 +514,7 @@ def test_a_file_in_a_subfolder_is_loaded_as_airflow_loads_it(shaper, dag_file):
     found = shaper("verify", *files, "--format=json").json
     settings = {"change to the logger airflow.task", "environment variable PYTHONUNBUFFERED"}
     assert {difference["argument"] for difference in found["differences"]} == {None, "pool", *settings}
+    assert found["notes"][0].startswith("The files choose by STAGE,")
     named = ("the module beside", "the call of logging.getLogger.setLevel")
     assert "relative import fails" in found["differences"][0]["message"]
     assert {(place["dag_id"], place["argument"]) for place in found["not_compared"]} == {

@@ -1,0 +1,55 @@
+"""Variables by which a DAG file chooses its path. A load tries only the value that each has here."""
+
+import ast
+from collections.abc import Collection, Iterator, Sequence
+
+from cosmos_shaper.dagfile.verify.sources import called, nodes_in
+
+
+def switches_in(before: Sequence[ast.Module], after: Sequence[ast.Module], variables: Collection[str]) -> list[str]:
+    """Those of the `variables` that stand in a test or pick from a table, if the code has changed at all."""
+    if not variables or list(map(_outline, before)) == list(map(_outline, after)):
+        return []
+    nodes = list(nodes_in([*before, *after]))
+    in_choices = {word for node in nodes for choice in _choices(node) for word in _words_in(choice)}
+    sources = [(_words_in(target), _words_in(value)) for node in nodes for target, value in _values(node)]
+    for _ in range(2):  # as in `ENV = os.getenv("ENV")` and `IS_LIVE = ENV in LIVE`
+        in_choices |= {word for names, words in sources if names & in_choices for word in words}
+    return sorted(name for name in variables if repr(name.upper()) in in_choices)
+
+
+def _outline(tree: ast.Module) -> list[object]:
+    """Unlike `ast.dump`, this has no limit on depth."""
+    return [
+        (type(node), [field for _, field in ast.iter_fields(node) if not isinstance(field, ast.AST | list)])
+        for node in ast.walk(tree)
+    ]
+
+
+def _choices(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.If(test=choice) | ast.IfExp(test=choice) | ast.Match(subject=choice):
+            return [choice]
+        case ast.Compare():
+            return [node]
+        case ast.Subscript(slice=key) if not isinstance(key, ast.Constant):
+            return [key]
+        case ast.Call(args=[key, *_]) if called(node) == "get" and not isinstance(key, ast.Constant):
+            return [key]
+    return []
+
+
+def _values(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """A name, and what it holds or returns."""
+    if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+        yield (node.targets[0] if isinstance(node, ast.Assign) else node.target), node.value
+    elif isinstance(node, ast.FunctionDef) and isinstance(last := node.body[-1], ast.Return) and last.value:
+        yield ast.Name(node.name), last.value
+
+
+def _words_in(expression: ast.expr) -> set[str]:
+    """Its names, and its strings in quotes."""
+    parts = list(ast.walk(expression))
+    strings = (part.value for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str))
+    names = (getattr(part, "id", None) or getattr(part, "attr", None) for part in parts)
+    return {*filter(None, names), *(repr(text.upper()) for text in strings)}
