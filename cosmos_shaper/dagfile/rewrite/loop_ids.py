@@ -38,16 +38,20 @@ class Unproven(Exception):
     """Says what stands in the way."""
 
 
-def dag_id_of(loop: ast.For, module: ast.Module) -> ast.expr:
-    """The id, in terms of the loop's targets and of names that the loop leaves alone. None if it skips the item."""
+def dag_id_of(loop: ast.For, module: ast.Module, *, may_guess: bool) -> ast.expr:
+    """The id, in terms of the loop's targets and of names that the loop leaves alone. None if it skips the item.
+
+    With `may_guess`, the id that another file's factory is given stands for the one that it gives.
+    """
     functions = functions_of(module)
     if isinstance(loop.iter, ast.Call) and called(loop.iter) in _ENDLESS:
         raise Unproven("it ends only by a `break`, which a worker would skip")
-    if not makers_in(loop.body, functions):
+    if may_guess and not makers_in(loop.body, functions):
         loop = with_factory_as_maker(loop)
     found = _from_the_item(_dag_id(loop.body, functions), loop)
     parts = list(ast.walk(found))
     has_look_up = any(isinstance(part, ast.Subscript) or getattr(part, "attr", "stem") != "stem" for part in parts)
+    has_look_up |= "int" in map(called, parts)
     may_raise = has_look_up or any(isinstance(part, ast.BinOp | ast.Call) for part in parts)
     if may_raise and may_skip(loop.body, functions):
         with suppress(Unproven):
@@ -70,7 +74,7 @@ def _dag_id(body: Sequence[ast.stmt], functions: Functions, *, or_none: bool = F
     """With `or_none`, it first tests what the body tests before it makes the DAG."""
     makers = makers_in(body, functions)
     if not makers:
-        raise Unproven("its DAGs are made by a class or in another file, in a call with no dag_id=")
+        raise Unproven("its DAGs are made by a class or in another file")
     if len(makers) > 1:
         raise Unproven("a round makes more than one DAG")
     (call,) = makers
@@ -124,7 +128,7 @@ def _assigned(statement: ast.stmt) -> dict[str, ast.expr]:
             return {name: value}
         case ast.AugAssign(target=ast.Name(id=name), op=operator, value=value):
             return {name: ast.BinOp(ast.Name(name, ast.Load()), operator, value)}
-        case ast.Assign(targets=[ast.Tuple() as target], value=ast.Name() as value):
+        case ast.Assign(targets=[ast.Tuple() as target], value=ast.Name() | ast.Call() as value):
             with suppress(Unproven):
                 return dict(unpacked(target, value))
     return {}

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Collection, Iterator
 
 import libcst as cst
+from libcst import matchers as m
 
 from cosmos_shaper.dagfile.rewrite.edits import Edit, LeftAlone, Rewritten, first_change, unused_name, with_statements
 from cosmos_shaper.dagfile.rewrite.loop_ids import Unproven, dag_id_of, substituted, unpacked
@@ -55,7 +56,7 @@ def skip_other_dags(
                 raise Unproven("the file reads the parsing context itself")
             if len(places) > 1:
                 raise Unproven("a round makes more than one DAG")
-            dag_id = dag_id_of(loop, tree)
+            dag_id = dag_id_of(loop, tree, may_guess=not standalone_for)  # `needed_dags` survives a wrong id
             body[index] = (
                 _guarded(statement, dag_id, running) if standalone_for else _filtered(statement, loop, dag_id, item)
             )
@@ -138,6 +139,18 @@ def _filtered(loop: cst.For, parsed: ast.For, dag_id: ast.expr, item: str) -> cs
 
 def _source(expression: ast.expr) -> str:
     try:
-        return ast.unparse(expression)
+        return for_older_pythons(ast.unparse(expression))
     except ValueError:  # an f-string that would need a third kind of quote
         raise Unproven("the DAG's id cannot be written on one line") from None
+
+
+def for_older_pythons(source: str) -> str:
+    """Early releases of 3.12 write an f-string's own quote inside its fields, which 3.11 cannot read."""
+    module = cst.parse_module(source)
+    for string in m.findall(module, m.FormattedString(end="'")):
+        text = module.code_for_node(string)
+        if any("'" in module.code_for_node(field) for field in m.findall(string, m.FormattedStringExpression())):
+            if '"' in text or len(m.findall(string, m.FormattedString())) > 1:
+                raise ValueError(text)
+            source = source.replace(text, f'f"{text[2:-1]}"')
+    return source

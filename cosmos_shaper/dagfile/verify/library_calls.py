@@ -39,5 +39,6 @@ def _changed_names(before: Parse, after: Parse) -> list[str]:
 def _by_library(parse: Parse) -> dict[str, list[tuple[str, str]]]:
     calls: dict[str, list[tuple[str, str]]] = {}
     for name, given in parse.library_calls:
-        calls.setdefault(name.split()[-1].partition(".")[0], []).append((name, given))
+        if not name.split()[-1].startswith("sys.path"):  # what it makes the file import is compared
+            calls.setdefault(name.split()[-1].partition(".")[0], []).append((name, given))
     return calls

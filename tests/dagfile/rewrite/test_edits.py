@@ -7,7 +7,7 @@ import pytest
 
 from cosmos_shaper.dagfile.rewrite.driver import parse_source
 from cosmos_shaper.dagfile.rewrite.imports import swap_imports
-from cosmos_shaper.dagfile.rewrite.loops import skip_other_dags
+from cosmos_shaper.dagfile.rewrite.loops import for_older_pythons, skip_other_dags
 from cosmos_shaper.errors import InputError
 
 
@@ -111,6 +111,7 @@ FACTORY = "def make(name, size=1):\n    dag_id = name.lower()\n    return DAG(da
         ("for t in T:\n    i: str = t\n    DAG(i)\n    def f(t):\n        pass\n", "T, key=lambda t: t"),
         ("for n, c in C:\n    c = c or {}\n    DAG(n)\n", "C, key=lambda item: item[0]"),
         ("def make(name, size=1):\n    DAG(name)\nfor c in C:\n    make(**c)\n", "C, key=lambda c: c['name']"),
+        ("for t in T:\n    a, b = t.split('.')\n    DAG(b)\n", "T, key=lambda t: t.split('.')[1]"),
         ("for t in(T):\n    DAG(t)\n", "(T), key=lambda t: t"),
         ("for c in C:\n    DAG(c.id)\n    for t in c.t:\n        continue\n", "C, key=lambda c: c.id"),
         ("for f in F:\n    DAG(Path(f).stem)  # not by get_parsing_context\n", "F, key=lambda f: Path(f).stem"),
@@ -163,6 +164,7 @@ def test_a_loop_that_makes_one_dag_an_id(loop, call):
         ("for t in T:\n    DAG(Variable.get('env') + t)\n", "may not be repeatable"),
         ("for t in T:\n    make(t, **M)\ndef make(t, head='a'):\n    DAG(head + t)\n", "cannot be read"),
         ("for c in C:\n    with suppress(KeyError):\n        DAG(c['id'])\n", "may have no id"),
+        ("for t in T:\n    with suppress(ValueError):\n        DAG(f'a{int(t)}')\n", "may have no id"),
         ("for t in T:\n    DAG(**t, **MORE)\n", "no dag_id"),
         ("for c in C:\n    c['id'] = c['id'].lower()\n    DAG(c['id'])\n", "changes the item"),
         ("for c in C:\n    c.setdefault('dag_id', c['name'])\n    DAG(**c)\n", "changes the item"),
@@ -190,3 +192,9 @@ def test_the_standalone_skip():
     assert code.count("import os") == 1
     assert "from airflow.utils.dag_parsing_context import get_parsing_context\n" in code
     assert code.endswith("for t in T:\n  if RUNNING_DAG not in (None, t):\n    continue\n  DAG(t)\n")
+
+
+def test_a_key_is_written_so_that_python_3_11_reads_it():
+    assert for_older_pythons("f'a_{c['n']}' + f'{d}'") == """f"a_{c['n']}" + f'{d}'"""
+    with pytest.raises(ValueError, match="n"):
+        for_older_pythons("""f'"{c['n']}'""")

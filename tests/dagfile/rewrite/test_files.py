@@ -135,13 +135,6 @@ registry = functools.lru_cache(None)(lambda: [])
 for name in "ab":  # would change cached_a
     registry().append(name)
     make(f"cached_{name}", registry)
-class Factory:
-    plain = staticmethod(make)
-    renaming = staticmethod(lambda dag_id: make(f"renamed_{dag_id}"))
-for name in "ab":  # rewritten
-    Factory.plain(dag_id=f"handed_on_{name}")
-for name in "ab":  # no worker would skip
-    Factory.renaming(dag_id=name)
 for name in ["dev"]:  # made only one
     make(f"single_{name}")
 for name in ["a.yml", "b.yml"]:  # rewritten
@@ -160,7 +153,14 @@ for name in "ab":  # would change detached_b
         PythonOperator(task_id="detached_0_test", python_callable=print)
         PythonOperator(task_id="load", python_callable=print, op_args=[port])
 """
-UNSURE_LOOPS = """
+DROP_IN_LOOPS = """
+class Factory:
+    plain = staticmethod(make)
+    renaming = staticmethod(lambda dag_id: make(f"renamed_{dag_id}"))
+for name in "ab":  # rewritten
+    Factory.plain(dag_id=f"handed_on_{name}")
+for name in "ab":  # no worker would skip
+    Factory.renaming(dag_id=name)
 for name in "ab":  # holds a _thread.lock
     make(f"opaque_{name}", threading.Lock())
 for name in "ab":  # changes at every parse
@@ -179,7 +179,7 @@ for name in "ab":  # which a worker may build in part
 @pytest.mark.parametrize("flags", [[], ["--standalone"]], ids=["drop-in", "standalone"])
 def test_only_the_loops_that_run_the_same_on_each_worker_are_changed(shaper, dag_file, flags):
     # Only the standalone guard skips a loop's rounds on the worker of a DAG from outside it.
-    path = dag_file(LOOPS if flags else LOOPS.replace("# would change\n", "# rewritten\n") + UNSURE_LOOPS)
+    path = dag_file(LOOPS if flags else LOOPS.replace("# would change\n", "# rewritten\n") + DROP_IN_LOOPS)
     loops = {number: line.partition("# ")[2] for number, line in enumerate(path.read_text().splitlines(), 1)}
     run = shaper("rewrite", path, *flags)
     reasons = {int(line): reason for line, reason in re.findall(r"Left alone: .*?, line (\d+): (.*)", run.err)}
