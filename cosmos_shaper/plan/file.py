@@ -2,9 +2,11 @@
 
 import json
 import os
+import weakref
 from binascii import crc32
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BytesIO
 from typing import BinaryIO, TypeVar
 
 from cosmos_shaper.errors import InputError
@@ -35,6 +37,8 @@ class PlanFile:
     def __init__(self, path: "str | os.PathLike[str]") -> None:
         self.path = os.path.abspath(path)
         self.identity: tuple[int, ...] = ()
+        self._descriptor: int | None = None
+        self._copy: bytes | None = None
         with self._open() as file:
             self.first_line = file.readline(_LONGEST_HEADER).rstrip().removeprefix(b"\xef\xbb\xbf")
             self._body_start = file.tell()
@@ -44,6 +48,17 @@ class PlanFile:
             tail_start = file.seek(max(0, size - 256))
             before, _, self.last_line = file.read().rstrip().rpartition(b"\n")
             self._body_end = tail_start + len(before) + 1
+
+    def hold(self, *, in_memory: bool) -> None:
+        """For reading after a deploy. A descriptor outlasts a rename; a copy, which takes time, also an overwrite."""
+        if self._descriptor is not None or self._copy is not None:
+            return
+        with self._open() as file:
+            if in_memory:
+                self._copy = file.read()
+            else:
+                self._descriptor = os.dup(file.fileno())
+                weakref.finalize(self, os.close, self._descriptor)
 
     def body(self) -> list[bytes]:
         """The lines between the first and the last."""
@@ -85,10 +100,15 @@ class PlanFile:
 
     @contextmanager
     def _open(self) -> Iterator[BinaryIO]:
+        if self._copy is not None:
+            yield BytesIO(self._copy)
+            return
+        is_held = self._descriptor is not None
         try:
-            with open(self.path, "rb") as file:
+            with open(self.path if self._descriptor is None else self._descriptor, "rb", closefd=not is_held) as file:
                 stat = os.fstat(file.fileno())
-                identity = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+                changed = self.identity[-1] if is_held else stat.st_ctime_ns  # losing its name counts as a change
+                identity = (stat.st_ino, stat.st_size, stat.st_mtime_ns, changed)
                 if self.identity not in ((), identity):
                     raise InputError(
                         f"The plan {self.path} was replaced while it was being read. The next parse will load it."

@@ -11,6 +11,7 @@ from cosmos.constants import LoadMode
 from cosmos.dbt import graph as cosmos_graph
 
 from cosmos_shaper.plan.read import Entry, Plan
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
 from cosmos_shaper.runtime.render.in_memory import reading
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ class PlannedGraph(cosmos_graph.DbtGraph):
         super().__init__(**arguments)
         self._plan, self._layer = plan, layer
         self._entries = () if is_deferred else plan.entries[layer]
+        if is_deferred:  # the rest may be built as the task runs, and on Airflow 2 it often is
+            plan.file.hold(in_memory=IS_AIRFLOW_2)
 
     def focus(self, name: str | None) -> None:
         """Hold only what the nodes of this name need, or with None the whole layer."""

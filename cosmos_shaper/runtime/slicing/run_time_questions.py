@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
-from types import MemberDescriptorType
+from types import FunctionType, MemberDescriptorType
 from typing import TYPE_CHECKING, Any
 
 from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, BaseOperator, MappedOperator, TaskGroup
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag
 
 _GUARDED_NAMES: dict[type, tuple[str, ...]] = {
-    DAG: ("task_dict", "edge_info", *([registry.TASK_COUNT.name] if IS_AIRFLOW_2 else [])),
+    DAG: ("task_dict", "edge_info", "__deepcopy__", *([registry.TASK_COUNT.name] if IS_AIRFLOW_2 else [])),
     TaskGroup: ("children", "used_group_ids", *GROUP_EDGES),
     BaseOperator: TASK_EDGES,
     MappedOperator: TASK_EDGES,
@@ -50,10 +50,13 @@ class _RunningSlice:
 
     def before_reading(self, name: str) -> None:
         with self._lock:
-            if self._is_completing or not (asker := self._asker()):
+            if self._is_completing or not self.parts or not (asker := self._asker()):
                 return
             self._is_completing = True
-            self._complete(f"{asker} reads {name} as the task runs")
+            try:
+                self._complete(f"{asker} reads {name} as the task runs")
+            finally:
+                self._is_completing = False
             self.parts.clear()
 
     def _asker(self) -> str | None:
@@ -62,23 +65,26 @@ class _RunningSlice:
         for frame in running_frames():
             module = str(frame.f_globals.get("__name__") or "")  # a template has none
             if is_standard(module) and not module.startswith("airflow.providers."):
-                if asker and module.startswith(("airflow.", "cosmos.", "threading")):
+                if asker and module.startswith(("airflow.", "cosmos.")):
                     return asker
+                if module == "threading" and frame.f_code not in self._loaders:
+                    return asker or "another thread"
             elif frame.f_code not in self._loaders:
                 asker = asker or frame.f_code.co_filename
         return None
 
 
 class _GuardedAttribute:
-    """The value stays where it was, in the instance's dictionary or slot."""
+    """The value stays where it was, in the instance's dictionary or slot, or it is a method."""
 
     def __init__(self, name: str, original: object) -> None:
         self._name = name
         self._slot = original if isinstance(original, MemberDescriptorType) else None
+        self._method = original if isinstance(original, FunctionType) else None
 
     def __get__(self, owner: object, _: object = None) -> Any:
         if owner is None:
-            return self
+            return self._method or self
         value = self._read(owner)
         if _running and (id(value) in _running.parts or id(owner) in _running.parts):
             _running.before_reading(self._name)
@@ -92,8 +98,8 @@ class _GuardedAttribute:
             vars(owner)[self._name] = value
 
     def _read(self, owner: object) -> object:
-        if self._slot:
-            return self._slot.__get__(owner)
+        if original := self._slot or self._method:
+            return original.__get__(owner)
         try:
             return vars(owner)[self._name]
         except KeyError:

@@ -157,11 +157,15 @@ class Slice:
         if reason := reason_to_give_up(task) if task else _NOT_OURS:
             self.complete(reason)
             return
-        protect_the_run(self.dag, self._task_id, self.complete)
+        protect_the_run(self.dag, self._task_id, self._complete_after_loading)
         guard_the_run(self.dag, containers, self._complete_after_loading)
         _log.info("Built %d of this DAG's tasks, to run %s.", len(self._tasks), self._task_id)
 
     def _complete_after_loading(self, reason: str) -> None:
+        if self._is_complete:
+            return
+        for deferred in self._deferred.values():
+            deferred.whole_graph()  # if a deploy has spoilt the plan, this raises while the slice is intact
         self.complete(reason)
         state_of(self.dag).finish()  # for the buffers that the kept joins have now made
 
@@ -226,7 +230,7 @@ class Slice:
     # Questions
 
     def _is_from_the_file(self) -> bool:
-        return self._is_open and not self._is_building and _BOOKKEEPING.isdisjoint(_airflow_callers())
+        return self._is_open and not self._is_building and not _is_bookkeeping(_airflow_callers())
 
     def _before_use(self, subject: str, method: str) -> None:
         if not self._is_open or self._is_building:
@@ -236,7 +240,7 @@ class Slice:
         if new_ids and new_ids[0]:
             self._build_namesakes(new_ids[0])
         # To move a task, Airflow's bookkeeping pops it, which the journal cannot do again.
-        elif method == "pop" or _BOOKKEEPING.isdisjoint(callers):
+        elif method == "pop" or not _is_bookkeeping(callers):
             self.complete(f"the DAG file uses {subject}")
 
     def _before_edges(self, ids: set[str], method: str) -> None:
@@ -355,6 +359,11 @@ def _present_tasks(node: Node) -> Iterator[Task]:
             yield from _present_tasks(child)
     else:
         yield node
+
+
+def _is_bookkeeping(callers: dict[str, FrameType]) -> bool:
+    """Not where the file itself makes a key of the DAG, whose hash covers its tasks' ids."""
+    return list(callers)[-1:] != ["__hash__"] and not _BOOKKEEPING.isdisjoint(callers)
 
 
 def _airflow_callers() -> dict[str, FrameType]:

@@ -68,6 +68,7 @@ class NumberingGroup(DbtTaskGroup):
 """
 ANSWER = "\ndag.get_task('silver.s1_run').answer = "
 WHOLE = [
+    "seen = {dag}\nlayers()" + ANSWER + "dag in seen",
     "layers(on_failure_callback=lambda c: list(c['task'].task_group))",
     "kept = dag.task_dict\nlayers()" + ANSWER + "len(kept)",
     "ids = dag.task_group.children.keys()\nlayers()" + ANSWER + "list(ids)",
@@ -193,6 +194,7 @@ WHOLE = [
     *(["layers(inlets=['auto'])", "layers(inlets=[start])"] if IS_AIRFLOW_2 else []),
 ]
 SLICED = [
+    "class Alert:\n def __call__(self, context): print(self.owner)\nlayers(on_failure_callback=Alert())",
     "import os\nlayers(on_failure_callback=lambda c: (c['logical_date'].format('YYYY'), os.getenv('HOOK')))",
     "layers(on_failure_callback=lambda c: c['task'].task_group.group_id)",
     "import os\ndef alert(c):\n text = '{} in {}'\n print(text.format(c['ti'], os.getenv('STAGE')))\n"

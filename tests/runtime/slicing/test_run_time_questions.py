@@ -2,12 +2,15 @@
 
 import logging
 import sys
+from functools import partial
 
 import pytest
 
+from cosmos_shaper import DbtLayers
+from cosmos_shaper.errors import InputError
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
-from tests.support.dags import load_file, parents
-from tests.support.projects import wide, write_project
+from tests.support.dags import common, load_file, new_dag, parents
+from tests.support.projects import layer_files, wide, write_project
 
 DAG_FILE = """
 from pathlib import Path
@@ -22,7 +25,7 @@ with new_dag(auto_register=False, user_defined_macros={"ask": company_alerts.ask
 """
 LIBRARY = """
 from concurrent.futures import ThreadPoolExecutor
-import jinja2
+import copy, jinja2
 
 answers = []
 
@@ -39,6 +42,8 @@ QUESTIONS = [
     "task.task_group.upstream_group_ids",
     "jinja2.Template('{{ task.get_flat_relative_ids(upstream=True) | sort }}').render(task=task)",
     "ThreadPoolExecutor().submit(lambda: dag.task_ids).result()",
+    "ThreadPoolExecutor().submit(task.get_flat_relative_ids).result()",
+    "copy.deepcopy(dag).task_ids",
     *(["dag.task_count", "task.priority_weight_total"] if IS_AIRFLOW_2 else []),
 ]
 
@@ -79,3 +84,23 @@ def test_a_library_gets_the_full_dag_s_answer(run_with, question, caplog):
 def test_a_library_that_asks_about_its_own_task_leaves_the_slice(run_with):
     _, sliced = run_with("(task.task_id, task.owner, task.task_group.group_id, dag.dag_id, repr(dag))")
     assert len(sliced.tasks) == 2
+
+
+@pytest.mark.parametrize("deploy", ["replace", "overwrite"])
+def test_a_deploy_while_the_task_runs(plan_of, worker, tmp_path, deploy):
+    folder = write_project(tmp_path, wide(3, 3, 3))
+    plan = plan_of(*layer_files(folder))
+    worker("silver.s1_run")
+    with new_dag() as dag:
+        DbtLayers(plan, slice_workers=True, **common(folder))
+    dag.validate()
+    if deploy == "replace":
+        plan.unlink()
+    plan.write_text("another plan")
+    count = partial(dag.get_task("silver.s1_run").render_template, "{{ dag.tasks | length }}", {"dag": dag})
+    for _ in range(2):
+        if deploy == "replace" or IS_AIRFLOW_2:
+            assert count() == "9"
+        else:
+            with pytest.raises(InputError, match="was replaced"):
+                count()
