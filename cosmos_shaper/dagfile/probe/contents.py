@@ -16,6 +16,7 @@ import weakref
 from _abc import _get_dump  # type: ignore[import-not-found]
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from contextvars import Context, ContextVar
 from datetime import date, datetime, time, timedelta, tzinfo
 from enum import Enum
 from functools import lru_cache
@@ -178,9 +179,17 @@ def _definition(value: Any, kind: type) -> Contents | None:
         return Contents("mappingproxy(", [dict(value)], ")")
     if kind in _VIEWS:
         return Contents(f"{kind.__name__}(", list(value), ")")
+    if kind is ContextVar:  # a new thread gets its default
+        return Contents("ContextVar(", [value.name, _value_of(value), Context().run(_value_of, value)], ")")
     if issubclass(kind, weakref.ref):
         return Contents("weakref(", [value()], ")")
     return None
+
+
+def _value_of(variable: ContextVar[Any]) -> list[Any]:
+    with suppress(LookupError):
+        return [variable.get()]
+    return []
 
 
 def _class(value: Any, kind: type) -> Contents:
@@ -280,9 +289,9 @@ def _by_name(value: Any, kind: type) -> Contents | None:
         return Contents(f"{kind.__name__}({value.isoformat()}{fold}, ", [value.tzinfo], ")")
     if issubclass(kind, timedelta) and hasattr(kind, "start"):  # pendulum's, whose text lacks the time zone
         return Contents(f"{kind.__name__}(", [value.start, value.end, repr(value)], ")")
-    if kind.__module__ == "rpds" and kind.__name__.startswith("HashTrie"):  # jsonschema's, in any order
+    if kind.__module__ == "rpds":  # jsonschema's containers
         members = value.items() if hasattr(kind, "items") else value
-        return Contents(f"{kind.__name__}(", list(members), ")", is_unordered=True)
+        return Contents(f"{kind.__name__}(", list(members), ")", is_unordered="Hash" in kind.__name__)
     if issubclass(kind, (date, timedelta, tzinfo, Enum)) and not re.search(r" at 0x|\(\.\.\.\)", repr(value)):
         return Contents(repr(value))
     if issubclass(kind, PurePath) or hasattr(kind, "storage_options"):

@@ -22,7 +22,7 @@ from cosmos_shaper.runtime.compat import DAG, DependencyMixin
 # What these do is compared in another way, or is only shown.
 _ACCOUNTED_FOR = re.compile(
     r"(cosmos_shaper|builtins|gc|functools|itertools|operator|pprint|traceback|site|warnings\.warn|time\.sleep"
-    r"|os\.(environ|chdir)|sys\.std\w+\.(write|flush)|(json|yaml)\.(safe_)?dump|\w*log\w*\.(\w+\.)*"
+    r"|os\.(environ(?!\.setdefault)|chdir)|sys\.std\w+\.(write|flush)|(json|yaml)\.(safe_)?dump|\w*log\w*\.(\w+\.)*"
     r"(debug|info|warn(ing)?|error|critical|exception|log)"
     r"|airflow\.(\w+\.)*(task|task_group|dag|setup|teardown|chain\w*|cross_downstream|Variable))\b"
 )

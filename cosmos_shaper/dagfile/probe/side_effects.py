@@ -45,16 +45,15 @@ class SideEffects:
             if logger.level == logging.ERROR:
                 logger.setLevel(logging.ERROR - 1)
                 self._log_levels[logger.name] = _level_of(logger)
-        for method in ("__setitem__", "setdefault"):
-            setattr(type(os.environ), method, self._noting(getattr(type(os.environ), method)))
+        environment: Any = type(os.environ)
+        plain_write = environment.__setitem__
 
-    def _noting(self, write: Callable[..., Any]) -> Callable[..., Any]:
-        def note_and_write(variables: Any, key: Any, value: Any) -> Any:
-            if key in PRESET_VARIABLES and is_the_user_s(sys._getframe(1)):
-                self._written[key] = value
-            return write(variables, key, value)
+        def write(variables: Any, name: Any, value: Any) -> None:
+            if name in PRESET_VARIABLES and is_the_user_s(sys._getframe(1)):
+                self._written[name] = value
+            plain_write(variables, name, value)
 
-        return note_and_write
+        environment.__setitem__ = write
 
     def found(self) -> dict[str, Any]:
         names = {*self._variables, *os.environ} - {_SET_BY_A_SLICE}

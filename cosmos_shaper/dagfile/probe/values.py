@@ -149,11 +149,20 @@ def _fields(owner: Any, left_out: frozenset[str]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, value in found.items():
         if name not in left_out:
-            public = name.lstrip("_")
+            public = _public_name(kind, name)
             fields[name if public in found or public in fields else public] = value
     if type(fields.get("default_args")) is dict:
         fields["default_args"] = _by_key(fields["default_args"])
     return {**fields, "its class's code": _own_code(kind)}
+
+
+@lru_cache(maxsize=None)  # noqa: UP033
+def _public_name(kind: type, name: str) -> str:
+    """That of the argument, for a field of the class's own. One that was put on from outside keeps its name."""
+    public = name.lstrip("_")
+    makers = (inspect.unwrap(vars(base).get("__init__", print)) for base in kind.__mro__)
+    is_own = any(name in getattr(getattr(maker, "__code__", None), "co_names", ()) for maker in makers)
+    return public if is_own or hasattr(kind, name) or hasattr(kind, public) else name
 
 
 def _is_ours(hook: Any) -> bool:

@@ -85,6 +85,8 @@ contextlib.contextmanager(lambda: 'WORD')
 lambda WORD: None
 """
 CHANGED = [
+    "setattr(PythonOperator(task_id='t', python_callable=print), '_dry' if NEW else 'dry', True)",
+    "import contextvars\nX = contextvars.ContextVar('run', default=lambda: 'WORD')",
     "@functools.lru_cache\ndef query(): 'WORD'\ndef run(): return query.__doc__",
     "def add(f): X.append(types.SimpleNamespace(f=f))\nX = []\n@add\ndef a(): 'WORD'\ndef run(): X[0].f.__doc__",
     "class Step:\n def __init__(self, f): self.f = f\n def __call__(self): typing.get_type_hints(self.f)\n"
