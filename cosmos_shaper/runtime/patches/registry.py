@@ -225,6 +225,14 @@ NODE_EDGES = Patch(
     otherwise=_NO_SLICE,
     tested=TESTED,
 )
+DETACHED_COUNTER = Patch(
+    "cosmos.airflow.graph",
+    "_counter",
+    why="It numbers the detached tests whose names are too long. Building one node puts it back as it was.",
+    saves="Nothing itself; a slice that is completed needs it.",
+    otherwise=_NO_SLICE,
+    tested=TESTED,
+)
 PROJECT_HASH = Patch(
     "cosmos.converter.DbtToAirflowConverter",
     "_add_dbt_project_hash_to_dag_docs",

@@ -82,6 +82,11 @@ class Deferred:
             return f"the DAG file asks for {name}, and may have changed WATCHER's producer"
         return None
 
+    def may_number(self, test_id: str) -> bool:
+        """Cosmos gives a detached test with a long name the next number, which only a full build knows."""
+        config = self.conversion.arguments.get("render_config")
+        return getattr(config, "should_detach_multiple_parents_tests", False) and test_id not in self._tasks_map
+
     def build_all(self) -> None:
         self._tasks_map.clear()
         self.build(None)
@@ -178,6 +183,8 @@ class Deferred:
         if name:
             stand_ins |= {registry.CALCULATE_LEAVES: _nothing, registry.NODE_EDGES: _nothing}
         with ExitStack() as stack:
+            if name:
+                stack.enter_context(registry.DETACHED_COUNTER.swapped(cosmos_graph, lambda count: count))
             for patch, stand_in in stand_ins.items():
                 stack.enter_context(patch.swapped(cosmos_graph, partial(_standing_in, stand_in)))
             yield

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, timedelta, tzinfo
 from enum import Enum
+from functools import partial
 from logging import Logger
 from os import PathLike
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
@@ -18,11 +19,11 @@ from typing import Any
 
 from cosmos import settings
 
-from cosmos_shaper.runtime.compat import DAG, DependencyMixin
+from cosmos_shaper.runtime.compat import DAG, DAGNode, DependencyMixin
 
 _NOT_ENTERED = (
     *(str, bytes, int, float, type(None), date, timedelta, tzinfo, Enum, PathLike),
-    *(type, FunctionType, MethodType, ModuleType, Logger, DAG, DependencyMixin),
+    *(type, FunctionType, ModuleType, Logger, DAG, DependencyMixin),
 )
 _UNSET = object()
 
@@ -32,6 +33,7 @@ class Inputs:
 
     def __init__(self, values: Iterable[object], attributes: Iterable[tuple[object, str]]) -> None:
         self._places: list[tuple[Any, str, tuple[object, ...]]] = []
+        self.hold_part_of_a_dag = False
         self._keep(vars(settings), "")
         self.add(values, attributes)
 
@@ -40,6 +42,7 @@ class Inputs:
         seen = set()
         while pending:
             value = pending.pop()
+            self.hold_part_of_a_dag |= isinstance(value, (DAG, DAGNode))
             if not isinstance(value, _NOT_ENTERED) and id(value) not in seen:
                 seen.add(id(value))
                 pending += self._enter(value)
@@ -63,6 +66,10 @@ class Inputs:
             yield from self._keep(value, "")
         elif isinstance(value, (tuple, frozenset)):
             yield from value
+        elif isinstance(value, partial):
+            yield from (value.func, value.args, value.keywords)
+        elif isinstance(value, MethodType):
+            yield value.__self__
         else:
             yield getattr(value, "__dict__", None)
             for base in type(value).__mro__:

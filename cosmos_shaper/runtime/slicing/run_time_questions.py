@@ -6,7 +6,7 @@ This covers what no search of words can: a library's callback, a listener, a nam
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from types import FunctionType, MemberDescriptorType
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from cosmos_shaper.runtime.wiring.groups import GROUP_EDGES, TASK_EDGES
 from cosmos_shaper.runtime.worker import running_frames
 
 if TYPE_CHECKING:
+    from cosmos_shaper.runtime.slicing.watched import Watched
     from cosmos_shaper.runtime.types import Dag
 
 _GUARDED_NAMES: dict[type, tuple[str, ...]] = {
@@ -30,10 +31,12 @@ _GUARDED_NAMES: dict[type, tuple[str, ...]] = {
 _running: _RunningSlice | None = None
 
 
-def guard_the_run(dag: Dag, containers: Iterable[object], complete: Callable[[str], None]) -> None:
+def guard_the_run(dag: Dag, stand_ins: list[Watched], complete: Callable[[str], None]) -> None:
     """This lasts until the worker exits."""
     global _running
-    _running = _RunningSlice([dag, *containers], complete)
+    _running = _RunningSlice([dag, *(stand_in.real for stand_in in stand_ins)], complete)
+    for stand_in in stand_ins:  # the file may have handed one on, as to a callback
+        stand_in.report_to(_running.before_using_a_stand_in)
     for owner, names in _GUARDED_NAMES.items():
         for name in names:
             if not isinstance(original := vars(owner).get(name), _GuardedAttribute):
@@ -47,6 +50,9 @@ class _RunningSlice:
         self._loaders = {frame.f_code for frame in running_frames()}  # such as Celery, which will also run the task
         self._lock = threading.RLock()
         self._is_completing = False
+
+    def before_using_a_stand_in(self, _method: str) -> None:
+        self.before_reading("tasks or edges that the DAG file has kept")
 
     def before_reading(self, name: str) -> None:
         with self._lock:

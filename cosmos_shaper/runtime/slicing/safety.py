@@ -13,6 +13,7 @@ from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.patch import setting
 from cosmos_shaper.runtime.policies import ON_LOAD, active_policy
 from cosmos_shaper.runtime.slicing.deferred import can_defer
+from cosmos_shaper.runtime.slicing.inputs import Inputs
 from cosmos_shaper.runtime.slicing.join_hooks import can_postpone_joins
 from cosmos_shaper.runtime.slicing.own_code import hook_into_making, overridden_method
 from cosmos_shaper.runtime.slicing.run_time_code import part_that_asks_about_others
@@ -51,6 +52,8 @@ def reason_to_build_all(conversion: Conversion, task_id: str) -> str | None:
     if in_mapped_group(conversion.group):
         return "the group is mapped"
     config, operator_args = conversion.arguments.get("render_config"), conversion.arguments.get("operator_args") or {}
+    if Inputs([operator_args], []).hold_part_of_a_dag:  # for a model with an owner, Cosmos copies them deeply
+        return "operator_args hold the DAG, a group or a task"
     # Cosmos 1.8 appends to this list as it goes, so a task's arguments depend on the tasks before it.
     if isinstance(operator_args.get("exclude"), list) and getattr(
         config, "should_detach_multiple_parents_tests", False

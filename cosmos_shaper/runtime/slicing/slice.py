@@ -151,14 +151,14 @@ class Slice:
         if not self._is_open:
             return
         self._watch_new_groups()
-        containers = [watched.real for _, _, watched in self._watched]
+        stand_ins = [watched for _, _, watched in self._watched]
         self._close()
         task = self._tasks[self._task_id] if self._holds_the_task else None
         if reason := reason_to_give_up(task) if task else _NOT_OURS:
             self.complete(reason)
             return
         protect_the_run(self.dag, self._task_id, self._complete_after_loading)
-        guard_the_run(self.dag, containers, self._complete_after_loading)
+        guard_the_run(self.dag, stand_ins, self._complete_after_loading)
         _log.info("Built %d of this DAG's tasks, to run %s.", len(self._tasks), self._task_id)
 
     def _complete_after_loading(self, reason: str) -> None:
@@ -290,6 +290,8 @@ class Slice:
             self.complete(f"the DAG file asks for {key}")
         else:
             self._build(deferred, node_name(key))
+            if key.startswith("test.") and deferred.may_number(key):
+                self.complete(f"the DAG file asks for {key}")
 
     def _completes_for_places(self) -> bool:
         """A slice leaves each task in its layer, from which a pass may move it."""

@@ -44,6 +44,10 @@ class Watched:
     def __reduce_ex__(self, _: object) -> tuple[Any, ...]:
         return copy.copy, (self._used("__reduce_ex__"),)
 
+    def report_to(self, before_use: Callable[[str], None]) -> None:
+        """From now on, every use goes to this."""
+        self._before_use = before_use
+
     def before_replacing(self) -> None:
         self._before_use("=")
 
@@ -80,6 +84,10 @@ class WatchedDict(Watched):
         super().__init__(real, before_use)
         self._before_look_up = before_look_up
         self._store = store
+
+    def report_to(self, before_use: Callable[[str], None]) -> None:
+        super().report_to(before_use)
+        self._before_look_up = lambda *_: before_use("get")
 
     def __contains__(self, key: object) -> bool:
         return key in self._asked_for(key, must_be_found=False)

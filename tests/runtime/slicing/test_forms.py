@@ -1,7 +1,9 @@
 """DAG files that reach their tasks in unusual ways: a worker against the full parse."""
 
 import sys
+from collections import UserDict
 from copy import deepcopy
+from functools import partial
 from textwrap import indent
 
 import pytest
@@ -21,7 +23,7 @@ from tests.support.dags import (
     round_trip,
 )
 from tests.support.options import DETACH
-from tests.support.projects import LAYER_FLAGS, layer_files, node, random_nodes, wide, write_project
+from tests.support.projects import LAYER_FLAGS, check, layer_files, node, random_nodes, wide, write_project
 
 HEAD = """
 import functools, importlib, itertools
@@ -68,6 +70,7 @@ class NumberingGroup(DbtTaskGroup):
 """
 ANSWER = "\ndag.get_task('silver.s1_run').answer = "
 WHOLE = [
+    "layers(on_failure_callback=functools.partial(print, dag))",
     "seen = {dag}\nlayers()" + ANSWER + "dag in seen",
     "layers(on_failure_callback=lambda c: list(c['task'].task_group))",
     "kept = dag.task_dict\nlayers()" + ANSWER + "len(kept)",
@@ -435,3 +438,29 @@ def test_the_log_says_why_the_worker_of_an_earlier_task_builds_all(worker, tmp_p
     with caplog.at_level("INFO", "cosmos_shaper"), new_dag():
         EmptyOperator(task_id="extract") >> chained(folder, DbtTaskGroup, extra={"slice_workers": True})[0]
     assert "because the task is in no sliced group" in caplog.text
+
+
+@pytest.mark.parametrize("hold", [lambda marts: partial(print, marts), lambda marts: UserDict(a=marts).get])
+def test_cosmos_copies_a_callback_s_tasks_for_a_model_with_an_owner(worker, tmp_path, hold):
+    owned = node("silver/owned", meta={"owner": "finance"})
+    folder = write_project(tmp_path, [*wide(3, 3, 3), owned])
+    worker("silver.owned_run")
+    with new_dag() as dag:
+        (gold,) = chained(folder, DbtTaskGroup, layers=["gold"], extra={"slice_workers": True})
+        arguments = {"on_failure_callback": hold(gold.tasks_map)}
+        chained(folder, DbtTaskGroup, layers=["silver"], extra={"slice_workers": True, "operator_args": arguments})
+    given = dag.get_task("silver.owned_run").on_failure_callback
+    (copied,) = [given] if callable(given) else given
+    assert len(copied.args[0] if isinstance(copied, partial) else copied("a")) == 3
+
+
+def test_a_detached_test_with_a_number_is_found_and_keeps_it(worker, tmp_path, monkeypatch):
+    long_test = check(f"silver/{'x' * 250}", "s0", "s1")
+    folder, found = write_project(tmp_path, [*wide(3, 3, 3), long_test]), []
+    for task_id in (None, "silver.s1_run"):
+        worker(task_id)
+        monkeypatch.setattr("cosmos.airflow.graph._counter", 0)
+        with new_dag():
+            silver = chained(folder, DbtTaskGroup, extra={"slice_workers": True}, **DETACH)[1]
+            found.append(silver.tasks_map[long_test["unique_id"]].task_id)
+    assert found == ["silver.detached_0_test"] * 2

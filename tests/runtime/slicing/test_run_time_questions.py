@@ -21,6 +21,7 @@ from tests.support.dags import chained, new_dag
 with new_dag(auto_register=False, user_defined_macros={"ask": company_alerts.ask}) as dag:  # of airflow
     extra = {"slice_workers": True, "operator_args": {"vars": {"answer": "{{ ask(dag, task) }}"}}}
     layers = chained(Path(__file__).with_name("shop"), DbtTaskGroup, extra=extra)
+    company_alerts.marts = layers[2].tasks_map
     layers[2].tasks_map["model.shop.g1"].trigger_rule = "all_done"
 """
 LIBRARY = """
@@ -36,6 +37,8 @@ QUESTIONS = [
     "dag.task_ids",
     "dag.get_task('gold.g2_run').task_id",
     "task.downstream_task_ids",
+    "len(marts)",
+    "'model.shop.g2' in marts",
     "'{task.dag.task_ids}'.format(task=task)",
     "[child.task_id for child in task.task_group]",
     "list(task.task_group.tasks_map)",
