@@ -27,6 +27,7 @@ from typing import Any, NamedTuple
 from cosmos_shaper.dagfile.probe.namesakes import identity_of
 from cosmos_shaper.dagfile.probe.origins import (
     CACHED_FUNCTION,
+    cosmos_s_fields,
     is_from_library,
     is_generated_by_a_library,
     is_user_function,
@@ -45,6 +46,7 @@ READS_TASKS = "reads its DAG's tasks"
 HOLDS_A_TASK = "holds a task"
 # Airflow's classes that keep only the name of the code that they run, and the field for it.
 _IMPORT_PATHS = {"AsyncCallback": "path", "SyncCallback": "path", "StartTriggerArgs": "trigger_cls"}
+_DROP_IN = "cosmos_shaper.runtime.drop_in"  # each class there stands for its last base, which is Cosmos's
 _POINTER = struct.calcsize("P")
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
@@ -61,7 +63,7 @@ _NOT_BEHAVIOUR = frozenset(
 _OF_PYDANTIC = ("cls_ref", "ns_resolver")
 _PLACE_OF_A_GROUP = frozenset(
     {
-        *("dag", "children", "parent_group", "task_group", "used_group_ids", "tasks_map", "dbt_graph"),
+        *("dag", "children", "parent_group", "task_group", "used_group_ids"),
         *("upstream_group_ids", "downstream_group_ids", "upstream_task_ids", "downstream_task_ids"),
     }
 )
@@ -123,7 +125,9 @@ def renders_mark(extensions: Sequence[str]) -> str:
 
 
 def is_logger(kind: type) -> bool:
-    return issubclass(kind, logging.Logger) or str(kind.__module__).startswith("structlog.")
+    return issubclass(kind, logging.Logger) or (
+        str(kind.__module__).startswith("structlog.") and "Logger" in kind.__name__
+    )
 
 
 def patches_of(kind: type) -> dict[str, Any]:
@@ -198,7 +202,8 @@ def _class(value: Any, kind: type) -> Contents:
         doubts += ["looks up code with ImportString"] if value.__name__ == "ImportString" else []
         patches = patches_of(value)
         return _record(_name_of(value), patches, doubts) if patches else Contents(_name_of(value), doubts=doubts)
-    fields = {**_behaviour(vars(value)), **named_by_hints(value), "its bases": value.__bases__, "its type": kind}
+    bases = tuple(base.__bases__[-1] if base.__module__ == _DROP_IN else base for base in value.__bases__)
+    fields = {**_behaviour(vars(value)), **named_by_hints(value), "its bases": bases, "its type": kind}
     if defaults := getattr(value, "__struct_defaults__", None):  # msgspec keeps them outside the class's dictionary
         fields["its defaults"] = [getattr(default, "factory", default) for default in defaults]
     if config := getattr(value, "__struct_config__", None):
@@ -281,9 +286,12 @@ def _by_name(value: Any, kind: type) -> Contents | None:
     if not is_from_library(kind):
         return _library_global(value, kind)
     if issubclass(kind, logging.Logger):
-        return Contents(f"<logger {value.name}>")
-    if is_logger(kind):  # structlog's, with the values that are bound to it
-        return Contents("<logger ", [fields_of(value).get(name) for name in ("_initial_values", "_context")], ">")
+        is_listed = value in (logging.root, logging.root.manager.loggerDict.get(value.name))  # those are compared apart
+        return Contents(
+            f"<logger {value.name} ", [] if is_listed else [value.level, value.handlers, value.filters], ">"
+        )
+    if is_logger(kind):  # structlog's
+        return Contents("<logger ", _given_to_structlog(fields_of(value)), ">")
     if issubclass(kind, (datetime, time)):
         fold = " repeated" if value.fold and value.utcoffset() is None else ""
         return Contents(f"{kind.__name__}({value.isoformat()}{fold}, ", [value.tzinfo], ")")
@@ -300,6 +308,13 @@ def _by_name(value: Any, kind: type) -> Contents | None:
     return _library_global(value, kind)
 
 
+def _given_to_structlog(fields: dict[str, Any]) -> list[Any]:
+    """Once a logger is bound, it also holds the processors of Airflow's own setup."""
+    if "_initial_values" in fields:
+        return [fields.get(name) for name in ("_initial_values", "_processors", "_wrapper_class")]
+    return [fields.get("_context"), *filter(is_user_function, fields.get("_processors") or ())]
+
+
 def _library_global(value: Any, kind: type) -> Contents | None:
     """Such as `os.environ`, or Airflow's `Session`."""
     home = sys.modules.get(kind.__module__)
@@ -311,12 +326,8 @@ def _library_global(value: Any, kind: type) -> Contents | None:
 
 def _group(group: Any, kind: type) -> Contents:
     """Without its tasks. A subclass may hold settings and methods that they use."""
-    is_dbt = any(base.__module__.startswith("cosmos") for base in kind.__mro__)
-    fields = {
-        name: field
-        for name, field in fields_of(group).items()
-        if name not in _PLACE_OF_A_GROUP and not (is_dbt and name.startswith("_"))
-    }
+    left_out = _PLACE_OF_A_GROUP | cosmos_s_fields(kind)
+    fields = {name: field for name, field in fields_of(group).items() if name not in left_out}
     own_classes = [base for base in kind.__mro__ if not is_from_library(base)]
     doubts = [READS_TASKS]  # a loop over it needs no word by which it would show
     return _record(f"group {group.node_id}", {**fields, "its classes": own_classes}, doubts)

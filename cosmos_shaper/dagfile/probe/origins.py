@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import re
 import sys
@@ -85,3 +86,20 @@ def note_origins(file: str, kept: list[Any] | None) -> dict[int, list[int]]:
 
     TaskGroup.create_root = staticmethod(noting)
     return origins
+
+
+@lru_cache(maxsize=None)  # noqa: UP033, as Python 3.8 has no `cache`
+def cosmos_s_fields(kind: type) -> frozenset[str]:
+    """What Cosmos and we keep on a dbt group or DAG. It differs with how that was rendered."""
+    bases = [base for base in kind.__mro__ if is_from_library(base)]
+    if not any(base.__module__.startswith(("cosmos.", "cosmos_shaper.")) for base in bases):
+        return frozenset()
+    methods = (
+        inspect.unwrap(member) for base in bases for member in vars(base).values() if type(member) is FunctionType
+    )
+    names = [*(name for base in bases for name in vars(base)), *(name for one in methods for name in _words_of(one))]
+    return frozenset({"tasks_map", "dbt_graph", *(name for name in names if name.startswith("_"))})
+
+
+def _words_of(function: Any) -> tuple[str, ...]:
+    return function.__code__.co_names if type(function) is FunctionType else ()

@@ -124,6 +124,8 @@ def _follow(name: str, value: Any, attributes: Sequence[str]) -> Iterator[tuple[
             if is_user_module(owner) or _matters_in_library(value):
                 yield name, value
             return
+        if is_user_module(owner) and not is_user_module(value):
+            yield name, value
     if type(value) is ModuleType and is_user_module(value):
         yield name, value
 

@@ -22,7 +22,7 @@ from cosmos_shaper.dagfile.probe.contents import (
 )
 from cosmos_shaper.dagfile.probe.imports import RUNS_ON_IMPORT
 from cosmos_shaper.dagfile.probe.namesakes import IDENTITY, namesakes_among
-from cosmos_shaper.dagfile.probe.origins import is_from_library, is_user_function
+from cosmos_shaper.dagfile.probe.origins import cosmos_s_fields, is_from_library, is_user_function
 from cosmos_shaper.dagfile.probe.reads import RENDERS_FIELDS
 from cosmos_shaper.dagfile.probe.reflection import REFLECTION, reflected_among
 from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
@@ -36,8 +36,8 @@ _PLACE = frozenset({"dag", "_dag", "task_group", "_task_group"})
 _NOT_OF_A_TASK = _PLACE | {"upstream_task_ids", "downstream_task_ids", "_BaseOperator__init_kwargs"}
 _NOT_OF_A_DAG = _PLACE | {
     *("task_dict", "edge_info", "task_count", "last_loaded", "fileloc", "relative_fileloc", "partial"),
-    *("tasks_map", "dbt_graph", "_deferred", "_slice_workers"),
 }
+_RENDERING = frozenset({"tasks_map", "dbt_graph", "_deferred", "_slice_workers"})  # of a DbtDag
 _LOGGERS = ("_log", "_cached_logger")
 _OUR_HOOKS = ("validate", "_parse_state", "prepare_template")
 _PROJECT_HASH = re.compile(r"\*\*dbt project hash:\*\* `\w+`")
@@ -106,7 +106,8 @@ def _add_named_code(fields: dict[str, Any], given: Any) -> str | None:
 
 
 def dag_arguments(dag: Any, walk: Walk, side_effects: dict[str, Any] | None = None) -> dict[str, Any]:
-    fields = _fields(dag, _NOT_OF_A_DAG)
+    kind: type = type(dag)
+    fields = _fields(dag, _NOT_OF_A_DAG | (_RENDERING & cosmos_s_fields(kind)))
     # The hash covers the project's folder, which may hold the DAG file or the plan.
     fields["doc_md"] = _PROJECT_HASH.sub("", fields.get("doc_md") or "").strip()
     fields["tags"] = sorted(fields.get("tags") or ())

@@ -206,7 +206,7 @@ def _changed_groups(old: Dag, new: Dag, *, of_dbt_too: bool) -> Iterator[NotComp
     old_groups = {group for task in old.tasks.values() for group in task.groups}
     for task_id, task in new.tasks.items():
         was, now = old.tasks.get(task_id, task).groups, task.groups
-        if was != now and (of_dbt_too or not task.operator.startswith("cosmos")):
+        if was != now and (of_dbt_too or not task.operator.startswith(("cosmos.", "cosmos_shaper."))):
             for group in sorted(old_groups & set(was).symmetric_difference(now)):
                 change = "no longer holds" if group in was else "now holds"
                 reason = f"{change} it, and a sensor of another DAG may wait for that group"

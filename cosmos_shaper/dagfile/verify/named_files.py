@@ -20,6 +20,7 @@ _IGNORED = _NAME_DBT_S_FILES | _ONLY_SHOWN | {"template_ext", "templates_exts"}
 _NO_FILE_TO_OPEN = re.compile(r"'?templates?_exts?(=|': )[\[(][^\])]*|(?<!\.)__file__='[^']*'")
 _IN_A_CHECKOUT = re.compile(r"(<checkout\.*>)/?([\w./-]*)")
 _RUNS_A_MODULE = re.compile(r"-[a-zA-Z]{0,3}m")  # among Python's options
+_STARTS_PYTHON_ON_A_MODULE = re.compile(r"python[\w.]* +(-\w+ +)*-[a-zA-Z]{0,3}m\b|'-m'")
 _MOST_CHARACTERS_SEARCHED = 2**20
 _MOST_PARTS_OF_A_MODULE = 8
 _DIFFERS = "differs between the checkouts"
@@ -60,6 +61,8 @@ class _Search:
                 self.by_name.setdefault(word, []).append(twins)
             for module in _module_names(twins.own):
                 self._by_module.setdefault(module, []).append(twins)
+        # The module's name may then stand in any other value.
+        self._runs_a_module = bool(checkouts) and any(map(_STARTS_PYTHON_ON_A_MODULE.search, _texts_in(parse)))
         self._unchanged: set[str | Twins] = set()  # texts and files that lead to no changed file
 
     def doubt_about(self, text: str) -> str | None:
@@ -96,6 +99,8 @@ class _Search:
             if os.path.exists(own) != os.path.exists(other):
                 yield Twins(own, other)
         yield from self._named_in(text)
+        for word in words_in(text) if self._runs_a_module else ():
+            yield from (twins for twins in self._by_module.get(word, ()) if twins != self._dag_files)  # often its id
 
     def _named_in(self, text: str) -> Iterator[Twins]:
         words = words_in(text)
@@ -108,6 +113,11 @@ class _Search:
                 yield from (twins for twins in self._by_module.get(word, ()) if self._imported.isdisjoint(twins))
         for module in [*imported_in(text), *(words if any(map(_RUNS_A_MODULE.fullmatch, words)) else ())]:
             yield from (twins for name in with_parents(module) for twins in self._by_module.get(name, ()))
+
+
+def _texts_in(parse: Parse) -> set[str]:
+    arguments = (text for dag in parse.dags for task in dag.tasks.values() for text in task.arguments.values())
+    return {text for text in (*arguments, *parse.parts.values()) if "-" in text}
 
 
 def _module_names(file: Path) -> Iterator[str]:

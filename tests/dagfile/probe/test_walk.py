@@ -85,6 +85,11 @@ contextlib.contextmanager(lambda: 'WORD')
 lambda WORD: None
 """
 CHANGED = [
+    "helpers.codec = json if NEW else re\ndef run(): return helpers.codec.dumps",
+    "dag.tasks_map = 'WORD'",
+    "X = logging.Logger('own', 10 + NEW)",
+    "import cosmos\nclass Team(cosmos.DbtTaskGroup):\n def __init__(self): TaskGroup.__init__(self, 'g')\n"
+    "X = Team()\nX._channel = 'WORD'",
     "setattr(PythonOperator(task_id='t', python_callable=print), '_dry' if NEW else 'dry', True)",
     "import contextvars\nX = contextvars.ContextVar('run', default=lambda: 'WORD')",
     "@functools.lru_cache\ndef query(): 'WORD'\ndef run(): return query.__doc__",
@@ -232,6 +237,7 @@ else:
 if AIRFLOW >= (3, 2):
     CHANGED.append("async def late(): return 'WORD'\nX = decorators.AsyncCallback(late)")
 UNREAD = [
+    "import cosmos, cosmos_shaper\nclass Team((cosmos_shaper if NEW else cosmos).DbtTaskGroup): pass\nX = Team",
     "class Unused: WORD = 1\nX = types.SimpleNamespace()\ndef run(): return X.__dict__",
     "from airflow.settings import Session, engine\nfrom dateutil.tz import gettz\nX = Session, engine, gettz",
     "from airflow.models import Connection, Variable\ndef run(): return Connection, Variable.get('a')",

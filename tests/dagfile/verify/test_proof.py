@@ -11,7 +11,9 @@ import pytest
 from airflow.sensors.external_task import ExternalTaskMarker
 from cosmos.operators.local import DbtRunLocalOperator
 
+from cosmos_shaper import DbtLayers
 from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Worker
+from cosmos_shaper.dagfile.probe.contents import contents_of
 from cosmos_shaper.dagfile.probe.dags import describe_tasks
 from cosmos_shaper.dagfile.probe.values import dag_arguments
 from cosmos_shaper.dagfile.probe.walk import Walk
@@ -20,7 +22,17 @@ from cosmos_shaper.dagfile.verify.proof import verify
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.report.formats.verify_text import proof_json
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroup, current_dag
-from tests.support.dags import PROFILE, BranchPythonOperator, EmptyOperator, PythonOperator, new_dag
+from tests.support.dags import (
+    DEPLOYMENT,
+    PROFILE,
+    BranchPythonOperator,
+    EmptyOperator,
+    PythonOperator,
+    chained,
+    common,
+    new_dag,
+)
+from tests.support.projects import layer_files, wide, write_project
 
 
 def dag(edges, dag_id="d", **special):
@@ -457,3 +469,14 @@ def test_a_buffer_may_not_carry_a_setup_s_failure_out_of_its_scope(rule, more, k
     assert messages(before, after) == []
     after.tasks["z"].is_teardown = True
     assert [difference.kind for difference in proof(before, after).differences] == kinds
+
+
+@pytest.mark.parametrize("flags", [[], ["--batch-size=2"]], ids=str)
+def test_a_plan_s_group_has_the_values_of_cosmos_s(shaper, tmp_path, flags):
+    folder = write_project(tmp_path, wide(2, 2, 2))
+    shaper("shape", *layer_files(folder), *DEPLOYMENT, *flags, "--out", tmp_path / "a.plan")
+    with new_dag():
+        plain = chained(folder)[1]
+    with new_dag():
+        planned = DbtLayers(tmp_path / "a.plan", slice_workers=True, **common(folder))["silver"]
+    assert contents_of(planned) == contents_of(plain)

@@ -386,6 +386,7 @@ with DAG("d", start_date=START, schedule=None, doc_md="See rules.yml"):
     layer("gold")
     Load.partial(task_id="mapped").expand(table=["orders"])
     BashOperator(task_id="script", bash_command="sh /deployed/outer.sh --all")
+    BashOperator(task_id="by_env", bash_command="python -m $JOB", env={"JOB": "commented"})
     BashOperator(task_id="unchanged", bash_command="cat same.yml")
     PythonOperator(task_id="opens", python_callable=lambda: (PROJECT.parent / "rules.yml").read_text())
     PythonOperator(task_id="imports", python_callable=later)
@@ -418,6 +419,7 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
     assert found["differences"] == []
     assert ["The checkouts also differ in 9 files" in note for note in found["notes"]] == [True]
     assert {place["task_id"] or place["argument"] for place in found["not_compared"]} == {
+        "by_env",
         *("mapped", "script", "opens", "imports", "library", "star", "as_script", "the call of mimetypes.guess_type"),
         *(
             "gone",
