@@ -89,8 +89,8 @@ def current_target() -> Target | None:
 
 
 def _is_in_a_template() -> bool:
-    """A macro may load DAGs too, and it runs before Airflow sets the task's variables."""
-    return any(frame.f_code.co_name == "render_template" for frame in running_frames())
+    """A macro or a callable field may load DAGs too, and it runs before Airflow sets the task's variables."""
+    return any(frame.f_code.co_name in ("render_template", "render_template_fields") for frame in running_frames())
 
 
 def running_frames() -> Iterator[FrameType]:

@@ -19,7 +19,8 @@ _RUNNING_DAG = """
     if get_parsing_context().task_id
     and "AIRFLOW_CTX_TASK_ID" not in os.environ
     and sum(
-        frame.f_code.co_name in ("<module>", "render_template") and frame.f_globals.get("__name__") != "__main__"
+        frame.f_code.co_name in ("<module>", "render_template", "render_template_fields")
+        and frame.f_globals.get("__name__") != "__main__"
         for frame, _ in walk_stack(sys._getframe())
     ) < 2
     else None

@@ -16,8 +16,10 @@ def changed_library_calls(before: Loaded, after: Loaded) -> Iterator[NotCompared
     old_views = {worker.dag_id: worker.parse for worker in before.workers}
     places: set[NotCompared] = set()
     for worker in (worker for worker in after.workers if not worker.parse.error):
-        expected, found = {*old_views.get(worker.dag_id, after.full).library_calls}, {*worker.parse.library_calls}
-        for name in {name for name, _ in expected ^ found}.difference(changed):
+        old, new = old_views.get(worker.dag_id, after.full).library_calls, worker.parse.library_calls
+        expected, found = {*old}, {*new}
+        last_calls = dict(old).items() ^ dict(new).items()  # of a setting, that one stands
+        for name in {name for name, _ in expected ^ found | last_calls}.difference(changed):
             is_milder = name.startswith("the call") and found <= expected and name in dict(found)
             places.add(
                 NotCompared(worker.dag_id, None, name, FOR_FEWER_ROUNDS if is_milder else "differs on its worker")

@@ -480,3 +480,10 @@ def test_a_plan_s_group_has_the_values_of_cosmos_s(shaper, tmp_path, flags):
     with new_dag():
         planned = DbtLayers(tmp_path / "a.plan", slice_workers=True, **common(folder))["silver"]
     assert contents_of(planned) == contents_of(plain)
+
+
+def test_a_worker_whose_last_call_of_a_library_differs():
+    calls = [("the call of socket.setdefaulttimeout", seconds) for seconds in ("5", "None", "5")]
+    worker = Worker("d", "a", Parse(dags=[dag("a")], library_calls=calls[:2]), is_whole=True)
+    found = proof(loaded(dag("a"), library_calls=calls), loaded(dag("a"), library_calls=calls, workers=[worker]))
+    assert [place.argument for place in found.not_compared] == [calls[0][0]]
