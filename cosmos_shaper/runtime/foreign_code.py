@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from operator import is_
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -15,6 +16,7 @@ from cosmos_shaper.runtime.user_modules import is_installed, is_standard
 
 _KNOWN_MODULES = tuple(f"{package}." for package in KNOWN_PACKAGES)
 _HOLDERS = {property: "fget", staticmethod: "__func__", classmethod: "__func__", partial: "func"}
+_WITHOUT_ANY: dict[tuple[object, object], tuple[object, ...]] = {}  # a library's namespaces as they were last searched
 
 
 def is_loading_changed() -> bool:
@@ -31,8 +33,17 @@ def foreign_name_in(owner: object, *, trusts_libraries: bool = False) -> str | N
     if isinstance(owner, ModuleType):
         classes = (value for value in vars(owner).values() if isinstance(value, type))
         namespaces += (kind for kind in classes if kind.__module__ == owner.__name__)
-    names = (name for space in namespaces for name, value in vars(space).items() if is_foreign(value, is_trusted))
-    return next(names, None)
+    return next(filter(None, (_foreign_name(space, is_trusted) for space in namespaces)), None)
+
+
+def _foreign_name(space: object, is_trusted: Callable[[str], bool]) -> str | None:
+    values, known = tuple(vars(space).values()), _WITHOUT_ANY.get((space, is_trusted), ())
+    if len(values) == len(known) and all(map(is_, values, known)):
+        return None
+    found = next((name for name, value in vars(space).items() if is_foreign(value, is_trusted)), None)
+    if found is None:
+        _WITHOUT_ANY[space, is_trusted] = values
+    return found
 
 
 def is_foreign(value: Any, is_trusted: Callable[[str], bool] = is_standard) -> bool:

@@ -42,7 +42,7 @@ class Inputs:
         seen = set()
         while pending:
             value = pending.pop()
-            self.hold_part_of_a_dag |= isinstance(value, (DAG, DAGNode))
+            self.hold_part_of_a_dag |= not {DAG, DAGNode}.isdisjoint(type(value).__mro__)  # quicker than an ABC's check
             if not isinstance(value, _NOT_ENTERED) and id(value) not in seen:
                 seen.add(id(value))
                 pending += self._enter(value)
