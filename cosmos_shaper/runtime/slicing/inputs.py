@@ -7,6 +7,7 @@ Only making it from the very objects, put back for a moment, gives both.
 from __future__ import annotations
 
 import operator
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, timedelta, tzinfo
@@ -20,6 +21,7 @@ from typing import Any
 from cosmos import settings
 
 from cosmos_shaper.runtime.compat import DAG, DAGNode, DependencyMixin
+from cosmos_shaper.runtime.slicing.watched import Watched
 
 _NOT_ENTERED = (
     *(str, bytes, int, float, type(None), date, timedelta, tzinfo, Enum, PathLike),
@@ -98,7 +100,13 @@ def _write(owner: Any, name: str, contents: tuple[object, ...]) -> None:
         object.__setattr__(owner, name, contents[0])
     elif isinstance(owner, list):
         owner[:] = contents
-    else:
-        half = len(contents) // 2
+    elif isinstance(owner, set):
         owner.clear()
-        owner.update(zip(contents[:half], contents[half:], strict=True) if isinstance(owner, dict) else contents)
+        owner.update(contents)
+    else:  # a subclass's own methods may count or merge, as those of `Counter` do
+        owner = owner.real if issubclass(type(owner), Watched) else owner
+        kind: Any = OrderedDict if isinstance(owner, OrderedDict) else dict
+        half = len(contents) // 2
+        kind.clear(owner)
+        for key, value in zip(contents[:half], contents[half:], strict=True):
+            kind.__setitem__(owner, key, value)

@@ -197,6 +197,11 @@ WHOLE = [
     *(["layers(inlets=['auto'])", "layers(inlets=[start])"] if IS_AIRFLOW_2 else []),
 ]
 SLICED = [
+    *(
+        f"import collections\ncounts = collections.{kind}(a=1)\nbronze = layers(vars=counts)[0]\ncounts['b'] = 2\n"
+        "bronze.tasks_map['model.shop.b1']" + ANSWER + "list(counts.items())"
+        for kind in ("Counter", "OrderedDict")
+    ),
     "class Alert:\n def __call__(self, context): print(self.owner)\nlayers(on_failure_callback=Alert())",
     "import os\nlayers(on_failure_callback=lambda c: (c['logical_date'].format('YYYY'), os.getenv('HOOK')))",
     "layers(on_failure_callback=lambda c: c['task'].task_group.group_id)",
