@@ -4,7 +4,8 @@ STACKS := airflow33 airflow211 airflow26
 OTHER_STACKS := airflow32 airflow31 airflow30 airflow210 airflow29 airflow28 airflow27
 EQUIVALENCE := $(addprefix tests/runtime/,plan/test_same_as_cosmos.py plan/test_reshaped.py batches/test_rendering.py \
 	render/test_drop_in.py patches/test_tuning.py slicing/test_forms.py slicing/test_generated_files.py \
-	slicing/test_safety.py wiring/test_buffer_repair.py wiring/test_buffer_rule.py test_examples.py)
+	slicing/test_safety.py slicing/test_run_time_questions.py wiring/test_buffer_repair.py \
+	wiring/test_buffer_rule.py test_examples.py)
 UV := .venvs/uv/bin/uv
 
 export AIRFLOW__COSMOS__ENABLE_TELEMETRY := False

@@ -496,7 +496,7 @@ def test_a_file_in_a_subfolder_is_loaded_as_airflow_loads_it(shaper, dag_file):
 
     RETRIES = 3 if os.getenv("STAGE") == "prod" else 0
 
-    @pydantic.validate_call
+    @getattr(pydantic, "validate_call", lambda function: function)  # Pydantic 1 has none
     def checked(limit: int): pass
 
     with DAG("same", start_date=START, schedule=None):
