@@ -94,12 +94,11 @@ def cosmos_s_fields(kind: type) -> frozenset[str]:
     bases = [base for base in kind.__mro__ if is_from_library(base)]
     if not any(base.__module__.startswith(("cosmos.", "cosmos_shaper.")) for base in bases):
         return frozenset()
-    methods = (
-        inspect.unwrap(member) for base in bases for member in vars(base).values() if type(member) is FunctionType
-    )
-    names = [*(name for base in bases for name in vars(base)), *(name for one in methods for name in _words_of(one))]
+    methods = [member for base in bases for member in vars(base).values() if type(member) is FunctionType]
+    names = [*(name for base in bases for name in vars(base)), *(name for one in methods for name in words_of(one))]
     return frozenset({"tasks_map", "dbt_graph", *(name for name in names if name.startswith("_"))})
 
 
-def _words_of(function: Any) -> tuple[str, ...]:
-    return function.__code__.co_names if type(function) is FunctionType else ()
+def words_of(method: Any) -> tuple[str, ...]:
+    """The attributes and globals that it names, under any decorators."""
+    return getattr(getattr(inspect.unwrap(method), "__code__", None), "co_names", ())

@@ -22,7 +22,7 @@ from cosmos_shaper.dagfile.probe.contents import (
 )
 from cosmos_shaper.dagfile.probe.imports import RUNS_ON_IMPORT
 from cosmos_shaper.dagfile.probe.namesakes import IDENTITY, namesakes_among
-from cosmos_shaper.dagfile.probe.origins import cosmos_s_fields, is_from_library, is_user_function
+from cosmos_shaper.dagfile.probe.origins import cosmos_s_fields, is_from_library, is_user_function, words_of
 from cosmos_shaper.dagfile.probe.reads import RENDERS_FIELDS
 from cosmos_shaper.dagfile.probe.reflection import REFLECTION, reflected_among
 from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
@@ -161,8 +161,7 @@ def _fields(owner: Any, left_out: frozenset[str]) -> dict[str, Any]:
 def _public_name(kind: type, name: str) -> str:
     """That of the argument, for a field of the class's own. One that was put on from outside keeps its name."""
     public = name.lstrip("_")
-    makers = (inspect.unwrap(vars(base).get("__init__", print)) for base in kind.__mro__)
-    is_own = any(name in getattr(getattr(maker, "__code__", None), "co_names", ()) for maker in makers)
+    is_own = any(name in words_of(vars(base).get("__init__")) for base in kind.__mro__)
     return public if is_own or hasattr(kind, name) or hasattr(kind, public) else name
 
 

@@ -180,10 +180,9 @@ class Deferred:
             registry.CREATE_TASK: task_once,
             registry.WATCHER_PRODUCER: producer_once,
         }
-        if name:
-            stand_ins |= {registry.CALCULATE_LEAVES: _nothing, registry.NODE_EDGES: _nothing}
         with ExitStack() as stack:
             if name:
+                stand_ins |= {registry.CALCULATE_LEAVES: _nothing, registry.NODE_EDGES: _nothing}
                 stack.enter_context(registry.DETACHED_COUNTER.swapped(cosmos_graph, lambda count: count))
             for patch, stand_in in stand_ins.items():
                 stack.enter_context(patch.swapped(cosmos_graph, partial(_standing_in, stand_in)))
