@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from cosmos_shaper.dagfile.probe.library_calls import LIBRARY_CALLS
+from cosmos_shaper.dagfile.probe.marks import RUNS_ON_IMPORT
 from cosmos_shaper.dagfile.probe.origins import is_user_module
 from cosmos_shaper.dagfile.probe.side_effects import SideEffects
 from cosmos_shaper.runtime.user_modules import imported_by
 
-# Not a doubt in itself: with a digest after it, it stands for code that a task runs by importing it.
-RUNS_ON_IMPORT = "runs on import"
 _IS_A_SCRIPT = ast.dump(ast.parse("__name__ == '__main__'", mode="eval").body)
 _ONLY_BIND_NAMES = (ast.Assign, ast.AnnAssign, ast.Expr, ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
 

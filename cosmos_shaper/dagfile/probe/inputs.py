@@ -33,12 +33,13 @@ class Inputs:
         plain_lookup, plain_listing = environment.__getitem__, environment.__iter__
 
         def look_up(variables: Any, name: Any) -> Any:
-            self._note_read(str(name), sys._getframe(1))
             try:
-                return plain_lookup(variables, name)
+                value = plain_lookup(variables, name)
             except KeyError:
-                self._note_unset(str(name), sys._getframe(1))
+                self._note_look_up(str(name), sys._getframe(1), is_set=False)
                 raise
+            self._note_look_up(str(name), sys._getframe(1), is_set=True)
+            return value
 
         def list_names(variables: Any) -> Any:
             self._has_copied = self._has_copied or is_the_user_s(sys._getframe(1))
@@ -55,19 +56,18 @@ class Inputs:
         names = {*_of_pydantic_settings(), *(_looked_up_in(own_files) if self._has_copied else ())}
         return sorted(self._unset | {_ENVIRONMENT_VARIABLE.format(name) for name in names.difference(os.environ)})
 
-    def _note_read(self, name: str, caller: FrameType) -> None:
-        if name.startswith(_AIRFLOW_VARIABLE):
-            self.variables.add(name[len(_AIRFLOW_VARIABLE) :].lower())
-        elif not name.startswith(_NO_SETTINGS) and is_the_user_s(caller):
-            self.variables.add(name)
-
-    def _note_unset(self, name: str, caller: FrameType) -> None:
+    def _note_look_up(self, name: str, caller: FrameType, *, is_set: bool) -> None:
         if name.startswith(_NO_SETTINGS):
             return
         if name.startswith(_AIRFLOW_VARIABLE):
-            self._unset.add(f"the Variable {name[len(_AIRFLOW_VARIABLE) :].lower()}")
+            name, phrase = name[len(_AIRFLOW_VARIABLE) :].lower(), "the Variable {}"
         elif is_the_user_s(caller):
-            self._unset.add(_ENVIRONMENT_VARIABLE.format(name))
+            phrase = _ENVIRONMENT_VARIABLE
+        else:
+            return
+        self.variables.add(name)
+        if not is_set:
+            self._unset.add(phrase.format(name))
 
     def _note_path(self, event: str, arguments: tuple[Any, ...]) -> None:
         is_read = event == "open" and not arguments[2] & os.O_WRONLY

@@ -6,10 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from types import FunctionType, ModuleType
 from typing import Any
 
+from cosmos_shaper.dagfile.probe.marks import IDENTITY
 from cosmos_shaper.runtime.bytecode import Names
-
-# Not a doubt in itself. After it stand a kind of use, a name, what tells one of that name from another, and the user.
-IDENTITY = "identity"
 
 
 def identity_of(name: str, value: Any, user: str = "-") -> str:

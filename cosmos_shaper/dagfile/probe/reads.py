@@ -16,9 +16,10 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.imports import effects_of, import_as_a_task, top_level_code
+from cosmos_shaper.dagfile.probe.marks import REFLECTION, RENDERS_FIELDS
 from cosmos_shaper.dagfile.probe.namesakes import identities_in
 from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
-from cosmos_shaper.dagfile.probe.reflection import REFLECTION, attributes_read
+from cosmos_shaper.dagfile.probe.reflection import attributes_read
 from cosmos_shaper.runtime.bytecode import Import, Names, names_in, with_nested
 
 _LOOKS_UP_BY_NAME = frozenset(
@@ -35,8 +36,7 @@ _LOOK_UP_ATTRIBUTES = frozenset(
     }
 )
 _LOOK_UP_TEMPLATES = frozenset({"render_template", "get_template", "select_template", "get_or_select_template"})
-# Not a doubt in itself: any string that such code reaches may name one of its task's template files.
-RENDERS_FIELDS = "has its task's fields rendered"
+# Any string that code with these reaches may name one of its task's template files.
 _RENDER_FIELDS = frozenset({"render_template_fields", "render_templates", "resolve_template_files", "get_template_env"})
 _ON_AIRFLOWS_IMPORT_PATH = ("", "plugins", "config", "include", "src")  # the last two by custom
 _BUILT_IN = frozenset(vars(builtins))  # before a DAG file adds to them

@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-# Not a doubt in itself. After it stands an attribute, and then a definition's value of it, or nothing for a reader.
-REFLECTION = "reflection"
+from cosmos_shaper.dagfile.probe.marks import REFLECTION
+
 _READERS = {
     "__dict__": {"__dict__", "vars"},
     "__doc__": {"__doc__", "getdoc"},

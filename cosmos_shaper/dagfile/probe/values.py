@@ -11,22 +11,28 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
-from cosmos_shaper.dagfile.probe.contents import (
+from cosmos_shaper.dagfile.probe.definitions import patches_of
+from cosmos_shaper.dagfile.probe.fields import fields_of
+from cosmos_shaper.dagfile.probe.library_values import is_logger
+from cosmos_shaper.dagfile.probe.marks import (
     HOLDS_A_TASK,
+    IDENTITY,
+    READS_GROUP,
+    READS_NEIGHBOURS,
+    READS_OWNER,
+    READS_TAGS,
     READS_TASKS,
     RENDERS,
-    fields_of,
-    is_logger,
-    patches_of,
+    RENDERS_FIELDS,
+    RUNS_ON_IMPORT,
+    is_doubt,
     renders_mark,
 )
-from cosmos_shaper.dagfile.probe.imports import RUNS_ON_IMPORT
-from cosmos_shaper.dagfile.probe.namesakes import IDENTITY, namesakes_among
+from cosmos_shaper.dagfile.probe.namesakes import namesakes_among
 from cosmos_shaper.dagfile.probe.origins import cosmos_s_fields, is_from_library, is_user_function, words_of
-from cosmos_shaper.dagfile.probe.reads import RENDERS_FIELDS
-from cosmos_shaper.dagfile.probe.reflection import REFLECTION, reflected_among
+from cosmos_shaper.dagfile.probe.reflection import reflected_among
 from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
-from cosmos_shaper.dagfile.probe.walk import LITERALS, READS_GROUP, READS_NEIGHBOURS, READS_OWNER, READS_TAGS, Walk
+from cosmos_shaper.dagfile.probe.walk import LITERALS, Walk
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, MappedTaskGroup
 from cosmos_shaper.runtime.templates import search_path_doubts, template_files
 from cosmos_shaper.runtime.wiring.groups import enclosing_groups
@@ -43,10 +49,6 @@ _OUR_HOOKS = ("validate", "_parse_state", "prepare_template")
 _PROJECT_HASH = re.compile(r"\*\*dbt project hash:\*\* `\w+`")
 _TEMPLATES = "its template files"
 _UNFOUND = "names {}, which cannot be imported here"
-_NO_DOUBTS = (
-    *(READS_NEIGHBOURS, READS_GROUP, READS_TASKS, READS_TAGS, READS_OWNER, HOLDS_A_TASK),
-    *(RUNS_ON_IMPORT, IDENTITY, REFLECTION),
-)
 _SCALARS = frozenset({int, float, bool, type(None)})
 
 
@@ -207,7 +209,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             texts[f"the template files of {name}"] = walk.describe(sources).text
             found = found.difference(renders).union(unknown)
         reads |= found
-        if reasons := sorted(mark for mark in found if not mark.startswith(_NO_DOUBTS)):
+        if reasons := sorted(filter(is_doubt, found)):
             doubts[name] = "; ".join(reasons)
     if reflected := reflected_among(reads):
         texts["what its code reads of functions and classes"] = walk.describe(reflected).text

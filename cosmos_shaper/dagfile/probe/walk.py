@@ -8,41 +8,19 @@ from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from cosmos_shaper.dagfile.probe.contents import READS_TASKS, Contents, contents_of
-from cosmos_shaper.dagfile.probe.imports import RUNS_ON_IMPORT
+from cosmos_shaper.dagfile.probe.contents import contents_of
+from cosmos_shaper.dagfile.probe.fields import Contents
 from cosmos_shaper.dagfile.probe.markers import marker_names
+from cosmos_shaper.dagfile.probe.marks import RUNS_ON_IMPORT
+from cosmos_shaper.dagfile.probe.words import marks_in
 
 LITERALS = frozenset({str, bytes, int, float, complex, bool, type(None)})
-# Not a doubt in itself: it matters only where the task's neighbours have changed.
-READS_NEIGHBOURS = "reads its neighbours"
-_NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative|skip_all_except")
-# Nor is this: the task's groups are then among its arguments.
-READS_GROUP = "reads its group"
-_GROUP = re.compile(r"LOAD_ATTR task_group\b|task\.task_group\b")
-_ABOUT_TASKS = (
-    r"(tasks|task_ids|task_dict|task_count|tasks_map|get_task|has_task|(get_|fetch_)?task_instances|get_ti_count"
-    r"|get_task_(states|breadcrumbs|group_dict)|get_flat_relative\w+|get_direct_relatives|(up|down)stream_list"
-    r"|children|roots|leaves|get_roots|get_leaves|topological_sort|partial_subset|iter_tasks|task_group_dict"
-    r"|task_group(?!(\.|', 'LOAD_ATTR )(group_id|tooltip)))\b"
-)
-_TASKS_IN_CODE = re.compile(rf"LOAD_(ATTR|METHOD) (NULL\|self \+ )?{_ABOUT_TASKS}|(LOAD_\w+|\+) (TaskInstance|TI)'")
-_TASKS_BY_NAME = re.compile(rf"'([\w.]+\.)?{_ABOUT_TASKS}'")
-_TASKS_IN_A_TEMPLATE = re.compile(rf"""(\{{[{{%][^}}]*?|dag|dag_run|task)(\.|\[\\?['"]|attr\(\\?['"]){_ABOUT_TASKS}""")
-_TASKS_IN_SQL = re.compile(r"(?i)(from|join)(\s|\\n)+(\w+\.)?task_instance\b")  # of Airflow's database
-# Nor this: a DAG's owner lists those of its tasks, so it is named where they have changed.
-READS_OWNER = "reads an owner"
-_OWNER = re.compile(r"(LOAD_ATTR |\.)owner\b")
-# Nor this: Airflow 2 keeps the order of a DAG's tags, which counts only for what reads them.
-READS_TAGS = "reads its DAG's tags"
-_TAGS = re.compile(r"(LOAD_ATTR |\.)tags\b")
-_PLUGINS_MACRO = re.compile(r"\{[{%][^}]*?(?<![\w.])macros\.(\w+)\.")
-_AIRFLOWS_MACROS = frozenset({"datetime", "timedelta", "dateutil", "time", "uuid", "random", "json", "yaml", "hive"})
 _LONGEST_PART = 200
 
 
 class Described(NamedTuple):
     text: str
-    doubts: frozenset[str]  # why the text does not say everything
+    doubts: frozenset[str]  # why the text does not say everything, and the marks that it carries
 
 
 class _Visit:
@@ -153,21 +131,8 @@ class Walk:
         for path, name in self._stand_ins:
             if path in text:
                 text = re.sub(re.escape(path) + r"(?![\w.-])", name, text)
-        if ("stream_" in text or "_relative" in text or "skip_all" in text) and _NEIGHBOURS.search(text):
-            doubts |= {READS_NEIGHBOURS}
-        if "tags" in text and _TAGS.search(text):
-            doubts |= {READS_TAGS}
-        if "task_group" in text and _GROUP.search(text):
-            doubts |= {READS_GROUP}
-        if "owner" in text and _OWNER.search(text):
-            doubts |= {READS_OWNER}
-        if _reads_tasks(text):
-            doubts |= {READS_TASKS}
-        if "macros." in text:
-            doubts |= {
-                f"calls a macro of the plugin {name}" for name in {*_PLUGINS_MACRO.findall(text)} - _AIRFLOWS_MACROS
-            }
-        return Described(text, doubts)
+        found = [*marks_in(text)]
+        return Described(text, doubts.union(found) if found else doubts)
 
     def _shortened(self, described: Described) -> Described:
         if len(described.text) <= _LONGEST_PART:
@@ -175,13 +140,3 @@ class Walk:
         digest = "#" + sha256(described.text.encode(errors="backslashreplace")).hexdigest()[:24]
         self.parts[digest] = described.text
         return Described(digest, described.doubts)
-
-
-def _reads_tasks(text: str) -> bool:
-    if "LOAD_" in text and _TASKS_IN_CODE.search(text):
-        return True
-    if any(getter in text for getter in ("getattr", "attrgetter", "methodcaller")) and _TASKS_BY_NAME.search(text):
-        return True
-    if any(start in text for start in ("{{", "{%", "{dag", "{task", "{ti.")) and _TASKS_IN_A_TEMPLATE.search(text):
-        return True
-    return ("_instance" in text or "_INSTANCE" in text) and bool(_TASKS_IN_SQL.search(text))

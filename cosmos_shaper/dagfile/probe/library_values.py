@@ -1,0 +1,118 @@
+"""Libraries' objects whose fields would mislead: they hold caches, or they leave out what the object does."""
+
+from __future__ import annotations
+
+import gc
+import inspect
+import logging
+import pkgutil
+import re
+import sys
+import threading
+import types
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta, tzinfo
+from enum import Enum
+from functools import lru_cache
+from pathlib import PurePath
+from typing import Any
+
+from cosmos_shaper.dagfile.probe.fields import Contents, fields_of
+from cosmos_shaper.dagfile.probe.origins import CACHED_FUNCTION, is_from_library, is_user_function, is_user_module
+
+# Airflow's classes that keep only the name of the code that they run, and the field for it.
+_IMPORT_PATHS = {"AsyncCallback": "path", "SyncCallback": "path", "StartTriggerArgs": "trigger_cls"}
+_LOCKS = (type(threading.Lock()), type(threading.RLock()))
+# Pydantic's: a class's address, and the whole module in which it has looked up hints.
+_OF_PYDANTIC = ("cls_ref", "ns_resolver")
+
+
+def library_value(value: Any, kind: type) -> Contents | None:
+    """None, if its fields tell."""
+    if not is_from_library(kind):
+        return _library_global(value, kind)
+    if issubclass(kind, logging.Logger):
+        is_listed = value in (logging.root, logging.root.manager.loggerDict.get(value.name))  # those are compared apart
+        return Contents(
+            f"<logger {value.name} ", [] if is_listed else [value.level, value.handlers, value.filters], ">"
+        )
+    if is_logger(kind):  # structlog's
+        return Contents("<logger ", _given_to_structlog(fields_of(value)), ">")
+    if issubclass(kind, (datetime, time)):
+        fold = " repeated" if value.fold and value.utcoffset() is None else ""
+        return Contents(f"{kind.__name__}({value.isoformat()}{fold}, ", [value.tzinfo], ")")
+    if issubclass(kind, timedelta) and hasattr(kind, "start"):  # pendulum's, whose text lacks the time zone
+        return Contents(f"{kind.__name__}(", [value.start, value.end, repr(value)], ")")
+    if kind.__module__ == "rpds":  # jsonschema's containers
+        members = value.items() if hasattr(kind, "items") else value
+        return Contents(f"{kind.__name__}(", list(members), ")", is_unordered="Hash" in kind.__name__)
+    if issubclass(kind, (date, timedelta, tzinfo, Enum)) and not re.search(r" at 0x|\(\.\.\.\)", repr(value)):
+        return Contents(repr(value))
+    if issubclass(kind, PurePath) or hasattr(kind, "storage_options"):
+        options = dict(getattr(value, "storage_options", {}))
+        return Contents(f"{kind.__name__}(", [str(value), options] if options else [str(value)], ")")
+    return _library_global(value, kind)
+
+
+def is_logger(kind: type) -> bool:
+    return issubclass(kind, logging.Logger) or (
+        str(kind.__module__).startswith("structlog.") and "Logger" in kind.__name__
+    )
+
+
+def without_bookkeeping(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: field for name, field in fields.items() if not (_is_idle(field) or name in _OF_PYDANTIC)}
+
+
+def held_out_of_sight(value: Any, kind: type, fields: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    if kind is CACHED_FUNCTION and (results := _changeable_results(value)):
+        yield "its cached results", results
+    if kind.__module__.startswith("airflow.") and (path := fields.get(_IMPORT_PATHS.get(kind.__name__, ""))):
+        yield "its code", pkgutil.resolve_name(path)
+    if kind.__module__ == "pydantic.functional_serializers" and is_user_function(function := fields.get("func")):
+        yield "its hint of a result", getattr(function, "__annotations__", {}).get("return")
+
+
+def _given_to_structlog(fields: dict[str, Any]) -> list[Any]:
+    """Once a logger is bound, it also holds the processors of Airflow's own setup."""
+    if "_initial_values" in fields:
+        return [fields.get(name) for name in ("_initial_values", "_processors", "_wrapper_class")]
+    return [fields.get("_context"), *filter(is_user_function, fields.get("_processors") or ())]
+
+
+def _library_global(value: Any, kind: type) -> Contents | None:
+    """Such as `os.environ`, or Airflow's `Session`."""
+    home = sys.modules.get(kind.__module__)
+    for module in (kind.__module__, "sys", "airflow.settings") if home and not is_user_module(home) else ():
+        if name := _globals_of(module).get(id(value)):
+            return Contents(f"{module}.{name[0]}")
+    return None
+
+
+@lru_cache(maxsize=None)  # noqa: UP033
+def _globals_of(module: str) -> dict[int, tuple[str, Any]]:
+    return {id(value): (name, value) for name, value in getattr(sys.modules.get(module), "__dict__", {}).items()}
+
+
+def _changeable_results(function: Any) -> list[Any]:
+    """What a `functools` cache holds that the file may have changed since, or that no argument accounts for."""
+    held = [part for part in gc.get_referents(function) if part is not vars(function)]
+    cache = [part for part in held if type(part) is dict][-1]
+    results = cache.values() if function.cache_info().maxsize is None else (part for part in held if part is not cache)
+    if is_user_function(function.__wrapped__) and not inspect.signature(function).parameters:
+        return [result for result in results if type(result) not in (type, types.FunctionType, object)]
+    return list(filter(_may_change, results))
+
+
+def _may_change(value: Any) -> bool:
+    kind: Any = type(value)
+    if issubclass(kind, (tuple, frozenset)):
+        return any(map(_may_change, value))
+    if value is None or kind is object or issubclass(kind, (type, types.FunctionType)):  # also the cache's own parts
+        return False
+    return kind.__hash__ in (None, object.__hash__) or not is_from_library(kind)
+
+
+def _is_idle(field: Any) -> bool:
+    """What a library keeps for threads that are yet to run."""
+    return type(field) in _LOCKS or (type(field) is threading.local and not vars(field))

@@ -1,0 +1,52 @@
+"""What the words in a value's text show that it reads. A plain search comes first, as few texts have any."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cosmos_shaper.dagfile.probe.marks import READS_GROUP, READS_NEIGHBOURS, READS_OWNER, READS_TAGS, READS_TASKS
+
+_NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative|skip_all_except")
+_GROUP = re.compile(r"LOAD_ATTR task_group\b|task\.task_group\b")
+_ABOUT_TASKS = (
+    r"(tasks|task_ids|task_dict|task_count|tasks_map|get_task|has_task|(get_|fetch_)?task_instances|get_ti_count"
+    r"|get_task_(states|breadcrumbs|group_dict)|get_flat_relative\w+|get_direct_relatives|(up|down)stream_list"
+    r"|children|roots|leaves|get_roots|get_leaves|topological_sort|partial_subset|iter_tasks|task_group_dict"
+    r"|task_group(?!(\.|', 'LOAD_ATTR )(group_id|tooltip)))\b"
+)
+_TASKS_IN_CODE = re.compile(rf"LOAD_(ATTR|METHOD) (NULL\|self \+ )?{_ABOUT_TASKS}|(LOAD_\w+|\+) (TaskInstance|TI)'")
+_TASKS_BY_NAME = re.compile(rf"'([\w.]+\.)?{_ABOUT_TASKS}'")
+_TASKS_IN_A_TEMPLATE = re.compile(rf"""(\{{[{{%][^}}]*?|dag|dag_run|task)(\.|\[\\?['"]|attr\(\\?['"]){_ABOUT_TASKS}""")
+_TASKS_IN_SQL = re.compile(r"(?i)(from|join)(\s|\\n)+(\w+\.)?task_instance\b")  # of Airflow's database
+_OWNER = re.compile(r"(LOAD_ATTR |\.)owner\b")
+_TAGS = re.compile(r"(LOAD_ATTR |\.)tags\b")
+_PLUGINS_MACRO = re.compile(r"\{[{%][^}]*?(?<![\w.])macros\.(\w+)\.")
+_AIRFLOWS_MACROS = frozenset({"datetime", "timedelta", "dateutil", "time", "uuid", "random", "json", "yaml", "hive"})
+
+
+def marks_in(text: str) -> Iterator[str]:
+    """Also one doubt: a plugin's macro."""
+    if ("stream_" in text or "_relative" in text or "skip_all" in text) and _NEIGHBOURS.search(text):
+        yield READS_NEIGHBOURS
+    if "tags" in text and _TAGS.search(text):
+        yield READS_TAGS
+    if "task_group" in text and _GROUP.search(text):
+        yield READS_GROUP
+    if "owner" in text and _OWNER.search(text):
+        yield READS_OWNER
+    if _reads_tasks(text):
+        yield READS_TASKS
+    if "macros." in text:
+        for name in {*_PLUGINS_MACRO.findall(text)} - _AIRFLOWS_MACROS:
+            yield f"calls a macro of the plugin {name}"
+
+
+def _reads_tasks(text: str) -> bool:
+    if "LOAD_" in text and _TASKS_IN_CODE.search(text):
+        return True
+    if any(getter in text for getter in ("getattr", "attrgetter", "methodcaller")) and _TASKS_BY_NAME.search(text):
+        return True
+    if any(start in text for start in ("{{", "{%", "{dag", "{task", "{ti.")) and _TASKS_IN_A_TEMPLATE.search(text):
+        return True
+    return ("_instance" in text or "_INSTANCE" in text) and bool(_TASKS_IN_SQL.search(text))
