@@ -14,13 +14,18 @@ from cosmos_shaper.runtime.bytecode import names_in, with_nested
 from cosmos_shaper.runtime.compat import KNOWN_PACKAGES
 
 
+def is_known(module: str) -> bool:
+    """Airflow's, Cosmos's or ours."""
+    return module.partition(".")[0] in KNOWN_PACKAGES
+
+
 def is_standard(module: str) -> bool:
-    """Python's, Airflow's, Cosmos's or ours."""
-    package = module.partition(".")[0]
-    return package in KNOWN_PACKAGES or package in sys.stdlib_module_names
+    """Known, or Python's."""
+    return is_known(module) or module.partition(".")[0] in sys.stdlib_module_names
 
 
 def is_installed(module: str) -> bool:
+    """Standard, or any other library's."""
     return is_standard(module) or _is_among_packages(getattr(sys.modules.get(module), "__file__", None) or "")
 
 

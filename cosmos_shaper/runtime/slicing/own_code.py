@@ -15,9 +15,9 @@ from cosmos.dbt import graph as loader
 from cosmos.dbt import selector
 
 from cosmos_shaper.runtime.bytecode import with_nested
-from cosmos_shaper.runtime.compat import DAG, KNOWN_PACKAGES, BaseOperator, TaskGroup
+from cosmos_shaper.runtime.compat import DAG, BaseOperator, TaskGroup
 from cosmos_shaper.runtime.foreign_code import foreign_name_in, is_foreign
-from cosmos_shaper.runtime.user_modules import is_installed
+from cosmos_shaper.runtime.user_modules import is_installed, is_known
 from cosmos_shaper.runtime.wiring.groups import ancestry
 from cosmos_shaper.runtime.worker import running_frames
 
@@ -33,7 +33,7 @@ def hook_into_making(conversion: Conversion) -> str | None:
     """The name of a method that a subclass overrides, or of code that was put into Cosmos or Airflow."""
     methods = [(conversion.dag, "add_task"), (conversion.group, "__enter__"), (conversion.group, "__exit__")]
     for owner, name in (*methods, *((group, "add") for group in ancestry(conversion.group))):
-        if str(getattr(getattr(owner, name), "__module__", "")).partition(".")[0] not in KNOWN_PACKAGES:
+        if not is_known(str(getattr(getattr(owner, name), "__module__", ""))):
             return f"{owner.__class__.__name__}.{name}"
     if is_foreign(conversion.convert):
         return "DbtToAirflowConverter.__init__"
@@ -44,7 +44,7 @@ def hook_into_making(conversion: Conversion) -> str | None:
 def overridden_method(dag: Dag) -> str | None:
     """The name of one of Airflow's, such as `validate`, that the user's DAG class replaces."""
     for base in type(dag).__mro__:
-        if base.__module__.partition(".")[0] not in KNOWN_PACKAGES:
+        if not is_known(base.__module__):
             for name in vars(base):
                 if not name.startswith("__") and callable(getattr(DAG, name, None)):
                     return f"{base.__name__}.{name}"

@@ -6,7 +6,7 @@ This covers what no search of words can: a library's callback, a listener, a nam
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import FunctionType, MemberDescriptorType
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +43,12 @@ def guard_the_run(dag: Dag, stand_ins: list[Watched], complete: Callable[[str], 
                 setattr(owner, name, _GuardedAttribute(name, original))
 
 
+def complete_slice_among(dags: Iterable[Dag], reason: str) -> None:
+    """For a question that Airflow's own code asks."""
+    if _running and any(id(dag) in _running.parts for dag in dags):
+        _running.complete(reason)
+
+
 class _RunningSlice:
     def __init__(self, parts: list[object], complete: Callable[[str], None]) -> None:
         self.parts = {id(part): part for part in parts}  # Airflow runs a copy of the task, which shares its sets
@@ -56,11 +62,14 @@ class _RunningSlice:
 
     def before_reading(self, name: str) -> None:
         with self._lock:
-            if self._is_completing or not self.parts or not (asker := self._asker()):
-                return
+            if self.parts and not self._is_completing and (asker := self._asker()):
+                self.complete(f"{asker} reads {name} as the task runs")
+
+    def complete(self, reason: str) -> None:
+        with self._lock:
             self._is_completing = True
             try:
-                self._complete(f"{asker} reads {name} as the task runs")
+                self._complete(reason)
             finally:
                 self._is_completing = False
             self.parts.clear()

@@ -17,6 +17,7 @@ from cosmos_shaper.runtime.slicing.inputs import Inputs
 from cosmos_shaper.runtime.slicing.join_hooks import can_postpone_joins
 from cosmos_shaper.runtime.slicing.own_code import hook_into_making, overridden_method
 from cosmos_shaper.runtime.slicing.run_time_code import part_that_asks_about_others
+from cosmos_shaper.runtime.slicing.run_time_questions import complete_slice_among
 from cosmos_shaper.runtime.wiring.chaining import can_catch_every_join
 from cosmos_shaper.runtime.wiring.groups import in_mapped_group
 
@@ -26,8 +27,6 @@ if TYPE_CHECKING:
 
 _NEED_ALL_NODES = ("node_converters", "normalize_task_id", "normalize_task_display_name", "group_nodes_by_folder")
 _POLICIES = (*ON_LOAD, "task_instance_mutation_hook") if IS_AIRFLOW_2 else ON_LOAD  # those that a worker calls
-# By DAG id, the slice that this process runs, and how to build the rest of it.
-_RUNNING: dict[str, tuple[Dag, Callable[[str], None]]] = {}
 
 
 def reason_to_build_all(conversion: Conversion, task_id: str) -> str | None:
@@ -85,7 +84,7 @@ def reason_to_give_up(task: Task) -> str | None:
     return _reason_from_policies()
 
 
-def protect_the_run(dag: Dag, task_id: str, complete: Callable[[str], None]) -> None:
+def protect_the_run(dag: Dag, task_id: str) -> None:
     """An Airflow 2 worker writes to the database what it concludes from its DAG. These last until it exits."""
     if not IS_AIRFLOW_2:
         return
@@ -94,7 +93,6 @@ def protect_the_run(dag: Dag, task_id: str, complete: Callable[[str], None]) -> 
     dag.partial = True  # or tasks that are missing here are marked as removed
     os.environ["AIRFLOW__SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION"] = "False"  # or children start early
     registry.REFRESH_FROM_TASK.replace_for_good(taskinstance.TaskInstance, _keeping_priority)
-    _RUNNING[dag.dag_id] = dag, complete
     registry.WRITE_DAG_ROW.replace_for_good(DAG, _completing_first)
     parents = dag.task_dict[task_id].upstream_task_ids  # it would check its trigger rule against too few
     while parents:
@@ -135,9 +133,7 @@ def _completing_first(method: Any) -> Any:
 
     @wraps(write)
     def bulk_write_to_db(owner: type, dags: list[Dag], *positional: object, **arguments: object) -> object:
-        for sliced, complete in _RUNNING.values():
-            if any(dag is sliced for dag in dags):
-                complete("the task writes the DAG's row")
+        complete_slice_among(dags, "the task writes the DAG's row")
         return write(owner, dags, *positional, **arguments)
 
     vars(bulk_write_to_db)["completes_slices"] = True

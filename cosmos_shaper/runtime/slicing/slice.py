@@ -157,7 +157,7 @@ class Slice:
         if reason := reason_to_give_up(task) if task else _NOT_OURS:
             self.complete(reason)
             return
-        protect_the_run(self.dag, self._task_id, self._complete_after_loading)
+        protect_the_run(self.dag, self._task_id)
         guard_the_run(self.dag, stand_ins, self._complete_after_loading)
         _log.info("Built %d of this DAG's tasks, to run %s.", len(self._tasks), self._task_id)
 

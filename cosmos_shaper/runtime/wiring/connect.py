@@ -8,8 +8,9 @@ from functools import partial
 from itertools import pairwise, product
 from typing import TYPE_CHECKING
 
-from cosmos_shaper.runtime.compat import KNOWN_PACKAGES, DAGNode, DependencyMixin, EdgeModifier, XComArg
+from cosmos_shaper.runtime.compat import DAGNode, DependencyMixin, EdgeModifier, XComArg
 from cosmos_shaper.runtime.parse_state import state_of
+from cosmos_shaper.runtime.user_modules import is_known
 from cosmos_shaper.runtime.wiring.groups import is_branch, is_empty, is_group, leaves_of
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def link(upstream: object, downstream: object, *, forward: bool = True, label: L
 def has_own_ends(node: object, ends: str) -> bool:
     """Whether the user's class replaces what Airflow asks of the argument of a join. `ends` is roots or leaves."""
     for base in node.__class__.__mro__:
-        is_own = base.__module__.partition(".")[0] not in KNOWN_PACKAGES
+        is_own = not is_known(base.__module__)
         if is_own and (ends in vars(base) or "update_relative" in vars(base)):
             return True
     return False
