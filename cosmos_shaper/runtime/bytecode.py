@@ -84,7 +84,7 @@ def names_in(function_code: CodeType) -> Names:
 
 
 def owners_of(attribute: str, code: CodeType) -> set[object]:
-    """The name or key before each read of the attribute: "task" for `task.owner` and `context["task"].owner`."""
+    """The name or key before each read of the attribute: "dag" for `dag.owner` and `context["dag"].owner`."""
     owners: set[object] = set()
     given: dict[object, set[object]] = {}  # by variable, the name or key before each assignment
     loaded = None
@@ -95,7 +95,7 @@ def owners_of(attribute: str, code: CodeType) -> set[object]:
             given.setdefault(step.argval, set()).add(loaded)
         elif step.opname.startswith("LOAD_"):
             loaded = step.argval if type(step.argval) is str else None
-    return {"task" if given.get(owner) == {"task"} else owner for owner in owners}
+    return owners.union(*(given.get(owner, ()) for owner in owners))
 
 
 def is_indexed(name: str, code: CodeType) -> bool:

@@ -28,6 +28,8 @@ else:
     from airflow.sdk.definitions.taskgroup import MappedTaskGroup
 
 SetupTeardownContext = getattr(sys.modules[BaseOperator.__module__], "SetupTeardownContext", None)
+# Airflow 3's works out whether it is active; Airflow 2's has a flag.
+TaskGroupContext = getattr(sys.modules[TaskGroup.__module__], "TaskGroupContext", None) if IS_AIRFLOW_2 else None
 
 __all__ = [
     "DAG",
@@ -42,6 +44,7 @@ __all__ = [
     "MappedTaskGroup",
     "SetupTeardownContext",
     "TaskGroup",
+    "TaskGroupContext",
     "XComArg",
     "current_dag",
     "empty_operator",

@@ -141,7 +141,7 @@ def _words_of(code: CodeType) -> str | None:
     words = [*code.co_names, *(text for text in constants if type(text) is str and re.fullmatch(for_getattr, text))]
     if "xcom_pull" in names and "task_ids" in words and not (is_by_name or "task_ids" in names):
         words = [word for word in words if word != "task_ids"]  # its keyword
-    if "owner" in code.co_names and owners_of("owner", code) <= {"task", "self"}:
+    if "owner" in code.co_names and owners_of("owner", code).isdisjoint(("dag", None)):
         words.remove("owner")
     if "dag" in (*code.co_names, *code.co_varnames, *code.co_freevars, *code.co_consts) and is_indexed("dag", code):
         words.append("get_task")

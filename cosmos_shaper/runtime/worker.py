@@ -13,6 +13,10 @@ from cosmos_shaper.predict.naming import is_counted
 _Item = TypeVar("_Item")
 _READY_MADE = (list, tuple, set, frozenset, dict, range, str, MappingView)  # reading these twice changes nothing
 _GROUP_OF_ROWS = type(next(groupby([0]))[1])
+# Airflow's functions that render a task's templates and call its callbacks.
+_RUN_USER_CODE = frozenset(
+    {"render_template", "render_template_fields", "_run_finished_callback", "_run_task_state_change_callbacks"}
+)
 
 
 class Target(NamedTuple):
@@ -85,12 +89,12 @@ def current_target() -> Target | None:
         target: Target | None = Target(dag_id, task_id)
     else:
         target = _from_command_line() or _from_call_stack()
-    return None if target and _is_in_a_template() else target
+    return None if target and _is_in_a_task() else target
 
 
-def _is_in_a_template() -> bool:
-    """A macro or a callable field may load DAGs too, and it runs before Airflow sets the task's variables."""
-    return any(frame.f_code.co_name in ("render_template", "render_template_fields") for frame in running_frames())
+def _is_in_a_task() -> bool:
+    """A macro, or a callback after one has failed, may load DAGs before Airflow has set the task's variables."""
+    return any(frame.f_code.co_name in _RUN_USER_CODE for frame in running_frames())
 
 
 def running_frames() -> Iterator[FrameType]:

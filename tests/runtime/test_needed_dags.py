@@ -1,3 +1,4 @@
+import logging
 import subprocess
 import sys
 from itertools import groupby
@@ -6,6 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from cosmos_shaper import needed_dags
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
+from tests.support.dags import EmptyOperator, new_dag
 
 IDS = ["sales", "finance", "web"]
 
@@ -102,3 +105,23 @@ def test_an_item_without_an_id_is_an_error_on_the_scheduler_too():
 def test_it_imports_neither_airflow_nor_cosmos():
     code = "import sys; from cosmos_shaper import needed_dags; print({'airflow', 'cosmos'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_a_callback_after_a_template_s_error_gets_every_item(worker):
+    """Airflow has not set the task's variables by then."""
+    worker("load", "finance")
+    found = []
+    with new_dag():
+        task = EmptyOperator(task_id="load", on_failure_callback=lambda _: found.extend(needed_dags(IDS)))
+    if IS_AIRFLOW_2:
+        from airflow.models import taskinstance
+
+        if run := getattr(taskinstance, "_run_finished_callback", None):
+            run(callbacks=task.on_failure_callback, context={})
+        else:
+            taskinstance.TaskInstance._run_finished_callback(None, task.on_failure_callback, {}, "on_failure")
+    else:
+        from airflow.sdk.execution_time.task_runner import _run_task_state_change_callbacks
+
+        _run_task_state_change_callbacks(task, "on_failure_callback", {}, logging.getLogger())
+    assert found == IDS

@@ -166,6 +166,14 @@ SETUP_BLOCK = Patch(
     otherwise="Those joins get direct edges.",
     tested=TESTED,
 )
+GROUP_BLOCK = Patch(
+    "TaskGroupContext",
+    "active",
+    why="On Airflow 2 the end of any group's block clears it, and a slice enters a group where Cosmos does not.",
+    saves="Nothing. It is put back as it was, so that `group.add(task)` does what it does in a full parse.",
+    otherwise="Airflow 3 works it out from the open blocks.",
+    tested=TESTED,
+)
 VALIDATE = Patch(
     "each DAG that we add to",
     "validate",

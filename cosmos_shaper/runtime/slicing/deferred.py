@@ -11,7 +11,7 @@ from cosmos import converter, settings
 from cosmos.airflow import graph as cosmos_graph
 
 from cosmos_shaper.predict.naming import PRODUCER, node_name, test_task
-from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroupContext
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.tuning import collector_paused
 from cosmos_shaper.runtime.render.conversion import Conversion
@@ -21,7 +21,7 @@ from cosmos_shaper.runtime.wiring.groups import ancestry, is_group
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.patches.patch import Patch
     from cosmos_shaper.runtime.slicing.journal import Journal, Steps
-    from cosmos_shaper.runtime.types import Dag, DbtGraph, DbtNode, Node, Task, TaskMetadata
+    from cosmos_shaper.runtime.types import Dag, DbtGraph, DbtNode, Group, Node, Task, TaskMetadata
 
 _READ_FROM_THE_DAG = ("dag_id", "default_args", "params", "start_date", "end_date")
 _READ_FROM_THE_GRAPH = ("filtered_nodes", "tests_per_model")
@@ -101,7 +101,7 @@ class Deferred:
             arguments = {**self._arguments, "nodes": nodes}
             if "tests_per_model" in arguments:  # the graph may have had no nodes then
                 arguments["tests_per_model"] = self._graph.tests_per_model
-            with self._only(name), self.conversion.making_tasks(), self.conversion.group:
+            with self._only(name), self.conversion.making_tasks(), _inside(self.conversion.group):
                 built = cosmos_graph.build_airflow_graph(**arguments)
         self._tasks_map.update((key, node) for key, node in built.items() if node is not None)
         if not self._is_whole:
@@ -187,6 +187,12 @@ class Deferred:
             for patch, stand_in in stand_ins.items():
                 stack.enter_context(patch.swapped(cosmos_graph, partial(_standing_in, stand_in)))
             yield
+
+
+@contextmanager
+def _inside(group: Group) -> Iterator[None]:
+    with registry.GROUP_BLOCK.swapped(TaskGroupContext, lambda is_active: is_active), group:
+        yield
 
 
 def _standing_in(stand_in: Callable[..., object], original: Callable[..., object]) -> Callable[..., object]:

@@ -7,12 +7,13 @@ Only making it from the very objects, put back for a moment, gives both.
 from __future__ import annotations
 
 import operator
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, timedelta, tzinfo
 from enum import Enum
 from functools import partial
+from io import IOBase
 from logging import Logger
 from os import PathLike
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
@@ -31,11 +32,11 @@ _UNSET = object()
 
 
 class Inputs:
-    """A place is a dictionary, list or set, or an object with the name of one of its attributes."""
+    """A place is a dictionary, list, set or deque, or an object with the name of one of its attributes."""
 
     def __init__(self, values: Iterable[object], attributes: Iterable[tuple[object, str]]) -> None:
         self._places: list[tuple[Any, str, tuple[object, ...]]] = []
-        self.hold_part_of_a_dag = False
+        self.hold_part_of_a_dag = self.hold_an_iterator = False
         self._keep(vars(settings), "")
         self.add(values, attributes)
 
@@ -64,7 +65,7 @@ class Inputs:
                 _write(owner, name, now)
 
     def _enter(self, value: object) -> Iterator[object]:
-        if isinstance(value, (dict, list, set)):
+        if isinstance(value, (dict, list, set, deque)):
             yield from self._keep(value, "")
         elif isinstance(value, (tuple, frozenset)):
             yield from value
@@ -73,6 +74,7 @@ class Inputs:
         elif isinstance(value, MethodType):
             yield value.__self__
         else:
+            self.hold_an_iterator |= hasattr(type(value), "__next__") and not isinstance(value, IOBase)
             yield getattr(value, "__dict__", None)
             for base in type(value).__mro__:
                 if "__slots__" in vars(base):
@@ -100,6 +102,9 @@ def _write(owner: Any, name: str, contents: tuple[object, ...]) -> None:
         object.__setattr__(owner, name, contents[0])
     elif isinstance(owner, list):
         owner[:] = contents
+    elif isinstance(owner, deque):
+        owner.clear()
+        owner.extend(contents)
     elif isinstance(owner, set):
         owner.clear()
         owner.update(contents)

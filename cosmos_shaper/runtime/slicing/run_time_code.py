@@ -17,7 +17,7 @@ _ABOUT_OTHER_TASKS = (
     r"|priority_weight_total|topological_sort|partial_subset|sub_dag|subdags|(get_)?tree_view|set_task_\w+_state"
     r"|set_dag_run_state\w*|mark_tasks|clear_task_instances)\b"
     r"|(\.|\[.)task_ids\b|\bdag(\[| *\| *attr\b)"
-    r"|(?<!task)(?<!params)(?<!var\.value)\.owner\b"  # a DAG's owner lists those of all its tasks
+    r"|(dag| )\.owner\b"  # a DAG's owner lists those of all its tasks
     rf"|{GIVEN_TO_A_PLUGIN}"
 )
 

@@ -51,8 +51,12 @@ def reason_to_build_all(conversion: Conversion, task_id: str) -> str | None:
     if in_mapped_group(conversion.group):
         return "the group is mapped"
     config, operator_args = conversion.arguments.get("render_config"), conversion.arguments.get("operator_args") or {}
-    if Inputs([operator_args], []).hold_part_of_a_dag:  # for a model with an owner, Cosmos copies them deeply
+    inputs = Inputs([operator_args], [])
+    if inputs.hold_part_of_a_dag:  # for a model with an owner, Cosmos copies them deeply
         return "operator_args hold the DAG, a group or a task"
+    inputs.add([conversion.dag.default_args, conversion.group.default_args], [])
+    if inputs.hold_an_iterator:
+        return "operator_args or default_args hold an iterator, which an earlier task may use up"
     # Cosmos 1.8 appends to this list as it goes, so a task's arguments depend on the tasks before it.
     if isinstance(operator_args.get("exclude"), list) and getattr(
         config, "should_detach_multiple_parents_tests", False

@@ -346,12 +346,12 @@ def _outside_setup_block() -> Iterator[None]:
 
 def _has_kept_container(dag: Dag) -> bool:
     """A stand-in takes a container's place only in its owner, so nothing else may refer to it."""
-    places: list[tuple[object, str]] = [(dag, "task_dict")]
+    places: list[tuple[object, str]] = [(dag, "task_dict"), (dag, "edge_info")]
     places += [(task, name) for task in dag.task_dict.values() for name in TASK_EDGES]
     groups = [dag.task_group]
     for group in groups:
         groups += filter(is_group, group.children.values())
-        places.append((group, "children"))
+        places += [(group, name) for name in ("children", *GROUP_EDGES)]
     return any(has_another_holder(*place) for place in places)
 
 

@@ -30,6 +30,18 @@ def repair_buffers(dag: Dag, buffers: Mapping[str, BufferSides]) -> None:
             _repair(dag.task_dict[buffer_id], sides, teardowns, for_parents, for_children)
 
 
+def warn_of_a_lost_rule(buffer: Task, given_rule: str, roots: Mapping[str, Task]) -> None:
+    """The file has changed the rule of the buffer alone, as a loop over a task's `downstream_list` does."""
+    if buffer.trigger_rule == given_rule:
+        return
+    if all(roots[task_id].trigger_rule != buffer.trigger_rule for task_id in buffer.downstream_task_ids & roots.keys()):
+        warnings.warn(
+            f"The buffer {buffer.task_id} was given another trigger rule, which it does not keep. "
+            "If that was meant for the tasks behind it, set it on those, such as on their group's `roots`.",
+            stacklevel=2,
+        )
+
+
 def _repair(
     buffer: Task, sides: BufferSides, teardowns: list[Task], for_parents: WordSearch, for_children: WordSearch
 ) -> None:
@@ -54,7 +66,7 @@ def _repair(
         for parent in parents
         if parent.task_id in leaves and (not may_precede_buffer(parent) or _asks(parent, for_children))
     ]
-    _warn_of_strangers(buffer, [child for child in children if child.task_id not in roots])
+    _judge_strangers(buffer, [child for child in children if child.task_id not in roots])
     add_edges(parents, unsuited_roots)
     add_edges(unsuited_leaves, children)
     for root in unsuited_roots:
@@ -67,10 +79,15 @@ def _repair(
         _remove(buffer)
 
 
-def _warn_of_strangers(buffer: Task, strangers: list[Task]) -> None:
+def _judge_strangers(buffer: Task, strangers: list[Task]) -> None:
     """The file put these behind the buffer. It may have meant that, or have copied a task's `upstream_list`."""
     for task in strangers:
-        if task.trigger_rule != buffer.trigger_rule and not buffer.upstream_task_ids <= task.upstream_task_ids:
+        if task.trigger_rule == buffer.trigger_rule:
+            continue
+        if buffer.upstream_task_ids <= task.upstream_task_ids:  # as from `dag.tasks`; its rule must count only those
+            task.upstream_task_ids.discard(buffer.task_id)
+            buffer.downstream_task_ids.discard(task.task_id)
+        else:
             warnings.warn(
                 f"{task.task_id} waits for the buffer {buffer.task_id}, which has another trigger rule. "
                 "To apply its own rule to the tasks before the buffer, join it to those or to their group.",

@@ -18,6 +18,8 @@ from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.wiring.groups import has_another_holder
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
     from cosmos_shaper.runtime.types import Group, Task
 
 _SHORTEST_NAME = len("buffer_12345678")
@@ -40,15 +42,10 @@ def add_buffer(group: Group, name: str, rule: str, like: Sequence[Task] = ()) ->
     taken = group.used_group_ids
     room = MAX_TASK_ID - len(group.child_id(""))
     names = (_shortened(name if number == 1 else f"{name}_{number}", room) for number in count(1))
-    start_dates = [task.start_date for task in like if task.start_date]
-    end_dates = [task.end_date for task in like if task.end_date]
     inherited = {}
     if like:
-        inherited = {
-            "owner": min(task.owner for task in like),
-            "start_date": min(start_dates) if len(start_dates) == len(like) else None,
-            "end_date": max(end_dates) if len(end_dates) == len(like) else None,
-        }
+        start_date, end_date = _dates_covering(like)
+        inherited = {"owner": min(task.owner for task in like), "start_date": start_date, "end_date": end_date}
     with registry.SETUP_BLOCK.swapped(SetupTeardownContext, lambda _: False):
         buffer: Task = empty_operator(
             task_id=next(candidate for candidate in names if group.child_id(candidate) not in taken),
@@ -73,7 +70,7 @@ def add_buffer(group: Group, name: str, rule: str, like: Sequence[Task] = ()) ->
 def cover(buffer: Task, root: Task) -> None:
     """One more task waits behind the buffer."""
     buffer.owner = min(buffer.owner, root.owner)
-    _cover_dates(buffer, root)
+    buffer.start_date, buffer.end_date = _dates_covering([buffer, root])
 
 
 def keep_neutral(buffer: Task, parents: Sequence[Task], children: Sequence[Task]) -> None:
@@ -85,9 +82,8 @@ def keep_neutral(buffer: Task, parents: Sequence[Task], children: Sequence[Task]
     for name in _NEED_A_WORKER:
         if getattr(buffer, name) and not _is_meant_for(buffer, name, [*parents, *children]):
             setattr(buffer, name, [])
-    for child in children:
-        if (child.start_date, child.end_date) != (buffer.start_date, buffer.end_date):
-            _cover_dates(buffer, child)
+    if children:  # in a run that lacks them it may lack its parents too, and would wait for ever
+        buffer.start_date, buffer.end_date = _dates_covering(children)
 
 
 def _is_meant_for(buffer: Task, name: str, neighbours: list[Task]) -> bool:
@@ -117,9 +113,10 @@ def is_being_looped_over(group: Group) -> bool:
     return bool(held) and any(type(holder).__name__.endswith("iterator") for holder in gc.get_referrers(*held))
 
 
-def _cover_dates(buffer: Task, root: Task) -> None:
-    buffer.start_date = buffer.start_date and root.start_date and min(buffer.start_date, root.start_date)
-    buffer.end_date = buffer.end_date and root.end_date and max(buffer.end_date, root.end_date)
+def _dates_covering(tasks: Sequence[Task]) -> tuple[datetime | None, datetime | None]:
+    starts = [task.start_date for task in tasks if task.start_date]
+    ends = [task.end_date for task in tasks if task.end_date]
+    return min(starts) if len(starts) == len(tasks) else None, max(ends) if len(ends) == len(tasks) else None
 
 
 def _shortened(name: str, room: int) -> str:

@@ -8,6 +8,7 @@ from zlib import crc32
 
 from cosmos_shaper.predict.buffers import buffer_id, buffer_pays
 from cosmos_shaper.runtime.patches import registry
+from cosmos_shaper.runtime.wiring.buffer_repair import warn_of_a_lost_rule
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
 from cosmos_shaper.runtime.wiring.buffer_task import (
     add_buffer,
@@ -119,6 +120,8 @@ class Join:
     def recheck_buffers(self) -> None:
         """The file has run. Files do set trigger rules and the like after wiring, which can leave a buffer inexact."""
         self._hand_on_edges_of_removed_buffers()
+        for rule, buffer in self._buffers.items():
+            warn_of_a_lost_rule(buffer, rule, self._buffered_roots)
         if self._is_exact() and not (self._lacks_its_buffers or self._has_outgrown_its_buffers()):
             return
         if not (self._has_all_its_edges_and_no_other_parent() and self._has_its_direct_edges()):

@@ -1,7 +1,7 @@
 """DAG files that reach their tasks in unusual ways: a worker against the full parse."""
 
 import sys
-from collections import UserDict
+from collections import UserDict, deque
 from copy import deepcopy
 from functools import partial
 from textwrap import indent
@@ -12,6 +12,7 @@ from cosmos import ExecutionMode
 from cosmos_shaper import DbtLayers, DbtTaskGroup
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroup
 from tests.support.dags import (
+    AIRFLOW,
     EmptyOperator,
     arguments_of,
     chained,
@@ -34,7 +35,7 @@ from cosmos.airflow import graph
 from cosmos.constants import DbtResourceType
 from cosmos.operators.local import DbtRunLocalOperator
 from cosmos_shaper import DbtTaskGroup, connect
-from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, TaskGroup
+from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, EdgeModifier as Label, TaskGroup
 from tests.support.dags import EmptyOperator, chained, layer_arguments, new_dag, tasks
 if IS_AIRFLOW_2:
     from airflow.notifications.basenotifier import BaseNotifier
@@ -77,6 +78,10 @@ WHOLE = [
     "ids = dag.task_group.children.keys()\nlayers()" + ANSWER + "list(ids)",
     "ids = start.downstream_task_ids\nstart >> layers()[0]" + ANSWER + "sorted(ids)",
     "start >> layers()[0]\nstart.downstream_task_ids = set()" + ANSWER + "sorted(start.downstream_task_ids)",
+    "with TaskGroup(group_id='ingest') as ingest: EmptyOperator(task_id='t')\n"
+    "ids = ingest.downstream_group_ids\ningest >> layers()[0]" + ANSWER + "sorted(ids)",
+    "labels = dag.edge_info\nlayers()[0].set_upstream(start, Label('first'))" + ANSWER + "len(labels)",
+    "layers(outlets=iter([]))",
     "layers(NumberingGroup)",
     "with mock.patch.object(DbtRunLocalOperator, 'impact', property(lambda task: 1), create=True): layers()",
     "layers(on_failure_callback=lambda c: (c['dag'] if c['whole'] else c['task']).owner)",
@@ -196,12 +201,16 @@ WHOLE = [
     "layers(on_failure_callback=lambda c: use(getattr, c, 'a'))",
     *(["layers(inlets=['auto'])", "layers(inlets=[start])"] if IS_AIRFLOW_2 else []),
 ]
+if AIRFLOW >= (2, 11):  # some older ones refuse to move a task
+    WHOLE.append("with TaskGroup('outer', prefix_group_id=False): group('silver').add(EmptyOperator(task_id='export'))")
 SLICED = [
     *(
         f"import collections\ncounts = collections.{kind}(a=1)\nbronze = layers(vars=counts)[0]\ncounts['b'] = 2\n"
         "bronze.tasks_map['model.shop.b1']" + ANSWER + "list(counts.items())"
         for kind in ("Counter", "OrderedDict")
     ),
+    "import dataclasses\n@dataclasses.dataclass\nclass Team: owner: str\nteam = Team('finance')\n"
+    "layers(vars={'by': '{{ var.json.dbt.owner }}'}, on_failure_callback=lambda c: team.owner)",
     "class Alert:\n def __call__(self, context): print(self.owner)\nlayers(on_failure_callback=Alert())",
     "import os\nlayers(on_failure_callback=lambda c: (c['logical_date'].format('YYYY'), os.getenv('HOOK')))",
     "layers(on_failure_callback=lambda c: c['task'].task_group.group_id)",
@@ -469,3 +478,17 @@ def test_a_detached_test_with_a_number_is_found_and_keeps_it(worker, tmp_path, m
             silver = chained(folder, DbtTaskGroup, extra={"slice_workers": True}, **DETACH)[1]
             found.append(silver.tasks_map[long_test["unique_id"]].task_id)
     assert found == ["silver.detached_0_test"] * 2
+
+
+def test_a_late_task_is_made_from_a_deque_as_it_was(worker, tmp_path):
+    folder = write_project(tmp_path, [*wide(3, 3, 3), node("silver/owned", meta={"owner": "finance"})])
+    found = []
+    for task_id in (None, "silver.s1_run"):
+        worker(task_id)
+        queue = deque([1])
+        with new_dag():
+            extra = {"slice_workers": True, "operator_args": {"callback_args": {"queue": queue}}}
+            (silver,) = chained(folder, DbtTaskGroup, layers=["silver"], extra=extra)
+            queue.append(2)
+            found.append(silver.tasks_map["model.shop.owned"].callback_args)
+    assert found[1] == found[0]

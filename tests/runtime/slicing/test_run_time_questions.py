@@ -38,6 +38,7 @@ QUESTIONS = [
     "dag.get_task('gold.g2_run').task_id",
     "task.downstream_task_ids",
     "len(marts)",
+    "sorted(dag.owner.split(', '))",
     "'model.shop.g2' in marts",
     "'{task.dag.task_ids}'.format(task=task)",
     "[child.task_id for child in task.task_group]",

@@ -2,7 +2,7 @@
 
 import copy
 import operator
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from random import Random
 
 import pytest
@@ -361,3 +361,28 @@ def test_an_edge_that_the_file_cuts_stays_cut_until_it_is_made_again(seed):
                 dag.get_task(second).upstream_task_ids.remove(first)
     ours.validate()
     assert parents(ours) == parents(plain)
+
+
+def test_a_buffer_is_in_no_run_that_lacks_the_tasks_behind_it():
+    dag, first, last = joined(), datetime(2030, 1, 1, tzinfo=timezone.utc), datetime(2031, 1, 1, tzinfo=timezone.utc)
+    for task in dag.task_group.children["b"]:
+        task.start_date, task.end_date = first, last
+    dag.validate()
+    assert (dag.get_task("a_b_buffer").start_date, dag.get_task("a_b_buffer").end_date) == (first, last)
+
+
+def test_a_task_behind_all_the_tasks_does_not_count_a_buffer_s_success():
+    with new_dag(default_args={"trigger_rule": "all_done"}) as dag:
+        connect(plain_group("a", 12), plain_group("b", 12))
+        publish = dag.tasks >> EmptyOperator(task_id="publish", trigger_rule="one_success")
+    dag.validate()
+    assert publish.upstream_task_ids == set(dag.task_ids) - {"publish", "a_b_buffer"}
+    assert_exact(dag)
+
+
+def test_a_rule_that_reaches_only_the_buffer_gets_a_warning():
+    dag = joined()
+    for task in dag.get_task("a.t0").downstream_list:
+        task.trigger_rule = "all_done"
+    with pytest.warns(UserWarning, match="a_b_buffer was given another trigger rule"):
+        dag.validate()
