@@ -95,6 +95,7 @@ class Child(NamedTuple):
             if code is None:
                 stack = folder / "stack.txt"
                 problem = timed_out(self.timeout, stack.read_text(errors="replace") if stack.exists() else "", file)
+                problem += " The limit is for all of the command's loads together." if len(questions) > 1 else ""
                 raise InputError(failure_report(name, problem, output))
             return msgspec.json.decode(self._answer(name, folder, code, output), type=list[Loaded]), output
 

@@ -19,7 +19,7 @@ class Task(Struct):
     arguments: dict[str, str] = {}
     doubts: dict[str, str] = {}  # by argument, why its text does not say everything
     imported_code: list[str] = []  # digests of the top-level code that it runs by importing the user's modules
-    namesakes: dict[str, list[list[str]]] = {}  # by a name that stands for several things, the users of each
+    shared: dict[str, list[list[str]]] = {}  # for each kind of thing, in words, who holds each one
     reads_neighbours: bool = False
     reads_owner: bool = False
     reads_tasks: bool = False
@@ -58,7 +58,7 @@ class Dag(Struct):
     arguments: dict[str, str] = {}
     doubts: dict[str, str] = {}
     imported_code: list[str] = []
-    namesakes: dict[str, list[list[str]]] = {}
+    shared: dict[str, list[list[str]]] = {}
     reads_neighbours: bool = False
     reads_owner: bool = False
     reads_tasks: bool = False
@@ -173,6 +173,8 @@ class Parse(Struct):
     read_paths: list[str] = []  # the files and folders that it read, if it is compared with another checkout's
     variables: list[str] = []  # the names of those that it asked for, Airflow's and the environment's
     unset_variables: list[str] = []  # those of them that are not set, in words
+    set_late: list[str] = []  # variables that it changed after a library had read them
+    read_files: list[str] = []  # in the words of `written`
     written: dict[str, str] = {}  # the files and Variables that it wrote, in words, and what they hold
     library_calls: list[tuple[str, str]] = []  # what it called or set in a library, and with what
     uses_shaper: bool = False

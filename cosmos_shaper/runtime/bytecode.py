@@ -4,8 +4,9 @@ from __future__ import annotations  # the probe imports this, in Pythons as old 
 
 import dis
 import inspect
+import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import takewhile
 from types import CodeType
@@ -13,6 +14,10 @@ from typing import Any, NamedTuple
 
 _BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
 _ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
+_PLAIN_JUMPS = ("JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_ABSOLUTE")
+_DIRECTION = re.compile(r"_(FORWARD|BACKWARD|ABSOLUTE)")
+# A method of an imported name is loaded in another way than that of a variable.
+_FOR_A_CALL = re.compile(r"NULL(\|self)? \+ | \+ NULL(\|self)?")
 _PADDING = ("NOP", "EXTENDED_ARG")
 _IN_AN_IMPORT = ("IMPORT_FROM", "STORE_", "SWAP", "ROT_TWO", "POP_TOP")
 _KINDS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | inspect.CO_COROUTINE
@@ -33,11 +38,12 @@ class Names(NamedTuple):
     attributes: set[str]
     imports: list[Import]
     set_globals: set[str]
+    set_attributes: set[str]
 
 
 def instructions_of(code: CodeType) -> list[Any]:
     """The parameters, then a word for each instruction. A constant follows its instruction as itself."""
-    steps = _steps(code)
+    steps = [step for step in _steps(code) if step.opname != "PUSH_NULL"]
     number_of = partial(bisect_left, [step.offset for step in steps])
     starred = bool(code.co_flags & inspect.CO_VARARGS) + bool(code.co_flags & inspect.CO_VARKEYWORDS)
     parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
@@ -46,17 +52,28 @@ def instructions_of(code: CodeType) -> list[Any]:
         if step.opcode in dis.hasconst:
             listed += [step.opname, code.co_consts[step.arg or 0]]
         elif step.opcode in dis.hasjrel or step.opcode in dis.hasjabs:
-            listed.append(f"{step.opname} {number_of(step.argval)}")
+            target = _end_of_jumps(steps, number_of(step.argval), number_of)
+            listed.append(f"{_DIRECTION.sub('', step.opname)} {target}")
         else:
-            listed.append(step.opname if step.arg is None else f"{step.opname} {step.argrepr or step.arg}")
+            word = step.opname if step.arg is None else f"{step.opname} {step.argrepr or step.arg}"
+            listed.append(_FOR_A_CALL.sub("", word).replace("LOAD_METHOD", "LOAD_ATTR"))
     for entry in getattr(dis.Bytecode(code), "exception_entries", ()):
         listed.append(f"handler {number_of(entry.start)} {number_of(entry.end)} {number_of(entry.target)}")
     return listed
 
 
+def _end_of_jumps(steps: list[dis.Instruction], number: int, number_of: Callable[[int], int]) -> int:
+    """Python shortens a jump to a jump only if both are on one line."""
+    seen = set()
+    while steps[number].opname in _PLAIN_JUMPS and number not in seen:
+        seen.add(number)
+        number = number_of(steps[number].argval)
+    return number
+
+
 def names_in(function_code: CodeType) -> Names:
     """Also those of the functions, classes and comprehensions inside it."""
-    names = Names(set(), set(), set(), [], set())
+    names = Names(set(), set(), set(), [], set(), set())
     for code in with_nested(function_code):
         steps = _steps(code)
         for index, step in enumerate(steps):
@@ -75,6 +92,8 @@ def names_in(function_code: CodeType) -> Names:
                 names.local_uses.update([*((other,) for other in others), (last, *_attributes_after(steps, index))])
             elif step.opname == "STORE_GLOBAL":
                 names.set_globals.add(step.argval)
+            elif step.opname == "STORE_ATTR":
+                names.set_attributes.add(step.argval)
             elif step.opname == "IMPORT_NAME":
                 level, wanted, following = steps[index - 2].argval, steps[index - 1].argval, steps[index + 1]
                 is_bound = not wanted and following.opname in ("STORE_FAST", "STORE_DEREF")

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import copyreg
 import logging
+from types import ModuleType
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.definitions import definition_contents
 from cosmos_shaper.dagfile.probe.fields import (
+    LITERALS,
     Contents,
     behaviour,
     fields_of,
@@ -40,7 +42,7 @@ def contents_of(value: Any) -> Contents:
     if kind is tuple:
         return Contents("(", value, ")")
     if kind in (set, frozenset):
-        return Contents(f"{kind.__name__}(", list(value), ")", is_unordered=True)
+        return Contents(f"{kind.__name__}(", sorted(value, key=_outline), ")", is_unordered=True)
     try:
         return definition_contents(value, kind) or _by_name(value, kind) or _instance(value, kind)
     except Exception:  # it has no reduce protocol, or the user's code behind that raised
@@ -50,6 +52,18 @@ def contents_of(value: Any) -> Contents:
 def is_marker(value: Any) -> bool:
     kind = type(value)
     return kind is object or not (is_from_library(kind) or has_native_state(kind) or fields_of(value))
+
+
+def _outline(member: Any, depth: int = 3) -> str:
+    """A set gives objects by address. The walk needs one order, as a cycle is written from where it is entered."""
+    if issubclass(type(member), str):
+        return str.__repr__(member)
+    if type(member) in LITERALS:
+        return repr(member)
+    if depth == 0 or issubclass(type(member), (type, ModuleType)):
+        return type(member).__name__
+    parts = member if type(member) in (tuple, list) else fields_of(member).values()
+    return f"{type(member).__name__}({[_outline(part, depth - 1) for part in parts]})"
 
 
 def _by_name(value: Any, kind: type) -> Contents | None:
@@ -71,7 +85,7 @@ def _group(group: Any, kind: type) -> Contents:
     fields = {name: field for name, field in fields_of(group).items() if name not in left_out}
     own_classes = [base for base in kind.__mro__ if not is_from_library(base)]
     doubts = [READS_TASKS]  # a loop over it needs no word by which it would show
-    return record(f"group {group.node_id}", {**fields, "its classes": own_classes}, doubts)
+    return record(f"group {group.node_id} of {group.dag_id}", {**fields, "its classes": own_classes}, doubts)
 
 
 def _instance(value: Any, kind: type) -> Contents:
@@ -87,6 +101,8 @@ def _instance(value: Any, kind: type) -> Contents:
         if any(is_user_function(getattr(kind, name)) for name in ("__reduce__", "__reduce_ex__")):
             raise TypeError("its own reduce may leave state out")
         fields["its state"] = _reduced(value, kind)
+        if issubclass(kind, dict) and is_user_function(kind.items):  # which the reduce protocol trusts
+            fields["its entries"] = list(dict.items(value))
     return record(kind.__name__, {**fields, "its class": kind})._replace(is_marker=not fields and is_marker(value))
 
 

@@ -6,13 +6,12 @@ import inspect
 import types
 import weakref
 from _abc import _get_dump  # type: ignore[import-not-found]
-from collections.abc import Mapping
 from contextlib import suppress
 from contextvars import Context, ContextVar
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.fields import Contents, behaviour, fields_of, name_of, record, with_order
-from cosmos_shaper.dagfile.probe.marks import renders_mark
+from cosmos_shaper.dagfile.probe.marks import RUNS_OWN_CODE, renders_mark
 from cosmos_shaper.dagfile.probe.namesakes import identity_of
 from cosmos_shaper.dagfile.probe.origins import (
     is_from_library,
@@ -126,9 +125,7 @@ def _function(function: types.FunctionType) -> Contents:
     if is_user_function(function):
         values, doubts = reads_of(function)
         fields = {**fields, **values, "its code": code}
-        if aliases := _aliases(fields):
-            fields["its names for one object"] = aliases
-        return record(f"function {function.__name__}", fields, [*doubts, *reflection_marks(function)])
+        return record(f"function {function.__name__}", fields, [*doubts, RUNS_OWN_CODE, *reflection_marks(function)])
     # A library made it around the user's values, as a decorator does, and may act on the annotations.
     place = f"{function.__globals__.get('__name__')}.{code.co_name}:{code.co_firstlineno}"
     if (
@@ -139,12 +136,3 @@ def _function(function: types.FunctionType) -> Contents:
         return record(f"function {place}", {"its attributes": held["its attributes"]})  # an operator's, without hints
     hints = named_by_hints(function) if is_user_function(inspect.unwrap(function)) else {}
     return record(f"function {place}", {**fields, **hints, "its annotations": function.__annotations__})
-
-
-def _aliases(values: Mapping[str, Any]) -> list[list[str]]:
-    """A change through one of these shows through the others."""
-    names: dict[int, list[str]] = {}
-    for name in sorted(values):
-        if type(values[name]) in (list, dict, set):
-            names.setdefault(id(values[name]), []).append(name)
-    return [same for same in names.values() if len(same) > 1]

@@ -10,6 +10,7 @@ from functools import lru_cache
 from operator import add
 from typing import Any, NamedTuple
 
+LITERALS = frozenset({str, bytes, int, float, complex, bool, type(None)})
 _POINTER = struct.calcsize("P")
 # Where a definition stands in its file, and what Python, Airflow or Pydantic work out from the rest of it.
 _NOT_BEHAVIOUR = frozenset(

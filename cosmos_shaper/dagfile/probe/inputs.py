@@ -7,18 +7,21 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.origins import is_from_library, is_user_code
+from cosmos_shaper.runtime.user_modules import is_standard
 
 _AIRFLOW_VARIABLE = "AIRFLOW_VAR_"  # Airflow looks for each of its Variables in the environment
+_CONNECTION = "AIRFLOW_CONN_"
 _NO_SETTINGS = ("AIRFLOW_VAR_COSMOS_CACHE", "AIRFLOW_CTX_", "_AIRFLOW_PARSING_CONTEXT_")
 _ENVIRONMENT_VARIABLE = "the environment variable {}"
 _LOOK_UP = re.compile(
     rb"""(?:\.(?:get|pop)\(|\w\[)\s*["']([A-Z][A-Z0-9_]+)["']|["']([A-Z][A-Z0-9_]+)["'] +(?:not +)?in\b"""
 )
-_STANDARD_LIBRARY = (os.path.dirname(os.__file__), "<frozen os", "<frozen _collections_abc")
+_STANDARD_LIBRARY = (os.path.dirname(os.__file__), "<frozen os", "<frozen _collections_abc", "<frozen posixpath")
 
 
 class Inputs:
@@ -26,6 +29,8 @@ class Inputs:
         self._paths: set[str] = set()
         self._unset: set[str] = set()
         self.variables: set[str] = set()  # Airflow's and the environment's, set or not
+        self._seen_by_libraries: dict[str, str | None] = {}  # at the first look-up
+        self._of_cosmos: dict[str, str] | None = None
         self._has_copied = False  # the environment; a look-up in the copy cannot be seen
 
     def install(self, *, notes_paths: bool) -> None:
@@ -36,9 +41,9 @@ class Inputs:
             try:
                 value = plain_lookup(variables, name)
             except KeyError:
-                self._note_look_up(str(name), sys._getframe(1), is_set=False)
+                self._note_look_up(str(name), sys._getframe(1), None)
                 raise
-            self._note_look_up(str(name), sys._getframe(1), is_set=True)
+            self._note_look_up(str(name), sys._getframe(1), value)
             return value
 
         def list_names(variables: Any) -> Any:
@@ -56,17 +61,32 @@ class Inputs:
         names = {*_of_pydantic_settings(), *(_looked_up_in(own_files) if self._has_copied else ())}
         return sorted(self._unset | {_ENVIRONMENT_VARIABLE.format(name) for name in names.difference(os.environ)})
 
-    def _note_look_up(self, name: str, caller: FrameType, *, is_set: bool) -> None:
+    def note_import(self, name: str) -> None:
+        """Cosmos reads its settings when it is first imported, which the probe has done before the file runs."""
+        if self._of_cosmos is None and name.partition(".")[0] == "cosmos":
+            self._of_cosmos = _settings_of_cosmos()
+
+    def set_late(self) -> list[str]:
+        """Those that were changed after a library had read them, as it may do only once."""
+        changed = [name for name, seen in [*self._seen_by_libraries.items()] if os.getenv(name) != seen]
+        if self._of_cosmos is not None:
+            changed += (name for name, _ in self._of_cosmos.items() ^ _settings_of_cosmos().items())
+        return sorted(map(_ENVIRONMENT_VARIABLE.format, set(changed)))
+
+    def _note_look_up(self, name: str, caller: FrameType, value: str | None) -> None:
         if name.startswith(_NO_SETTINGS):
             return
         if name.startswith(_AIRFLOW_VARIABLE):
             name, phrase = name[len(_AIRFLOW_VARIABLE) :].lower(), "the Variable {}"
+        elif name.startswith(_CONNECTION) and _asks_airflow(caller):
+            name, phrase = name[len(_CONNECTION) :].lower(), "the connection {}"
         elif is_the_user_s(caller):
             phrase = _ENVIRONMENT_VARIABLE
         else:
+            self._seen_by_libraries.setdefault(name, value)
             return
         self.variables.add(name)
-        if not is_set:
+        if value is None:
             self._unset.add(phrase.format(name))
 
     def _note_path(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -74,6 +94,17 @@ class Inputs:
         is_listed = event in ("os.listdir", "os.scandir") and is_the_user_s(sys._getframe(1))
         if (is_read or is_listed) and isinstance(arguments[0], (str, os.PathLike)):
             self._paths.add(os.path.abspath(arguments[0]))
+
+
+def _settings_of_cosmos() -> dict[str, str]:
+    return {name: os.environ[name] for name in os.environ if name.startswith("AIRFLOW__COSMOS__")}
+
+
+def _asks_airflow(caller: FrameType) -> bool:
+    """Whether the user's code has, and not Cosmos."""
+    modules = ((frame, str(frame.f_globals.get("__name__"))) for frame, _ in walk_stack(caller))
+    outside = (frame for frame, name in modules if name.startswith("cosmos") or not is_standard(name))
+    return is_user_code(next(outside, caller).f_code.co_filename)
 
 
 def _looked_up_in(files: list[str]) -> Iterator[str]:

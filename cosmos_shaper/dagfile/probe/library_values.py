@@ -43,6 +43,8 @@ def library_value(value: Any, kind: type) -> Contents | None:
         return Contents(f"{kind.__name__}({value.isoformat()}{fold}, ", [value.tzinfo], ")")
     if issubclass(kind, timedelta) and hasattr(kind, "start"):  # pendulum's, whose text lacks the time zone
         return Contents(f"{kind.__name__}(", [value.start, value.end, repr(value)], ")")
+    if issubclass(kind, timedelta) and (given := getattr(value, "_signature", None)):  # a day may have 23 hours
+        return Contents(f"{value!r}, of which {given['weeks'] * 7 + given['days']} days by the calendar")
     if kind.__module__ == "rpds":  # jsonschema's containers
         members = value.items() if hasattr(kind, "items") else value
         return Contents(f"{kind.__name__}(", list(members), ")", is_unordered="Hash" in kind.__name__)

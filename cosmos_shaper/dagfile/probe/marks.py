@@ -12,17 +12,19 @@ READS_OWNER = "reads an owner"  # a DAG's lists those of its tasks
 
 # Each of these puts more among a task's arguments.
 READS_GROUP = "reads its group"
+READS_FOLDER = "reads its DAG's folder"
 READS_TAGS = "reads its DAG's tags"  # Airflow 2 keeps their order
 RENDERS = "renders"  # then the extensions of its template files
 RENDERS_FIELDS = "has its task's fields rendered"
 REFLECTION = "reflection"  # then an attribute, and a definition's value of it, or nothing for a reader
 
+RUNS_OWN_CODE = "runs the user's code"  # so it matters which objects it shares
 RUNS_ON_IMPORT = "runs on import"  # then a digest of the code
 IDENTITY = "identity"  # then a kind of use, a name, what tells one of that name from another, and the user
 
 _MARKS = (
-    *(READS_TASKS, READS_NEIGHBOURS, HOLDS_A_TASK, READS_OWNER, READS_GROUP, READS_TAGS),
-    *(REFLECTION, RUNS_ON_IMPORT, IDENTITY),
+    *(READS_TASKS, READS_NEIGHBOURS, HOLDS_A_TASK, READS_OWNER, READS_GROUP, READS_FOLDER, READS_TAGS),
+    *(REFLECTION, RUNS_OWN_CODE, RUNS_ON_IMPORT, IDENTITY),
 )
 
 

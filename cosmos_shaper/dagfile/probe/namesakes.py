@@ -23,6 +23,9 @@ def identities_in(function: FunctionType, names: Names, values: Mapping[str, Any
     module = id(function.__globals__)
     for name, value in values.items():
         kind: Any = type(value)
+        if kind is ModuleType:  # as in `settings.DRY_RUN = True`
+            for attribute in names.set_attributes.intersection(vars(value)):
+                yield _mark("sets", attribute, id(vars(value)), function.__name__)
         if kind in (FunctionType, ModuleType):
             continue
         if kind.__hash__ in (None, object.__hash__) and " " not in (own_name := name.rpartition(".")[2]):
@@ -40,4 +43,5 @@ def namesakes_among(marks: Iterable[str]) -> dict[str, list[list[str]]]:
     for use, name, identity, user in uses:
         if (use == "holds") != (name in are_set):
             users.setdefault(name, {}).setdefault(identity, set()).add(user)
-    return {name: sorted(map(sorted, found.values())) for name, found in users.items() if len(found) > 1}
+    several = {name: found for name, found in users.items() if len(found) > 1}
+    return {f"what is called {name}": sorted(map(sorted, found.values())) for name, found in several.items()}

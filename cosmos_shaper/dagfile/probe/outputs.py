@@ -9,21 +9,33 @@ from contextlib import suppress
 from functools import wraps
 from importlib import import_module
 from pathlib import Path
+from traceback import walk_stack
+from types import FrameType
 from typing import Any
 
 from sqlalchemy import event
 from sqlalchemy.orm import Session
 
 from cosmos_shaper.dagfile.probe.inputs import is_the_user_s
+from cosmos_shaper.dagfile.probe.origins import is_user_code
 from cosmos_shaper.dagfile.probe.walk import Walk
+from cosmos_shaper.runtime.user_modules import is_known
 
 _VARIABLES = ("airflow.models.variable", "airflow.sdk.definitions.variable")
+# Python's audit events, and which of their arguments is the path.
+_ON_A_PATH = {
+    **dict.fromkeys(("open", "os.mkdir", "os.chmod", "os.remove", "os.rmdir", "shutil.rmtree"), 0),
+    **dict.fromkeys(("os.rename", "os.symlink", "os.link"), 1),
+}
 _TABLES = {"slot_pool": "a pool", "connection": "a connection"}
 
 
 class Outputs:
     def __init__(self) -> None:
         self._paths: set[str] = set()
+        self._added_to: dict[str, int] = {}  # with the bytes that each had
+        self._read_paths: set[str] = set()
+        self._changed_paths: dict[str, list[object]] = {}  # in another way than by writing
         self._writes: dict[str, list[Any]] = {}  # by what they change in Airflow's database
 
     def install(self) -> None:
@@ -38,9 +50,17 @@ class Outputs:
     def written(self, walk: Walk) -> dict[str, str]:
         found = {name: walk.describe(writes).text for name, writes in self._writes.items()}
         for path in filter(os.path.isfile, sorted(self._paths)):
-            name = walk.describe(path).text
-            found[f"the file {name}"] = walk.describe([Path(path).read_text("utf-8", "backslashreplace")]).text
+            name = f"the end of {_file(path, walk)}" if path in self._added_to else _file(path, walk)
+            text = Path(path).read_bytes()[self._added_to.get(path, 0) :].decode(errors="backslashreplace")
+            found[name] = walk.describe([text]).text
+        for path, changes in self._changed_paths.items():
+            is_temporary = not os.path.lexists(path) and (path in self._paths or "os.mkdir" in changes)
+            if not is_temporary:
+                found[f"the path {walk.describe(path).text}"] = repr(list(dict.fromkeys(changes)))
         return found
+
+    def read_files(self, walk: Walk) -> list[str]:
+        return sorted(_file(path, walk) for path in self._read_paths)
 
     def _note_rows(self, session: Any, *_: object) -> None:
         for row in (*session.new, *session.dirty, *session.deleted):
@@ -49,16 +69,42 @@ class Outputs:
                 self._writes.setdefault(name, []).append((row in session.deleted, columns))
 
     def _note_path(self, action: str, arguments: tuple[Any, ...]) -> None:
+        if action not in _ON_A_PATH:
+            return
+        path = arguments[_ON_A_PATH[action]]
+        if not (isinstance(path, (str, os.PathLike)) and _is_for_the_user(sys._getframe(1))):
+            return
+        path = os.path.abspath(path)
         if action == "os.rename" or (action == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
-            path = arguments[1] if action == "os.rename" else arguments[0]
-            if isinstance(path, (str, os.PathLike)) and is_the_user_s(sys._getframe(1)):
-                self._paths.add(os.path.abspath(path))
+            if action == "open" and arguments[2] & os.O_APPEND and path not in self._paths:
+                self._added_to[path] = os.path.getsize(path) if os.path.isfile(path) else 0
+            self._paths.add(path)
+        elif action == "open":
+            self._read_paths.add(path)
+        elif len(arguments) == 1 or arguments[-1] in (-1, None):  # or it is one step of `rmtree`, within an open folder
+            self._changed_paths.setdefault(path, []).append((action, arguments[1]) if action == "os.chmod" else action)
 
     def _noting(self, write: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(write)
         def note_and_write(*positional: Any, **named: Any) -> Any:
             if is_the_user_s(sys._getframe(1)):
-                self._writes.setdefault("a Variable", []).append((write.__name__, [*positional, *named.values()]))
+                given = [*positional, *named.values()]
+                self._writes[f"the Variable {named.get('key', given[0])}"] = [write.__name__, given]  # the last stands
             return write(*positional, **named)
 
         return note_and_write
+
+
+def _file(path: str, walk: Walk) -> str:
+    return f"the file {walk.describe(path).text}"
+
+
+def _is_for_the_user(caller: FrameType) -> bool:
+    """Also through a library that the user's code has called, but not through an import, a logger or Airflow."""
+    for frame, _ in walk_stack(caller):
+        module = str(frame.f_globals.get("__name__"))
+        if is_user_code(frame.f_code.co_filename):
+            return True
+        if is_known(module) or module.startswith(("importlib", "logging", "linecache")):
+            return False
+    return False

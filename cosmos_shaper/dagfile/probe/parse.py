@@ -75,23 +75,29 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     inputs, outputs = Inputs(), Outputs()
     if request["compare"] and target is None:
         inputs.install(notes_paths=bool(request["checkouts"]))
-        outputs.install()
     if request["compare"]:
+        outputs.install()
         LIBRARY_CALLS.install()
     imported: set[str] = set()
+
+    def note_import(name: str) -> None:
+        imported.add(name)
+        inputs.note_import(name)
+
     import_path = ImportPath(request["file"], is_in_a_subfolder=bool(request["package"]))
     import_path.install(request["import_path"])
     sys.argv[:] = ["airflow"]
     if target and IS_AIRFLOW_2:
         sys.argv += ["tasks", "run", target.dag_id, target.task_id, "manual__2025-01-01T00:00:00+00:00", "--local"]
     try:
-        dags = _run(request, watch, {shifts.HOOK: recorder.shift, calls.HOOK: noted_calls}, imported, kept)
+        dags = _run(request, watch, {shifts.HOOK: recorder.shift, calls.HOOK: noted_calls}, note_import, kept)
     except BaseException as error:
         return {"error": _explain(error)}
     found: dict[str, Any] = {"seconds": {cause: seconds for cause, seconds in watch.seconds.items() if cause != OWN}}
     found["cpu_seconds"] = watch.cpu_seconds
     compares = request["compare"]
     if compares:
+        getattr(sys, "set_int_max_str_digits", int)(0)  # a number of any length is written out
         gc.disable()  # the walk keeps all that it makes, and this process ends soon
     walk = Walk(request["stand_ins"], dags, target.dag_id if target else None) if compares else None
     changed = side_effects.found() if compares else {}
@@ -102,11 +108,11 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         found["library_calls"] = [(name, described.text) for name, _, described in told]
         # As arguments of the DAGs, these get their remark.
         changed.update((name, given) for name, given, described in told if "looks up code" in str(described.doubts))
+        found.update(read_files=outputs.read_files(walk), written=outputs.written(walk), set_late=inputs.set_late())
     if target:
         found["dags"] = [_on_worker(dag, target, walk, changed, recorder) for dag in dags]
         return found
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    found["written"] = outputs.written(walk) if walk else {}
     found["dags"] = [_describe(dag, dag.tasks, walk, changed) for dag in dags]
     if compares:
         own_files = [request["source"], *_own_modules(set(sys.modules) - known_modules)]  # also those that tasks import
@@ -152,7 +158,11 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
 
 
 def _run(
-    request: dict[str, Any], watch: Stopwatch, hooks: dict[str, Any], imported: set[str], kept: list[Any]
+    request: dict[str, Any],
+    watch: Stopwatch,
+    hooks: dict[str, Any],
+    note_import: Callable[[str], None],
+    kept: list[Any],
 ) -> list[Any]:
     path, code = request["file"], _compiled(request)
     module = sys.modules[_MODULE] = ModuleType(_MODULE)
@@ -161,7 +171,7 @@ def _run(
     plain_import, timed_import = builtins.__import__, watch.timed("imports", lambda *given: plain_import(*given))
 
     def import_module(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
-        imported.add(name)
+        note_import(name)
         is_new = name not in sys.modules or (fromlist and (globals or {}).get("__name__") == _MODULE)
         return (timed_import if is_new else plain_import)(name, globals, locals, fromlist, level)
 

@@ -33,6 +33,7 @@ _LOOK_UP_ATTRIBUTES = frozenset(
     {
         *("import_module", "import_string", "exec_module", "load_module", "run_path", "run_module", "resolve_name"),
         *("__import__", "__globals__", "f_globals", "__subclasses__", "getsource"),
+        *("getsourcelines", "getfile", "getsourcefile", "co_firstlineno"),
     }
 )
 _LOOK_UP_TEMPLATES = frozenset({"render_template", "get_template", "select_template", "get_or_select_template"})

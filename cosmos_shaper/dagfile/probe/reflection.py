@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.marks import REFLECTION
+from cosmos_shaper.runtime.bytecode import with_nested
 
 _READERS = {
     "__dict__": {"__dict__", "vars"},
-    "__doc__": {"__doc__", "getdoc"},
+    "__doc__": {"__doc__", "getdoc", "json_schema"},
     "__annotations__": {
         *("__annotations__", "get_type_hints", "get_annotations", "annotation", "return_annotation"),
         *("TypeAdapter", "validate_call", "getfullargspec"),
@@ -20,6 +21,8 @@ _READERS = {
 
 def attributes_read(attributes: set[str], words: set[str]) -> list[str]:
     """A global `__doc__` is only the module's."""
+    if "signature" in words and words & {"str", "repr"}:
+        words = words | {"annotation"}
     return [name for name, readers in _READERS.items() if attributes & readers or words & readers - {name}]
 
 
@@ -29,6 +32,9 @@ def reflection_marks(definition: Any) -> Iterator[str]:
         shown["__dict__"] = [name for name in vars(definition) if name[:2] != "__"]
     else:
         shown["__annotations__"] = definition.__annotations__
+        # The first constant of a function inside it is that one's docstring.
+        if inner := [code.co_consts[:1] for code in with_nested(definition.__code__)[1:]]:
+            shown["__doc__"] = [definition.__doc__, *(first for first in inner if type(next(iter(first), None)) is str)]
     for attribute, value in shown.items():
         if value:
             yield f"{REFLECTION} {attribute} {definition.__name__} {re.sub(' at 0x[0-9a-f]+', '', repr(value))}"

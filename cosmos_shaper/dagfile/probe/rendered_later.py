@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.contents import contents_of
-from cosmos_shaper.dagfile.probe.walk import LITERALS, Walk
+from cosmos_shaper.dagfile.probe.fields import LITERALS
+from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.templates import files_named_by
 
 

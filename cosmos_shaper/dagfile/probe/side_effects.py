@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import sys
+import time
 from collections.abc import Callable, Collection, Iterator
 from functools import partial, partialmethod
 from types import FunctionType, MethodType, ModuleType
@@ -33,9 +34,11 @@ class SideEffects:
 
     def __init__(self) -> None:
         self._modules, self._variables, self._folder = set(sys.modules), dict(os.environ), os.getcwd()
+        self._time_zone = time.tzname
         self._import_path, self._logs_off_up_to = set(sys.path), logging.root.manager.disable
         self._log_hooks = {id(hook): hook for logger in _loggers() for hook in _hooks_of(logger)}
         self._written: dict[str, str] = {}  # of the variables that we had set
+        self._handlers = {logger.name: logger.handlers[:] for logger in _loggers()}
         self._handler_levels = {handler: handler.level for logger in _loggers() for handler in logger.handlers}
         self._log_levels = {logger.name: _level_of(logger) for logger in _loggers()}
 
@@ -63,6 +66,8 @@ class SideEffects:
             effects[f"environment variable {name}"] = self._written[name]
         if os.getcwd() != self._folder:
             effects["working folder"] = os.getcwd()
+        if time.tzname != self._time_zone:
+            effects["time zone"] = time.tzname
         # What a task imports from there cannot be compared, but the same folder has the same modules.
         if absent := [path for path in sys.path if path not in self._import_path and not os.path.exists(path)]:
             effects["folders on the import path that are not here"] = absent
@@ -80,6 +85,8 @@ class SideEffects:
             elif _level_of(logger) != self._log_levels.get(logger.name, _NEW_LOGGER):
                 added.append(_level_of(logger))
             added += [one.level for one in logger.handlers if self._handler_levels.get(one, one.level) != one.level]
+            if removed := [one for one in self._handlers.get(logger.name, ()) if one not in logger.handlers]:
+                effects[f"handlers taken from the logger {logger.name}"] = [type(one).__name__ for one in removed]
             if added:
                 effects[f"change to the logger {logger.name}"] = added
         return effects

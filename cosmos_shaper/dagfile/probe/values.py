@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import os
 import pkgutil
 import re
 import textwrap
@@ -12,11 +13,12 @@ from functools import lru_cache, partial
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.definitions import patches_of
-from cosmos_shaper.dagfile.probe.fields import fields_of
+from cosmos_shaper.dagfile.probe.fields import LITERALS, fields_of
 from cosmos_shaper.dagfile.probe.library_values import is_logger
 from cosmos_shaper.dagfile.probe.marks import (
     HOLDS_A_TASK,
     IDENTITY,
+    READS_FOLDER,
     READS_GROUP,
     READS_NEIGHBOURS,
     READS_OWNER,
@@ -25,6 +27,7 @@ from cosmos_shaper.dagfile.probe.marks import (
     RENDERS,
     RENDERS_FIELDS,
     RUNS_ON_IMPORT,
+    RUNS_OWN_CODE,
     is_doubt,
     renders_mark,
 )
@@ -32,7 +35,7 @@ from cosmos_shaper.dagfile.probe.namesakes import namesakes_among
 from cosmos_shaper.dagfile.probe.origins import cosmos_s_fields, is_from_library, is_user_function, words_of
 from cosmos_shaper.dagfile.probe.reflection import reflected_among
 from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
-from cosmos_shaper.dagfile.probe.walk import LITERALS, Walk
+from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, MappedTaskGroup
 from cosmos_shaper.runtime.templates import search_path_doubts, template_files
 from cosmos_shaper.runtime.wiring.groups import enclosing_groups
@@ -49,6 +52,7 @@ _OUR_HOOKS = ("validate", "_parse_state", "prepare_template")
 _PROJECT_HASH = re.compile(r"\*\*dbt project hash:\*\* `\w+`")
 _TEMPLATES = "its template files"
 _UNFOUND = "names {}, which cannot be imported here"
+_IN_PROCESS = frozenset({"@task", "@task.bash", "@task.branch", "@task.sensor", "@task.short_circuit"})
 _SCALARS = frozenset({int, float, bool, type(None)})
 
 
@@ -76,9 +80,9 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
         group = group.parent_group
     if inputs:
         fields["its mapped group's input"] = inputs
-    if hasattr(operator, "get_python_source"):
+    if hasattr(operator, "get_python_source") and not (is_from_library(operator) and task.operator_name in _IN_PROCESS):
         function = fields.get("python_callable") or fields.get("partial_kwargs", {}).get("python_callable")
-        fields["its function's defaults"], fields["its function's decorators"] = _as_written(function)
+        fields.update(_as_written(function))
     sources, doubts = template_files(task)
     doubts += search_path_doubts(sources, task.dag)
     if sources:
@@ -127,8 +131,8 @@ def groups_to_compare(dag: Any, described: dict[str, Any], walk: Walk) -> str | 
     return None
 
 
-def _as_written(function: Any) -> tuple[str | None, str | None]:
-    """The defaults and the decorators' names. An operator may send the source to another Python, which runs them."""
+def _as_written(function: Any) -> dict[str, Any]:
+    """An operator may take the indent off the source, and send it to another Python, which runs these anew."""
     with suppress(OSError, TypeError, SyntaxError, AttributeError):
         definition: Any = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
         defaults = filter(None, [*definition.args.defaults, *definition.args.kw_defaults])
@@ -136,8 +140,16 @@ def _as_written(function: Any) -> tuple[str | None, str | None]:
             hints = (getattr(node, "annotation", None) for node in ast.walk(definition.args))
             defaults = filter(None, [*defaults, *hints, definition.returns])
         decorators = (getattr(decorator, "func", decorator) for decorator in definition.decorator_list)
-        return ", ".join(map(ast.dump, defaults)), ", ".join(map(ast.dump, decorators))
-    return None, None
+        docstrings = {id(node.value) for node in ast.walk(definition) if isinstance(node, ast.Expr)}
+        constants = (node for node in ast.walk(definition) if isinstance(node, ast.Constant))
+        return {
+            "its function's defaults": ", ".join(map(ast.dump, defaults)),
+            "its function's decorators": ", ".join(map(ast.dump, decorators)),
+            "its function's texts": [
+                node.value for node in constants if "\n" in str(node.value) and id(node) not in docstrings
+            ],
+        }
+    return {}
 
 
 def _fields(owner: Any, left_out: frozenset[str]) -> dict[str, Any]:
@@ -187,11 +199,14 @@ def _class_settings(kind: type) -> dict[str, Any]:
 def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -> dict[str, Any]:
     texts, doubts = {}, {}
     reads: set[str] = set()
+    shared: dict[str, list[list[str]]] = {}
     for name, value in fields.items():
         if type(value) in _SCALARS:
             texts[name] = repr(value)
             continue
         texts[name], found = walk.describe(value)
+        if RUNS_OWN_CODE in found:  # nothing else would change an object
+            shared.update((f"{kind} in {name}", places) for kind, places in walk.sharing.within(value).items())
         key = texts[name]
         if name == "python_callable" and task is not None and task.template_ext and task.operator_name.startswith("@"):
             found |= {renders_mark(task.template_ext)}  # as `@task.bash` does with what the function returns
@@ -215,6 +230,8 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
         texts["what its code reads of functions and classes"] = walk.describe(reflected).text
     identities = [mark for mark in reads if mark.startswith(IDENTITY)]
     reads_tasks = READS_TASKS in reads or {READS_NEIGHBOURS, HOLDS_A_TASK} <= reads
+    if READS_FOLDER in reads:
+        texts["its DAG's folder"] = walk.describe(os.path.dirname(dag.fileloc)).text
     if READS_TAGS in reads:
         texts["the order of its DAG's tags"] = walk.describe(dag.tags).text
     return {
@@ -222,7 +239,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
         "doubts": doubts,
         "imported_code": sorted(mark for mark in reads if mark.startswith(RUNS_ON_IMPORT)),
         "reads_neighbours": READS_NEIGHBOURS in reads,
-        "namesakes": namesakes_among(identities) if identities else {},
+        "shared": {**shared, **namesakes_among(identities)} if identities else shared,
         "reads_owner": READS_OWNER in reads,
         "reads_tasks": reads_tasks or (READS_GROUP in reads and task is None),
     }

@@ -9,12 +9,12 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from cosmos_shaper.dagfile.probe.contents import contents_of
-from cosmos_shaper.dagfile.probe.fields import Contents
+from cosmos_shaper.dagfile.probe.fields import LITERALS, Contents
 from cosmos_shaper.dagfile.probe.markers import marker_names
 from cosmos_shaper.dagfile.probe.marks import RUNS_ON_IMPORT
+from cosmos_shaper.dagfile.probe.sharing import Sharing
 from cosmos_shaper.dagfile.probe.words import marks_in
 
-LITERALS = frozenset({str, bytes, int, float, complex, bool, type(None)})
 _LONGEST_PART = 200
 
 
@@ -50,6 +50,7 @@ class Walk:
         self._dags, self._running = {id(dag) for dag in dags}, running
         self._marker_names: dict[int, str] = {}
         self._modules_searched = 0
+        self.sharing = Sharing()
         self.parts: dict[str, str] = {}
         self.rendered: dict[object, tuple[dict[str, str | None], list[str]]] = {}  # the template files found so far
         self._stand_ins = sorted((stand_ins or {}).items(), key=lambda pair: -len(pair[0]))  # one may hold another

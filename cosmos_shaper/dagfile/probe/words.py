@@ -5,7 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cosmos_shaper.dagfile.probe.marks import READS_GROUP, READS_NEIGHBOURS, READS_OWNER, READS_TAGS, READS_TASKS
+from cosmos_shaper.dagfile.probe.marks import (
+    READS_FOLDER,
+    READS_GROUP,
+    READS_NEIGHBOURS,
+    READS_OWNER,
+    READS_TAGS,
+    READS_TASKS,
+)
 
 _NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative|skip_all_except")
 _GROUP = re.compile(r"LOAD_ATTR task_group\b|task\.task_group\b")
@@ -15,12 +22,13 @@ _ABOUT_TASKS = (
     r"|children|roots|leaves|get_roots|get_leaves|topological_sort|partial_subset|iter_tasks|task_group_dict"
     r"|task_group(?!(\.|', 'LOAD_ATTR )(group_id|tooltip)))\b"
 )
-_TASKS_IN_CODE = re.compile(rf"LOAD_(ATTR|METHOD) (NULL\|self \+ )?{_ABOUT_TASKS}|(LOAD_\w+|\+) (TaskInstance|TI)'")
+_TASKS_IN_CODE = re.compile(rf"LOAD_ATTR {_ABOUT_TASKS}|LOAD_\w+ (TaskInstance|TI)'")
 _TASKS_BY_NAME = re.compile(rf"'([\w.]+\.)?{_ABOUT_TASKS}'")
 _TASKS_IN_A_TEMPLATE = re.compile(rf"""(\{{[{{%][^}}]*?|dag|dag_run|task)(\.|\[\\?['"]|attr\(\\?['"]){_ABOUT_TASKS}""")
 _TASKS_IN_SQL = re.compile(r"(?i)(from|join)(\s|\\n)+(\w+\.)?task_instance\b")  # of Airflow's database
 _OWNER = re.compile(r"(LOAD_ATTR |\.)owner\b")
 _TAGS = re.compile(r"(LOAD_ATTR |\.)tags\b")
+_FOLDER = re.compile(r"(LOAD_ATTR |dag\.)(folder|fileloc|relative_fileloc|filepath)\b")
 _PLUGINS_MACRO = re.compile(r"\{[{%][^}]*?(?<![\w.])macros\.(\w+)\.")
 _AIRFLOWS_MACROS = frozenset({"datetime", "timedelta", "dateutil", "time", "uuid", "random", "json", "yaml", "hive"})
 
@@ -33,6 +41,8 @@ def marks_in(text: str) -> Iterator[str]:
         yield READS_TAGS
     if "task_group" in text and _GROUP.search(text):
         yield READS_GROUP
+    if ("folder" in text or "file" in text) and _FOLDER.search(text):
+        yield READS_FOLDER
     if "owner" in text and _OWNER.search(text):
         yield READS_OWNER
     if _reads_tasks(text):

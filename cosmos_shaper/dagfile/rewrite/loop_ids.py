@@ -27,7 +27,7 @@ _PURE_CALLS = frozenset(
         *("str", "format", "get", "join", "lower", "upper", "replace", "strip", "removesuffix", "removeprefix"),
         *("split", "rsplit", "partition", "rpartition", "title", "capitalize", "zfill", "lstrip", "rstrip"),
         *("Path", "basename", "splitext", "startswith", "endswith", "isinstance", "len", "getenv"),
-        *("int", "sub", "casefold"),
+        *("int", "sub", "casefold", "copy", "deepcopy", "dict", "Template", "substitute", "safe_substitute"),
     }
 )
 _ENDLESS = ("count", "cycle")  # of itertools
@@ -44,7 +44,7 @@ def dag_id_of(loop: ast.For, module: ast.Module, *, may_guess: bool) -> ast.expr
     With `may_guess`, the id that another file's factory is given stands for the one that it gives.
     """
     functions = functions_of(module)
-    if isinstance(loop.iter, ast.Call) and called(loop.iter) in _ENDLESS:
+    if _is_endless(loop.iter):
         raise Unproven("it ends only by a `break`, which a worker would skip")
     if may_guess and not makers_in(loop.body, functions):
         loop = with_factory_as_maker(loop)
@@ -59,6 +59,12 @@ def dag_id_of(loop: ast.For, module: ast.Module, *, may_guess: bool) -> ast.expr
         if has_look_up:
             raise Unproven("an item that it skips may have no id")
     return found
+
+
+def _is_endless(items: ast.expr) -> bool:
+    if isinstance(items, ast.Call) and called(items) in ("zip", "enumerate"):
+        return all(map(_is_endless, items.args if called(items) == "zip" else items.args[:1]))
+    return called(items) in _ENDLESS
 
 
 def _from_the_item(found: ast.expr, loop: ast.For) -> ast.expr:
@@ -76,7 +82,7 @@ def _dag_id(body: Sequence[ast.stmt], functions: Functions, *, or_none: bool = F
     if not makers:
         raise Unproven("its DAGs are made by a class or in another file")
     if len(makers) > 1:
-        raise Unproven("a round makes more than one DAG")
+        raise Unproven("a round makes more than one DAG, or makes it in more than one place")
     (call,) = makers
     position = next(index for index, statement in enumerate(body) if call in ast.walk(statement))
     repeats = (ast.For, ast.While, ast.comprehension, ast.ListComp, ast.DictComp, ast.SetComp, ast.GeneratorExp)
@@ -145,24 +151,31 @@ def unpacked(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr]
 
 
 def _with_helpers_inlined(found: ast.expr, functions: Functions) -> ast.expr:
-    """A call of one of the file's functions that only returns an expression of its arguments."""
+    """A call of one of the file's functions that only works out an expression of its arguments."""
 
     class Inlining(ast.NodeTransformer):
         def visit_Call(self, node: ast.Call) -> ast.AST:
             self.generic_visit(node)
-            match functions.get(getattr(node.func, "id", "")):
-                case (
-                    ast.FunctionDef(
-                        body=[ast.Return(value=ast.expr() as value)]
-                        | [ast.Expr(value=ast.Constant()), ast.Return(value=ast.expr() as value)],
-                        decorator_list=[],
-                    ) as function
-                ) if stored_in([function.args]) == (given := _arguments(function, node)).keys():
+            function = functions.get(getattr(node.func, "id", ""))
+            if function and not function.decorator_list and (value := _result_of(function)):
+                given = _arguments(function, node)
+                if stored_in([function.args]) == given.keys():
                     return substituted(value, given)
             return node
 
     inlined: ast.expr = Inlining().visit(copy.deepcopy(found))
     return inlined
+
+
+def _result_of(function: ast.FunctionDef) -> ast.expr | None:
+    """In terms of its arguments, if it only assigns to names and then returns."""
+    *earlier, last = function.body[bool(ast.get_docstring(function)) :] or function.body
+    if not (isinstance(last, ast.Return) and last.value and all(map(_assigned, earlier))):
+        return None
+    value = last.value
+    for statement in reversed(earlier):
+        value = substituted(value, _assigned(statement))
+    return value
 
 
 def _parts_of(found: ast.expr) -> set[str]:

@@ -56,7 +56,7 @@ def skip_other_dags(
             if from_context:
                 raise Unproven("the file reads the parsing context itself")
             if len(places) > 1:
-                raise Unproven("a round makes more than one DAG")
+                raise Unproven("a round makes more than one DAG, or makes it in more than one place")
             dag_id = dag_id_of(loop, tree, may_guess=not standalone_for)  # `needed_dags` survives a wrong id
             body[index] = (
                 _guarded(statement, dag_id, running) if standalone_for else _filtered(statement, loop, dag_id, item)

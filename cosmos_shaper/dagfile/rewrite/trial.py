@@ -8,6 +8,7 @@ from cosmos_shaper.dagfile.rewrite.edits import Edit
 from cosmos_shaper.dagfile.verify.comparison import Comparison, NotCompared, dags_by_id
 from cosmos_shaper.dagfile.verify.differences import buffers_between
 from cosmos_shaper.dagfile.verify.library_calls import FOR_FEWER_ROUNDS, changed_library_calls
+from cosmos_shaper.dagfile.verify.writes import changed_writes
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.predict.naming import is_counted
 
@@ -99,9 +100,11 @@ class Trial:
         if any(_skips_no_round(set(dags_of(edit, self._loaded)), after) for edit in edits):
             return "no worker would skip a round, as the DAGs do not get the ids that the loop gives"
         affected = self._affected_by(edits) & {worker.dag_id for worker in after.workers}
-        not_compared = [*comparison.not_compared, *changed_library_calls(self._before, after)]
+        writes = list(changed_writes(self._before, after))
+        not_compared = [*comparison.not_compared, *changed_library_calls(self._before, after), *writes]
+        only_named = set(writes) if self._before.full.written != self._again.written else set()  # as with a time stamp
         for place in not_compared:
-            if place.dag_id in affected and place.reason != FOR_FEWER_ROUNDS:
+            if place.dag_id in affected and place.reason != FOR_FEWER_ROUNDS and place not in only_named:
                 return f"not all could be compared. In {place.message.rstrip('.')}"
         self.not_compared, self.is_discovered = not_compared, after.full.is_discovered
         return None

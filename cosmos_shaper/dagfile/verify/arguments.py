@@ -14,6 +14,19 @@ class Texts:
         """`parts` are the long texts, by the digests that stand for them."""
         self._parts = parts
 
+    def digests_in(self, text: str) -> list[str]:
+        """At any depth."""
+        found = list(dict.fromkeys(digest for digest in DIGEST.findall(text) if digest in self._parts))
+        seen = set(found)
+        for digest in found:
+            inner = dict.fromkeys(DIGEST.findall(self._parts[digest]))
+            found += (more for more in inner if more in self._parts and more not in seen)
+            seen.update(inner)
+        return found
+
+    def in_full(self, text: str) -> str:
+        return "\n".join([text, *map(self._parts.__getitem__, self.digests_in(text))])
+
     def differ_where_stable(self, was: str, now: str, first: str, second: str) -> bool:
         """`first` and `second` are the argument in two parses of one file. Where those differ, nothing is known."""
         pending, seen = [(was, now, first, second)], set()

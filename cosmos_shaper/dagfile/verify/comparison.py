@@ -1,7 +1,8 @@
 """All that differs between two loads, in a full parse and on workers, and all that could not be compared."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Task, Worker
@@ -19,6 +20,7 @@ from cosmos_shaper.dagfile.verify.lineage_order import broken_lineage
 from cosmos_shaper.model.graph import DbtGraph
 
 UNSTABLE = "changes at every parse"
+_WORD = re.compile(r"[\w.-]+")
 
 
 class NotCompared(NamedTuple):
@@ -52,6 +54,7 @@ class Comparison:
         for dag_id, old in self._olds.items():
             if dag_id in news:
                 self.differences += self._compare(old, news[dag_id], lineage)
+        self._not_compared |= dict.fromkeys(self._readers_of_other_dags(news))
         self.differences += _missed_buffers(self._olds, after.full)
         self.differences += self._on_workers(before, after)
         for parse in (before.full, after.full):
@@ -82,6 +85,17 @@ class Comparison:
             yield Difference("order", new.dag_id, None, str(cycle))
         if new.serialize_error:
             yield Difference("serialization", new.dag_id, None, f"The DAG {new.dag_id} {new.serialize_error}")
+
+    def _readers_of_other_dags(self, news: dict[str, Dag]) -> Iterator[NotCompared]:
+        """Code that reads tasks, and that holds a changed DAG, a part of it, or its id."""
+        readers = [(dag, key, owner) for dag in news.values() for key, owner in owners_in(dag) if owner.reads_tasks]
+        changed = [key for key, new in news.items() if readers and _layout(self._olds.get(key, new)) != _layout(new)]
+        for dag, task_id, owner in readers:
+            if others := [dag_id for dag_id in changed if dag_id != dag.dag_id]:
+                text = self._texts.in_full(" ".join([*owner.arguments.values(), *dag.arguments.values()]))
+                for dag_id in sorted(set(others).intersection(_WORD.findall(text))):
+                    reason = f"may read the tasks or edges of {dag_id}, which have changed"
+                    yield NotCompared(dag.dag_id, task_id, "its code", reason)
 
     def _changed_ids(self, old: Dag, new: Dag) -> Iterator[Difference]:
         return changed_ids(old, new)
@@ -150,9 +164,9 @@ class Comparison:
             reason = "imports a module as it runs, whose top-level code has changed"
             self._not_compared[NotCompared(dag_id, task_id, "its code", reason)] = None
         if old.arguments == new.arguments:
-            for name in sorted(old.namesakes.keys() | new.namesakes.keys()):
-                if old.namesakes.get(name) != new.namesakes.get(name):
-                    reason = f"shares what is called {name} among its functions in another way"
+            for name in sorted(old.shared.keys() | new.shared.keys()):
+                if old.shared.get(name) != new.shared.get(name):
+                    reason = f"shares {name} in another way"
                     self._not_compared[NotCompared(dag_id, task_id, "its code", reason)] = None
             return
         first, second = (_arguments_in(dags.get(dag_id), task_id) for dags in (self._olds, self._agains))
@@ -172,6 +186,21 @@ def dags_by_id(parse: Parse) -> dict[str, Dag]:
     return {dag.dag_id: dag for dag in parse.dags}
 
 
+def owners_in(dag: Dag) -> list[tuple[str | None, Dag | Task]]:
+    """What has arguments: the DAG, and each task with its id."""
+    return [(None, dag), *dag.tasks.items()]
+
+
+def most_telling_first(places: Iterable[NotCompared]) -> list[NotCompared]:
+    """One of each kind leads, so that a list that is cut short hides no kind behind a common one."""
+    seen: Counter[tuple[str, str]] = Counter()
+    ranked = []
+    for place in places:
+        ranked.append((seen[place.argument, place.reason], place))
+        seen[place.argument, place.reason] += 1
+    return [place for _, place in sorted(ranked, key=lambda pair: (pair[0], pair[1].reason == UNSTABLE))]
+
+
 def _reasons_not_to_load(before: Parse, after: Parse) -> Iterator[str]:
     if before.is_discovered and not after.is_discovered:
         yield "Airflow skips a file that lacks the word 'airflow' or 'dag'"
@@ -180,7 +209,7 @@ def _reasons_not_to_load(before: Parse, after: Parse) -> Iterator[str]:
 
 
 def _readers_of_changed_tasks(old: Dag, new: Dag) -> Iterator[NotCompared]:
-    owners: list[tuple[str | None, Dag | Task]] = [(None, new), *new.tasks.items()]
+    owners = owners_in(new)
     readers = [key for key, owner in owners if owner.reads_tasks]
     if readers and _layout(old) != _layout(new):
         for task_id in readers:

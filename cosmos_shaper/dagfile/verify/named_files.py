@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cosmos_shaper.dagfile.child import THIS_FILE, Checkouts, stand_in_for
-from cosmos_shaper.dagfile.loaded import Dag, Parse, Task
+from cosmos_shaper.dagfile.loaded import Parse
 from cosmos_shaper.dagfile.verify.arguments import DIGEST
-from cosmos_shaper.dagfile.verify.comparison import NotCompared
+from cosmos_shaper.dagfile.verify.comparison import NotCompared, owners_in
 from cosmos_shaper.dagfile.verify.mentions import imported_in, is_an_ending, strings_in, with_parents, words_in
 from cosmos_shaper.dagfile.verify.twin_files import Twins
 
@@ -36,8 +36,7 @@ def changed_named_files(
         if any(twins.differ() for twins in search.by_name.get(".airflowignore", ())):
             yield NotCompared(dag.dag_id, None, ".airflowignore", f"{_DIFFERS}, and may hide the file")
         yield from (NotCompared(dag.dag_id, None, call, reason) for call, reason in of_calls if reason)
-        owners: list[tuple[str | None, Dag | Task]] = [(None, dag), *dag.tasks.items()]
-        for task_id, owner in owners:
+        for task_id, owner in owners_in(dag):
             for argument, text in owner.arguments.items():
                 if argument not in _IGNORED and (reason := search.doubt_about(text)):
                     yield NotCompared(dag.dag_id, task_id, argument, reason)

@@ -1,6 +1,6 @@
 """The proof that two DAG files make the same DAGs, buffers aside."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial, reduce
 from itertools import islice
 from typing import NamedTuple
@@ -16,13 +16,15 @@ from cosmos_shaper.dagfile.verify.checkouts import borrowed, checkouts_of, refus
 from cosmos_shaper.dagfile.verify.comparison import UNSTABLE, Comparison, NotCompared, dags_by_id
 from cosmos_shaper.dagfile.verify.differences import Difference, buffers_between
 from cosmos_shaper.dagfile.verify.library_calls import changed_library_calls
+from cosmos_shaper.dagfile.verify.listings import listed_folders
 from cosmos_shaper.dagfile.verify.named_files import changed_named_files
 from cosmos_shaper.dagfile.verify.set_order import changes_with_the_seed, has_new_use_of_a_set
 from cosmos_shaper.dagfile.verify.sources import trees_of
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait, old_and_successors
 from cosmos_shaper.dagfile.verify.successors import SuccessorComparison
-from cosmos_shaper.dagfile.verify.switches import switches_in
+from cosmos_shaper.dagfile.verify.switches import read_in_another_way, switches_in
 from cosmos_shaper.dagfile.verify.twin_files import Twins, are_alike, other_changed_files, twin_files
+from cosmos_shaper.dagfile.verify.writes import changed_writes
 from cosmos_shaper.phrases import counted
 
 WORKERS_TRIED = 6
@@ -83,12 +85,14 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         again = child.load(before_file, Question(compare=True, dag_ids=[]), checkouts)
         comparison = compare(before, after, again.full, lineage)
     not_compared = [*comparison.not_compared, *_inputs_not_compared(before.full, after.full, checkouts)]
-    not_compared += changed_library_calls(before, after)
+    not_compared += [*changed_writes(before, after), *changed_library_calls(before, after)]
     explained = {(place.dag_id, place.task_id) for place in comparison.differences}
     dag_files = [before_file, *after_files]
     alike = checkouts if are_alike(checkouts, dag_files) else []
     files = list(twin_files(alike, dag_files))
-    named_files = changed_named_files(after.full, alike, dag_files, files)
+    named_files = [*changed_named_files(after.full, alike, dag_files, files)]
+    named = {place[:3] for place in named_files}
+    named_files += (place for place in listed_folders(after.full, alike, files) if place[:3] not in named)
     not_compared += (place for place in named_files if place[:2] not in explained)
     sources = trees_of([before_file, *before.full.modules]), trees_of([*after_files, *after.full.modules])
     if not (comparison.differences or comparison.not_compared) and has_new_use_of_a_set(*sources):
@@ -106,12 +110,14 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
             f"The files choose by {', '.join(switches)}, and were loaded only as that is set here. "
             "Run `verify` with each value that you deploy."
         )
+    if unset := read_in_another_way(*sources, {*before.full.unset_variables} & {*after.full.unset_variables}):
+        notes.append(f"Not set here, and read in another way: {', '.join(unset)}. Run `verify` with your values.")
     buffers = []
     for dag_id, new in news.items():
-        _, added = buffers_between(olds.get(dag_id, new), new)
-        for task_id in sorted(added):
-            buffers.append(task_id)
-            notes += _buffer_notes(new, task_id)
+        old = olds.get(dag_id, new)
+        gone, added = buffers_between(old, new)
+        buffers += sorted(added)
+        notes += _buffer_notes(old, gone, new, added)
     notes += _notes_on_files(before, after, shared, files)
     return Proof(
         after.airflow,
@@ -134,8 +140,8 @@ def _inputs_not_compared(before: Parse, after: Parse, checkouts: list[Checkouts]
     """Any of the DAGs may depend on what the file read."""
     unshared = sorted({*before.unset_variables} ^ {*after.unset_variables})
     reasons = dict.fromkeys(unshared, "is not set here, and only one of the files reads it")
-    for name, _ in sorted({*before.written.items()} ^ {*after.written.items()}):
-        reasons[name] = "is written as the file loads, and what is written differs"
+    for name in sorted({*before.set_late} ^ {*after.set_late}):
+        reasons[name] = "is set after a library has read it, in only one of the files"
     for name in () if before.found_in_subfolder else after.found_in_subfolder:
         reasons[f"the module {name}"] = "is found only beside the file, where Airflow does not look unless told to"
     for path, twin in islice(borrowed(sorted({*before.read_paths} & {*after.read_paths}), checkouts), _PATHS_NAMED):
@@ -178,6 +184,7 @@ def _together(first: Loaded, second: Loaded) -> Loaded:
         variables=one.variables + other.variables,
         unset_variables=one.unset_variables + other.unset_variables,
         library_calls=one.library_calls + other.library_calls,
+        set_late=one.set_late + other.set_late,
         written=one.written | other.written,
         seconds={"all": sum(one.seconds.values()) + sum(other.seconds.values())},
         peak_mb=max(one.peak_mb, other.peak_mb),
@@ -185,9 +192,13 @@ def _together(first: Loaded, second: Loaded) -> Loaded:
     return replace(first, full=full, workers=first.workers + second.workers)
 
 
-def _buffer_notes(dag: Dag, task_id: str) -> Iterator[str]:
-    if dag.tasks[task_id].priority_weight:
-        yield f"The buffer {task_id} of {dag.dag_id} adds its priority_weight to the tasks before it. Set it to 0."
+def _buffer_notes(old: Dag, gone: Collection[str], new: Dag, added: Collection[str]) -> Iterator[str]:
+    for task_id in sorted(added):
+        if new.tasks[task_id].priority_weight:
+            yield f"The buffer {task_id} of {new.dag_id} adds its priority_weight to the tasks before it. Set it to 0."
+    for task_id in sorted(gone):
+        if old.tasks[task_id].priority_weight:
+            yield f"The buffer {task_id} of {old.dag_id} is gone, so the tasks before it lose its priority_weight."
 
 
 def _cost(loaded: Loaded, file: str) -> FileCost:

@@ -1,6 +1,7 @@
 """What the second file takes from the order of a set, which Python picks anew in each process."""
 
 import ast
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from cosmos_shaper.dagfile.loaded import Loaded
@@ -31,7 +32,7 @@ def _count_sorts(nodes: list[ast.AST]) -> int:
     return sum(called(node) in ("sorted", "sort") for node in nodes)
 
 
-def _uses_of_sets(nodes: list[ast.AST]) -> set[str]:
+def _uses_of_sets(nodes: list[ast.AST]) -> Counter[str]:
     """Each expression or loop that takes a set, or the name or result of what gives one, and may heed its order."""
     names: set[str] = set()
     for node in nodes:
@@ -42,13 +43,13 @@ def _uses_of_sets(nodes: list[ast.AST]) -> set[str]:
     for function in (node for node in nodes if isinstance(node, ast.FunctionDef)):
         if any(isinstance(part, ast.Return) and _is_set(part.value, names) for part in ast.walk(function)):
             names.add(function.name)
-    return {
+    return Counter(
         ast.dump(user) if isinstance(user, ast.expr) else f"{type(user).__name__} {ast.dump(node)}"
         for user in nodes
         if not (isinstance(user, ast.Compare) or called(user) in _IGNORE_ORDER)
         for node in ast.iter_child_nodes(user)
         if _is_set(node, names)
-    }
+    )
 
 
 def _is_set(node: ast.AST | None, names: set[str]) -> bool:

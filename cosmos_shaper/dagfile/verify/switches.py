@@ -1,7 +1,7 @@
-"""Variables by which a DAG file chooses its path. A load tries only the value that each has here."""
+"""Variables whose other values may show a change. A load tries only the value that each has here."""
 
 import ast
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 
 from cosmos_shaper.dagfile.verify.sources import called, nodes_in
 
@@ -16,6 +16,25 @@ def switches_in(before: Sequence[ast.Module], after: Sequence[ast.Module], varia
     for _ in range(2):  # as in `ENV = os.getenv("ENV")` and `IS_LIVE = ENV in LIVE`
         in_choices |= {word for names, words in sources if names & in_choices for word in words}
     return sorted(name for name in variables if repr(name.upper()) in in_choices)
+
+
+def read_in_another_way(before: Sequence[ast.Module], after: Sequence[ast.Module], unset: Collection[str]) -> list[str]:
+    """Those of the `unset` variables whose statements have changed. Here both get only their default."""
+    quoted = {repr(phrase.split()[-1].upper()): phrase for phrase in unset}
+    olds, news = (_statements_with(quoted.keys(), trees) for trees in (before, after)) if unset else (set(), set())
+    return sorted({quoted[word] for word, _ in olds ^ news})
+
+
+def _statements_with(words: Set[str], trees: Sequence[ast.Module]) -> set[tuple[str, str]]:
+    """The look-up, and the variable or the argument that takes its value."""
+    found = set()
+    for node in nodes_in(trees):
+        taker = ast.dump(node.targets[0]) if isinstance(node, ast.Assign) else getattr(node, "arg", None)
+        for call in ast.iter_child_nodes(node):
+            match call:
+                case ast.Call(args=[ast.Constant(value=str(key)), *_]) if repr(key.upper()) in words:
+                    found.add((repr(key.upper()), repr([taker, *map(ast.dump, [*call.args, *call.keywords])])))
+    return found
 
 
 def _outline(tree: ast.Module) -> list[object]:

@@ -94,8 +94,7 @@ def _problem(cause: SharedCause) -> str:
     return f"{first.file}:{first.line}: {cause.problem}" if (first.line or 0) > 1 else cause.problem
 
 
-def print_list(items: Sequence[str], console: Console) -> None:
-    most = 3 * _MOST_ROWS
+def print_list(items: Sequence[str], console: Console, most: int = 3 * _MOST_ROWS) -> None:
     shown = [*items[:most], f"... and {len(items) - most:,} more"] if len(items) > most else items
     width = max(console.width, 20)
     lines = (

@@ -5,6 +5,7 @@ from difflib import unified_diff
 
 from cosmos_shaper.dagfile.profile.costs import shown_path
 from cosmos_shaper.dagfile.rewrite.driver import Rewrite
+from cosmos_shaper.dagfile.verify.comparison import most_telling_first
 from cosmos_shaper.dagfile.verify.proof import NEWLY_DISCOVERED
 from cosmos_shaper.report.visible import visible
 
@@ -24,7 +25,9 @@ def summary_of(rewrite: Rewrite, name: str, *, written: bool) -> str:
             f"Left alone: {shown_path(place.file or name)}, line {place.line}: {place.reason}.",
             f"  {place.edit}",
         ]
-    lines += [f"Not compared: {place.message}" for place in rewrite.not_compared[:_MOST_NOT_COMPARED]]
+    lines += [
+        f"Not compared: {place.message}" for place in most_telling_first(rewrite.not_compared)[:_MOST_NOT_COMPARED]
+    ]
     if hidden := len(rewrite.not_compared[_MOST_NOT_COMPARED:]):
         lines.append(f"... and {hidden:,} more; `cosmos-shaper verify OLD NEW --format json` lists all.")
     if rewrite.loops:

@@ -5,6 +5,7 @@ from collections import Counter
 from rich.console import Console
 from rich.text import Text
 
+from cosmos_shaper.dagfile.verify.comparison import most_telling_first
 from cosmos_shaper.dagfile.verify.proof import Proof
 from cosmos_shaper.phrases import counted, duration
 from cosmos_shaper.report.build.table import Table
@@ -43,7 +44,7 @@ def print_proof(proof: Proof, console: Console) -> None:
             )
     if hidden := len(proof.differences) - len(lines):
         lines.append(f"... and {hidden:,} more; --format json lists all.")
-    lines += [f"not compared: {place.message}" for place in proof.not_compared[:_MOST_NOT_COMPARED]]
+    lines += [f"not compared: {place.message}" for place in most_telling_first(proof.not_compared)[:_MOST_NOT_COMPARED]]
     if hidden := len(proof.not_compared[_MOST_NOT_COMPARED:]):
         lines.append(f"... and {hidden:,} more not compared; --format json lists all.")
     lines += [
@@ -55,7 +56,7 @@ def print_proof(proof: Proof, console: Console) -> None:
         lines.append(f"... and {hidden:,} more waived; --format json lists all.")
     if lines:
         console.print()
-        print_list(lines, console)
+        print_list(lines, console, most=len(lines))
     rows = [
         (
             cost.file,

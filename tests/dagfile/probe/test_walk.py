@@ -2,10 +2,12 @@
 
 import contextlib
 import functools
+import itertools
 import logging
 import random
 import sys
 import textwrap
+import time
 from importlib import invalidate_caches
 from types import MethodType, ModuleType
 
@@ -236,7 +238,27 @@ else:
     ]
 if AIRFLOW >= (3, 2):
     CHANGED.append("async def late(): return 'WORD'\nX = decorators.AsyncCallback(late)")
+CHANGED += [
+    "X = dict.fromkeys('ab', []) if NEW else {key: [] for key in 'ab'}",
+    "import copy\nA = {'a': {}}\nX = A, (copy.copy if NEW else copy.deepcopy)(A)",
+    "A = []\nB = A if NEW else []\ndef warn(): B.append(1)\ndef run(): return warn(), A",
+    "class Api:\n def get(self): pass\napi = Api()\nX = api, (api if NEW else Api()).get",
+    "def count():\n n = 0\n return lambda: n, lambda: -n\nX = count() if NEW else (count()[0], count()[1])",
+    "write('setting.py', 'DRY = False\\ndef drop(): return DRY')\nimport setting\nfront = types.ModuleType('setting')\n"
+    "vars(front).update(vars(setting))\nif NEW: setting = front\ndef run():\n setting.DRY = True\n setting.drop()",
+    "def run():\n def query(): 'WORD'\n return query.__doc__",
+    "class A: 'WORD'\ndef run(adapt): return adapt(A).json_schema()",
+    "import inspect\ndef f(a: int if NEW else str): pass\ndef run(): return str(inspect.signature(f))",
+    "class Masked(dict):\n def items(self): return []\nX = Masked(password='WORD')",
+    "dag.fileloc = '/dags/WORD/dag.py'\nX = 'ls {{ dag.folder }}'",
+]
+if AIRFLOW >= (2, 9):  # with pendulum 3
+    CHANGED.append("X = pendulum.duration(days=1) if NEW else pendulum.duration(hours=24)")
 UNREAD = [
+    "exec(('from helpers import SAME' if NEW else 'SAME = 1') + '\\ndef run(): return SAME.bit_length()')",
+    "exec('def run(rows): return [r for r in rows %s if r and r > 1]' % ('\\n' * NEW))",
+    "LIMIT = 1\nif NEW:\n def t(n=LIMIT): pass\nelse:\n def t(n=1): pass\ndecorators.task(t)()",
+    "A = 1, frozenset('a'), datetime.timezone.utc\nX = A, A if NEW else tuple(list(A))",
     "import cosmos, cosmos_shaper\nclass Team((cosmos_shaper if NEW else cosmos).DbtTaskGroup): pass\nX = Team",
     "class Unused: WORD = 1\nX = types.SimpleNamespace()\ndef run(): return X.__dict__",
     "from airflow.settings import Session, engine\nfrom dateutil.tz import gettz\nX = Session, engine, gettz",
@@ -278,6 +300,7 @@ UNKNOWN = [
     "from importlib import import_module as load\ndef run(name): return load(name)",
     "def run():\n import broken",
     "import inspect\ndef run(): return inspect.getsource(run)",
+    "def run(step): return step.__code__.co_firstlineno",
     "X = new_dag('not_loaded')",
     "from airflow.configuration import import_string as load\ndef run(): return load('later.get')",
     "def run():\n import site\n site.addsitedir('vendor')\n import not_installed_here",
@@ -370,6 +393,7 @@ def test_a_template_that_cannot_be_found_here_is_named(described, form):
 
 def test_what_a_file_changes_in_its_process(monkeypatch, tmp_path):
     monkeypatch.setattr(logging.getLogger("alerts"), "handlers", [handler := logging.StreamHandler()])
+    monkeypatch.setattr(logging.getLogger("muted"), "handlers", [logging.StreamHandler()])
     side_effects, module = SideEffects(), ModuleType("patching")
     module.__file__ = str(tmp_path / "patching.py")
     exec("def send(): pass\nclass Own:\n def send(self): pass", vars(module))
@@ -393,16 +417,18 @@ def test_what_a_file_changes_in_its_process(monkeypatch, tmp_path):
     monkeypatch.setattr(textwrap, "kinds", {"own": module.Own}, raising=False)
     monkeypatch.setattr(logging.getLogger("airflow.task.own"), "level", logging.CRITICAL)
     handler.addFilter(module.send)
+    logging.getLogger("muted").handlers.clear()
     monkeypatch.setattr(logging.root.manager, "_disable", logging.INFO)
     monkeypatch.setattr(sys, "path", [str(tmp_path), str(tmp_path / "deployed"), *sys.path])
     monkeypatch.setenv("WAREHOUSE", "large")
+    monkeypatch.setattr(time, "tzname", ("JST", "JST"))
     monkeypatch.chdir(tmp_path)
     assert side_effects.found().keys() == {
         *(f"change to textwrap.{name}" for name in ("fill", "Own", "TextWrapper.width", "TextWrapper.table")),
         *(f"change to textwrap.{name}" for name in ("wrap", "dedent", "shorten", "kinds", "indent", "sender", "bound")),
         *(f"change to the logger {name}" for name in ("textwrap", "etl", "audit", "airflow.task.own", "alerts")),
         *("disabled log level", "folders on the import path that are not here"),
-        *("environment variable WAREHOUSE", "working folder"),
+        *("environment variable WAREHOUSE", "working folder", "time zone", "handlers taken from the logger muted"),
     }
 
 
@@ -426,3 +452,16 @@ def test_a_text_shows_every_reachable_change_and_nothing_that_was_described_befo
         walk.describe(node)
     assert walk.describe(nodes[0]) == alone
     assert {number for number in range(12) if Walk().describe(graph(number)[0]) != alone} == set(reached)
+
+
+def test_a_set_s_objects_give_one_text_wherever_they_lie():
+    class Table:
+        pass
+
+    def linked(order):
+        tables = {name: Table() for name in order}
+        for name, table in sorted(tables.items()):
+            table.name, table.others = name, set(tables.values()) - {table}
+        return tables["a"]
+
+    assert len({Walk().describe(linked(order)).text for order in itertools.permutations("abcd")}) == 1

@@ -170,6 +170,11 @@ for name in "ab":  # socket.setdefaulttimeout differs on its worker
     if name == "a":
         socket.setdefaulttimeout(60)
     make(f"patient_{name}")
+names = []
+for name in "ab":  # is written in another way on its worker
+    names.append(name)
+    make(f"indexed_{name}")
+with open(__file__ + ".index", "w") as index: index.write(repr(names))
 controller = DAG("controller", start_date=START, schedule=None)
 for name in "ab":  # which a worker may build in part
     make(f"controlled_{name}", controller)

@@ -18,6 +18,7 @@ from cosmos_shaper.dagfile.probe.dags import describe_tasks
 from cosmos_shaper.dagfile.probe.values import dag_arguments
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.dagfile.verify.checkouts import checkouts_of, refuse_borrowed
+from cosmos_shaper.dagfile.verify.comparison import UNSTABLE, NotCompared, most_telling_first
 from cosmos_shaper.dagfile.verify.proof import verify
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.report.formats.verify_text import proof_json
@@ -393,7 +394,7 @@ def test_the_order_of_calls_counts_within_one_library():
 
 def test_a_name_that_now_stands_for_two_things_is_named():
     before, after = dag("a"), dag("a")
-    after.tasks["a"].namesakes = {"ROWS": [["add"], ["count"]]}
+    after.tasks["a"].shared = {"ROWS": [["add"], ["count"]]}
     assert ["ROWS" in place.reason for place in proof(before, after).not_compared] == [True]
 
 
@@ -487,3 +488,39 @@ def test_a_worker_whose_last_call_of_a_library_differs():
     worker = Worker("d", "a", Parse(dags=[dag("a")], library_calls=calls[:2]), is_whole=True)
     found = proof(loaded(dag("a"), library_calls=calls), loaded(dag("a"), library_calls=calls, workers=[worker]))
     assert [place.argument for place in found.not_compared] == [calls[0][0]]
+
+
+def test_code_that_reads_the_tasks_of_another_changed_dag_is_named():
+    def catalog(dag_id):
+        return dag("list", "catalog", list={"op_args": [lambda ti, name: ti.get_task_states(name)], "doc": dag_id})
+
+    for dag_id, named in (("warehouse", ["list"]), ("other", [])):
+        before, after = (loaded(dag(edges, "warehouse"), catalog(dag_id)) for edges in ("a>b", "a>buffer>b"))
+        assert [place.task_id for place in proof(before, after).not_compared] == named
+
+
+def test_a_buffer_that_takes_its_priority_with_it_gets_a_note():
+    result = proof(dag("a>buffer>b", buffer={"priority_weight": 100}), dag("a>b"))
+    assert ["lose its priority_weight" in note for note in result.notes] == [True]
+
+
+def test_a_rare_remark_comes_before_the_rest_of_a_common_one():
+    common = [NotCompared("d", f"t{number}", "start_date", UNSTABLE) for number in range(100)]
+    rare = NotCompared("d", "summary", "its code", "reads the DAG's tasks")
+    assert most_telling_first([*common, rare]) == [rare, *common]
+
+
+@pytest.mark.parametrize(
+    ("on_its_worker", "reason"),
+    [
+        ({"written": {"the file 'a'": "1", "the end of the file 'log'": "one line"}}, None),
+        ({"written": {"the file 'a'": "2"}}, "is written in another way on its worker"),
+        ({"written": {"the path 'b'": "['os.remove']"}}, "is written in another way on its worker"),
+        ({"read_files": ["the file 'b'"]}, "is read on its worker, which no longer writes it"),
+    ],
+)
+def test_a_worker_may_write_less_but_nothing_else(on_its_worker, reason):
+    written = {"the file 'a'": "1", "the file 'b'": "1", "the end of the file 'log'": "two lines"}
+    worker = Worker("d", "a", Parse(dags=[dag("a")], **on_its_worker), is_whole=True)
+    result = proof(loaded(dag("a"), written=written), loaded(dag("a"), workers=[worker], written=written))
+    assert [place.reason for place in result.not_compared] == ([reason] if reason else [])

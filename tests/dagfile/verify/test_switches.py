@@ -2,7 +2,7 @@ import ast
 
 import pytest
 
-from cosmos_shaper.dagfile.verify.switches import switches_in
+from cosmos_shaper.dagfile.verify.switches import read_in_another_way, switches_in
 
 
 @pytest.mark.parametrize(
@@ -20,3 +20,16 @@ def test_a_variable_that_chooses_is_named_if_the_code_has_changed(source, found)
     before, commented, after = ([ast.parse(text)] for text in (source, f"# new\n{source}", source.replace("1", "2")))
     assert switches_in(before, after, ["STAGE", "region"]) == found
     assert switches_in(before, commented, ["STAGE", "region"]) == []
+
+
+@pytest.mark.parametrize(
+    ("after", "is_named"),
+    [
+        ("import os\ntables = Variable.get('tables', default=[])", False),
+        ("views = Variable.get('tables', default=[])", True),
+        ("tables = Variable.get('tables', default=[], deserialize_json=True)", True),
+    ],
+)
+def test_an_unset_variable_that_is_read_in_another_way(after, is_named):
+    trees = [ast.parse("tables = Variable.get('tables', default=[])")], [ast.parse(after)]
+    assert read_in_another_way(*trees, ["the Variable tables"]) == ["the Variable tables"] * is_named

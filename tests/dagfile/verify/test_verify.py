@@ -272,7 +272,7 @@ def test_a_module_that_airflow_imported_from_one_checkout(shaper, dag_file, tmp_
 
 
 INPUTS = """
-import importlib.util, sys
+import contextlib, importlib.util, jinja2, sys, tempfile
 from pathlib import Path
 from airflow.decorators import task
 from airflow.models import Connection, Pool, Variable
@@ -291,6 +291,14 @@ if importlib.util.find_spec("pydantic_settings"):
 Path(__file__).with_name("draft").write_text("WORD")
 Path(__file__).with_name("draft").rename(Path(__file__).with_name("made.txt"))
 Path(__file__).with_name("same.txt").write_text(__file__)
+expanded = os.path.expandvars("$EXPANDED_NUMBER")
+with contextlib.suppress(Exception): lake = Connection.get_connection_from_secrets("lake_WORD")
+(made := Path(__file__).with_name("WORD")).mkdir(exist_ok=True)
+(log := Path(__file__).parents[2] / "loads.log").open("a").write("same")
+with tempfile.TemporaryDirectory() as folder: (temporary := Path(folder, "a")).touch()
+dump = jinja2.Template("WORD").stream().dump
+dump(str(Path(__file__).with_name("profiles.txt")))
+os.environ["AIRFLOW__COSMOS__PROPAGATE_LOGS"] = "False"
 in_WORD = task.external_python(python=sys.executable)
 
 @in_WORD
@@ -307,6 +315,8 @@ def test_what_the_files_read_from_one_checkout_or_from_unset_variables(shaper, d
         dag_file(INPUTS.replace("WORD", word).replace("NUMBER", number), f"{word}/dags/dag.py")
         for word, number in (("old", "1"), ("new", "2"))
     ]
+    early = 'import os\nos.environ["AIRFLOW__COSMOS__PROPAGATE_LOGS"] = "False"\n'
+    files[0].write_text(early + files[0].read_text())
     settings = ["OLD_BUCKET", "NEW_BUCKET"] if find_spec("pydantic_settings") else []
     for word in ("old", "new"):
         (tmp_path / word / "settings.txt").write_text(word)
@@ -318,8 +328,23 @@ def test_what_the_files_read_from_one_checkout_or_from_unset_variables(shaper, d
     assert changed == ["its function's decorators", "its function's defaults"]
     assert {place["argument"] for place in found["not_compared"]} == {
         *("settings.txt", "tables", "the environment variable POOL_old", "the environment variable POOL_new"),
-        *("the Variable queue_old", "the Variable queue_new", "a Variable", "the file '<checkout>/dags/made.txt'"),
-        *(f"the environment variable {name}" for name in ("COPIED_1", "COPIED_2", *settings)),
+        *(
+            "the Variable queue_old",
+            "the Variable queue_new",
+            "the Variable size",
+            "the file '<checkout>/dags/made.txt'",
+        ),
+        *(
+            f"the environment variable {name}"
+            for name in ("COPIED_1", "COPIED_2", "EXPANDED_1", "EXPANDED_2", *settings)
+        ),
+        *(
+            "the environment variable AIRFLOW__COSMOS__PROPAGATE_LOGS",
+            "the connection lake_old",
+            "the connection lake_new",
+            "the file '<checkout>/dags/profiles.txt'",
+        ),
+        *("the path '<checkout>/dags/old'", "the path '<checkout>/dags/new'"),
         *(".airflowignore", "a pool"),
         *(f"the call of pathlib.Path.with_name.{name}" for name in ("write_text", "rename")),
     }
@@ -389,6 +414,8 @@ with DAG("d", start_date=START, schedule=None, doc_md="See rules.yml"):
     BashOperator(task_id="by_env", bash_command="python -m $JOB", env={"JOB": "commented"})
     BashOperator(task_id="unchanged", bash_command="cat same.yml")
     PythonOperator(task_id="opens", python_callable=lambda: (PROJECT.parent / "rules.yml").read_text())
+    PythonOperator(task_id="lists", python_callable=lambda folder: os.listdir(folder), op_args=["/deployed/steps"])
+    PythonOperator(task_id="lists_another", python_callable=lambda: os.listdir("/deployed/inbox"))
     PythonOperator(task_id="imports", python_callable=later)
     PythonOperator(task_id="library", python_callable=from_the_repository)
     PythonOperator(task_id="listed", python_callable=lambda run: run([os.sep, "-m", "jobs.util"]))
@@ -409,6 +436,8 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
         (file.parent / "jobs/export.py").write_text("from jobs import (  # all (raw)\n    util,\n)")
         (file.parent / "jobs/starred.py").write_text("from jobs.util import *")
         file.with_name("commented.py").write_text(f"# {word}\ndef folder(): return __file__")
+        (file.parent / "steps").mkdir()
+        (file.parent / "steps" / word).touch()
         file.with_name("outer.sh").write_text("awk -f inner.awk")
         file.with_name("same.yml").write_text("from airflow import util\nget().yml()")
         file.with_name("runnable").touch(0o755 if word == "old" else 0o644)
@@ -419,7 +448,7 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
     assert found["differences"] == []
     assert ["The checkouts also differ in 9 files" in note for note in found["notes"]] == [True]
     assert {place["task_id"] or place["argument"] for place in found["not_compared"]} == {
-        "by_env",
+        *("by_env", "lists"),
         *("mapped", "script", "opens", "imports", "library", "star", "as_script", "the call of mimetypes.guess_type"),
         *(
             "gone",

@@ -1,0 +1,50 @@
+"""Tasks that list a folder in which the checkouts differ, and so may open a file without holding its name."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from cosmos_shaper.dagfile.child import Checkouts
+from cosmos_shaper.dagfile.loaded import Parse
+from cosmos_shaper.dagfile.verify.arguments import Texts
+from cosmos_shaper.dagfile.verify.comparison import NotCompared, owners_in
+from cosmos_shaper.dagfile.verify.mentions import strings_in, words_in
+from cosmos_shaper.dagfile.verify.twin_files import Twins
+
+_LISTS = re.compile(r"LOAD_\w+ ([ir]?glob|iterdir|listdir|scandir|walk)'|\w/\*|\b(ls|find) [^']*/")
+
+
+def listed_folders(parse: Parse, checkouts: list[Checkouts], files: list[Twins]) -> Iterator[NotCompared]:
+    texts = Texts(parse.parts)
+    listing_parts = {digest for digest, text in parse.parts.items() if files and _LISTS.search(text)}
+    modules, roots = set(map(Path, parse.modules)), {Path(root) for root in checkouts[-1]} if checkouts else set()
+
+    @cache
+    def changed_by_folder() -> dict[str, str]:
+        """For each folder's name, a file in or below it."""
+        changed = (twins for twins in files if modules.isdisjoint(twins) and twins.differ())
+        return {name: twins.own.name for twins in changed for name in _folders_of(twins.own, roots)}
+
+    @cache
+    def lists(text: str) -> bool:
+        return bool(_LISTS.search(text) or (listing_parts and listing_parts.intersection(texts.digests_in(text))))
+
+    @cache
+    def changed_file(text: str) -> str | None:
+        return next(filter(None, map(changed_by_folder().get, words_in(strings_in(texts.in_full(text))))), None)
+
+    for dag in parse.dags if files else ():
+        for task_id, owner in owners_in(dag):
+            listers = [argument for argument, text in owner.arguments.items() if lists(text)]
+            if listers and (name := next(filter(None, map(changed_file, owner.arguments.values())), None)):
+                reason = f"may list the folder of {name}, which differs between the checkouts"
+                yield NotCompared(dag.dag_id, task_id, listers[0], reason)
+
+
+def _folders_of(file: Path, roots: set[Path]) -> Iterator[str]:
+    """Not the folder of DAGs, which the path of every module names."""
+    for folder in file.parents:
+        if folder in roots or folder.name == "dags":
+            return
+        yield folder.name
