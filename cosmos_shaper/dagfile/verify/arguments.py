@@ -6,6 +6,7 @@ from itertools import zip_longest
 
 UNSET = "unset"
 DIGEST = re.compile(r"#[0-9a-f]{24}")
+_CODE = re.compile(r"its code=(?:#[0-9a-f]{24}|code\((?:(?!its code=).)*?'RETURN_VALUE'\))(?:, )?")
 _PIECE = re.compile(r"(#[0-9a-f]{24}|, )")
 
 
@@ -64,6 +65,8 @@ class Texts:
                 )
             else:
                 break
+        if _CODE.findall(was) == _CODE.findall(now):  # it would crowd out what has changed
+            was, now = _CODE.sub("", was), _CODE.sub("", now)
         start = max(0, _first_difference(was, now) - 40)
         return f"was {_excerpt(was, start)}, and is {_excerpt(now, start)}"
 

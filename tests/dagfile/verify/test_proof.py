@@ -524,3 +524,9 @@ def test_a_worker_may_write_less_but_nothing_else(on_its_worker, reason):
     worker = Worker("d", "a", Parse(dags=[dag("a")], **on_its_worker), is_whole=True)
     result = proof(loaded(dag("a"), written=written), loaded(dag("a"), workers=[worker], written=written))
     assert [place.reason for place in result.not_compared] == ([reason] if reason else [])
+
+
+def test_a_message_leaves_out_the_code_that_is_the_same():
+    before, after = (dag("a", a={"op_args": [lambda table=table: table]}) for table in "xy")
+    (message,) = messages(before, after)
+    assert message.endswith("[function <lambda>(its defaults=('y'))].")
