@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copyreg
+import gc
 import logging
+import sys
 from types import ModuleType
 from typing import Any
 
@@ -20,7 +22,7 @@ from cosmos_shaper.dagfile.probe.fields import (
 )
 from cosmos_shaper.dagfile.probe.library_values import held_out_of_sight, library_value, without_bookkeeping
 from cosmos_shaper.dagfile.probe.marks import HOLDS_A_TASK, READS_TASKS
-from cosmos_shaper.dagfile.probe.origins import cosmos_s_fields, is_from_library, is_user_function
+from cosmos_shaper.dagfile.probe.origins import cosmos_s_fields, is_from_library, is_user_function, is_user_module
 from cosmos_shaper.runtime.compat import DAG, DAGNode, TaskGroup
 
 _PLACE_OF_A_GROUP = frozenset(
@@ -112,6 +114,9 @@ def _reduced(value: Any, kind: type) -> Any:
     if isinstance(reduced, str):
         if "__wrapped__" not in fields_of(value) and not is_from_library(kind):
             raise TypeError("it gives only a name")
+        home = sys.modules.get(getattr(value, "__module__", None) or "")
+        if home and is_user_module(home) and "__wrapped__" not in fields_of(value):  # as a `type` statement's alias is
+            return [part for part in gc.get_referents(value) if part is not home.__name__]
         return reduced
     make, arguments, state, items, pairs = (*reduced, None, None, None)[:5]
     if type(state) is dict and state.keys() == fields_of(value).keys():

@@ -105,7 +105,10 @@ def _may_act(statement: ast.stmt) -> bool:
     run_now: ast.AST = statement.args if isinstance(statement, ast.FunctionDef) else statement
     if isinstance(statement, ast.AnnAssign):
         run_now = statement.value or statement.target
-    return any(isinstance(node, (ast.Call, ast.Subscript)) or _sets_an_attribute(node) for node in ast.walk(run_now))
+    return any(
+        isinstance(node, (ast.Call, ast.Subscript, ast.Compare)) or _sets_an_attribute(node)
+        for node in ast.walk(run_now)
+    )
 
 
 def _sets_an_attribute(node: ast.AST) -> bool:

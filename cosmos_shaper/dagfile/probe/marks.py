@@ -19,12 +19,13 @@ RENDERS_FIELDS = "has its task's fields rendered"
 REFLECTION = "reflection"  # then an attribute, and a definition's value of it, or nothing for a reader
 
 RUNS_OWN_CODE = "runs the user's code"  # so it matters which objects it shares
+CHANGES_A_CONTAINER = "changes a list, a dictionary or a set"
 RUNS_ON_IMPORT = "runs on import"  # then a digest of the code
 IDENTITY = "identity"  # then a kind of use, a name, what tells one of that name from another, and the user
 
 _MARKS = (
     *(READS_TASKS, READS_NEIGHBOURS, HOLDS_A_TASK, READS_OWNER, READS_GROUP, READS_FOLDER, READS_TAGS),
-    *(REFLECTION, RUNS_OWN_CODE, RUNS_ON_IMPORT, IDENTITY),
+    *(REFLECTION, RUNS_OWN_CODE, CHANGES_A_CONTAINER, RUNS_ON_IMPORT, IDENTITY),
 )
 
 

@@ -27,6 +27,7 @@ _ON_A_PATH = {
     **dict.fromkeys(("open", "os.mkdir", "os.chmod", "os.remove", "os.rmdir", "shutil.rmtree"), 0),
     **dict.fromkeys(("os.rename", "os.symlink", "os.link"), 1),
 }
+_MODE_OR_TARGET = {"os.chmod": 1, "os.mkdir": 1, "os.symlink": 0, "os.link": 0}
 _TABLES = {"slot_pool": "a pool", "connection": "a connection"}
 
 
@@ -35,7 +36,7 @@ class Outputs:
         self._paths: set[str] = set()
         self._added_to: dict[str, int] = {}  # with the bytes that each had
         self._read_paths: set[str] = set()
-        self._changed_paths: dict[str, list[object]] = {}  # in another way than by writing
+        self._changed_paths: dict[str, dict[str, str | None]] = {}  # in another way than by writing
         self._writes: dict[str, list[Any]] = {}  # by what they change in Airflow's database
 
     def install(self) -> None:
@@ -53,10 +54,11 @@ class Outputs:
             name = f"the end of {_file(path, walk)}" if path in self._added_to else _file(path, walk)
             text = Path(path).read_bytes()[self._added_to.get(path, 0) :].decode(errors="backslashreplace")
             found[name] = walk.describe([text]).text
+        parents = set(map(os.path.dirname, self._changed_paths))  # made only where they were missing
         for path, changes in self._changed_paths.items():
             is_temporary = not os.path.lexists(path) and (path in self._paths or "os.mkdir" in changes)
-            if not is_temporary:
-                found[f"the path {walk.describe(path).text}"] = repr(list(dict.fromkeys(changes)))
+            if not (is_temporary or (path in parents and changes.keys() == {"os.mkdir"})):
+                found[f"the path {walk.describe(path).text}"] = walk.describe(changes).text
         return found
 
     def read_files(self, walk: Walk) -> list[str]:
@@ -82,7 +84,8 @@ class Outputs:
         elif action == "open":
             self._read_paths.add(path)
         elif len(arguments) == 1 or arguments[-1] in (-1, None):  # or it is one step of `rmtree`, within an open folder
-            self._changed_paths.setdefault(path, []).append((action, arguments[1]) if action == "os.chmod" else action)
+            detail = str(arguments[_MODE_OR_TARGET[action]]) if action in _MODE_OR_TARGET else None
+            self._changed_paths.setdefault(path, {})[action] = detail
 
     def _noting(self, write: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(write)

@@ -26,7 +26,7 @@ _LOOKS_UP_BY_NAME = frozenset(
     {
         *("builtins.globals", "builtins.eval", "builtins.exec", "builtins.__import__", "importlib.import_module"),
         *("pkgutil.resolve_name", "pydoc.locate", "runpy.run_path", "runpy.run_module", "inspect.getmodule"),
-        *("logging.config.dictConfig", "logging.config.fileConfig"),
+        *("importlib.reload", "logging.config.dictConfig", "logging.config.fileConfig"),
     }
 )
 _LOOK_UP_ATTRIBUTES = frozenset(
@@ -82,11 +82,16 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
     if any(value is sys.modules for value in values.values()):
         values = {name: value for name, value in values.items() if value is not sys.modules}
         doubts.append("looks up code in sys.modules")
-    for attribute in attributes_read(names.attributes, words):
+    for attribute in attributes_read(names.attributes, words | _names_of_functions(values)):
         doubts.append(f"{REFLECTION} {attribute}")
         if attribute != "__dict__":  # it may get at another task's function, through the DAG
             values[f"every {attribute}"] = _everywhere(attribute, function)
     return values, doubts
+
+
+def _names_of_functions(values: dict[str, Any]) -> set[str]:
+    """One may have been imported under another name."""
+    return {value.__name__ for value in values.values() if type(value) is FunctionType or issubclass(type(value), type)}
 
 
 def named_by_hints(definition: Any) -> dict[str, Any]:

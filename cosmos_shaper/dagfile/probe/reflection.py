@@ -21,7 +21,7 @@ _READERS = {
 
 def attributes_read(attributes: set[str], words: set[str]) -> list[str]:
     """A global `__doc__` is only the module's."""
-    if "signature" in words and words & {"str", "repr"}:
+    if "signature" in words and not attributes & {"parameters", "bind", "bind_partial"}:  # it may be printed
         words = words | {"annotation"}
     return [name for name, readers in _READERS.items() if attributes & readers or words & readers - {name}]
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from datetime import tzinfo
+from itertools import chain
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from cosmos_shaper.dagfile.probe.contents import contents_of
 from cosmos_shaper.dagfile.probe.fields import LITERALS
@@ -14,49 +16,78 @@ _NEVER_CHANGED = (type, FunctionType, CodeType, MethodType, ModuleType, tzinfo)
 _CONTAINERS = (list, dict, set)
 
 
-class _Opened(NamedTuple):
-    value: Any  # holding it keeps its id from being used again
-    may_change: bool
-    members: list[tuple[str, Any]]  # each with its place
-
-
 class Sharing:
+    """One graph for all arguments, since thousands may reach the same big table. Every key is an `id()`."""
+
     def __init__(self) -> None:
-        self._known: dict[int, _Opened] = {}
+        self._values: dict[int, Any] = {}  # holding each keeps its id from being used again
+        self._members: dict[int, list[int]] = {}
+        self._changeable: set[int] = set()
+        self._holders: dict[int, dict[str, list[int]]] = defaultdict(dict)  # by the place in them
+        self._held_twice: set[int] = set()  # anywhere in the graph, and changeable
+        self._objects_held_twice: set[int] = set()  # of those, all but plain containers
         self._found: dict[tuple[int, ...], dict[str, list[list[str]]]] = {}
 
-    def within(self, value: Any) -> dict[str, list[list[str]]]:
+    def within(self, value: Any, *, containers_too: bool) -> dict[str, list[list[str]]]:
         """For each class, the places that hold each of its shared objects."""
         # Airflow gives each of thousands of tasks a list of its own, around the same callback.
-        key = tuple(map(id, value)) if type(value) is list else (id(value),)
+        key = (containers_too, *map(id, value if type(value) is list else [value]))
         if key not in self._found:
-            self._found[key] = self._search(value)
+            self._add(value)
+            self._found[key] = self._search(value, containers_too=containers_too)
         return self._found[key]
 
-    def _search(self, start: Any) -> dict[str, list[list[str]]]:
-        places: dict[int, list[str]] = {id(start): []}
-        values = [start]
-        for value in values:
-            for place, member in self._opened(value).members:
-                if id(member) not in places:
-                    places[id(member)] = []
-                    values.append(member)
-                is_read_by_a_copy = type(value) is FunctionType and place in places[id(member)]  # of one function
-                if type(member) is CellType or not is_read_by_a_copy:
-                    places[id(member)].append(place)
+    def _search(self, value: Any, *, containers_too: bool) -> dict[str, list[list[str]]]:
+        candidates = self._held_twice if containers_too else self._objects_held_twice
+        reached = self._reached_from(id(value)) if candidates else set()
         found: dict[str, list[list[str]]] = {}
-        for value in values:
-            if len(places[id(value)]) > 1 and self._opened(value).may_change:
-                found.setdefault(f"an object of the class {type(value).__name__}", []).append(sorted(places[id(value)]))
+        for key in candidates & reached:
+            if len(places := self._places_of(key, reached)) > 1:
+                found.setdefault(f"an object of the class {type(self._values[key]).__name__}", []).append(places)
         return {name: sorted(shared) for name, shared in found.items()}
 
-    def _opened(self, value: Any) -> _Opened:
-        if id(value) not in self._known:
-            self._known[id(value)] = _Opened(value, True, []) if type(value) is CellType else _open(value)
-        return self._known[id(value)]
+    def _add(self, start: Any) -> None:
+        pending, held_twice = [start], []
+        for value in pending:
+            if id(value) in self._values:
+                continue
+            members, may_change = _opened(value)
+            self._values[id(value)], self._members[id(value)] = value, [id(member) for _, member in members]
+            if may_change:
+                self._changeable.add(id(value))
+            for place, member in members:
+                holders = self._holders[id(member)]
+                holders.setdefault(place, []).append(id(value))
+                if len(holders) > 1 or (len(holders[place]) > 1 and not _is_read_by_name(place)):
+                    held_twice.append(member)
+                pending.append(member)
+        held_twice = [value for value in held_twice if id(value) in self._changeable]
+        self._held_twice.update(map(id, held_twice))
+        self._objects_held_twice.update(id(value) for value in held_twice if type(value) not in _CONTAINERS)
+
+    def _reached_from(self, start: int) -> set[int]:
+        reached, last = {start}, {start}
+        while last := set(chain.from_iterable(map(self._members.__getitem__, last))) - reached:
+            reached |= last
+        return reached
+
+    def _places_of(self, key: int, reached: set[int]) -> list[str]:
+        places: list[str] = []
+        for place, holders in sorted(self._holders[key].items()):
+            count = sum(map(reached.__contains__, holders))
+            places += [place] * (min(count, 1) if _is_read_by_name(place) else count)
+        return places
 
 
-def _open(value: Any) -> _Opened:
+def _is_read_by_name(place: str) -> bool:
+    """The copies of one function, as a loop makes them, count once."""
+    return place.startswith("function ")
+
+
+def _opened(value: Any) -> tuple[list[tuple[str, Any]], bool]:
+    """Its members with their places, and whether it may change."""
+    if type(value) is CellType:
+        return [], True
     contents = contents_of(value)
     members = [
         (contents.opening + (contents.labels[index] if contents.labels else ""), member)
@@ -64,12 +95,11 @@ def _open(value: Any) -> _Opened:
         if type(member) not in LITERALS
     ]
     if is_user_function(value):
-        members += ((f"function {value.__name__}'s variable", cell) for cell in value.__closure__ or ())
-    has_state = bool(contents.members) or type(value) in _CONTAINERS
-    return _Opened(value, has_state and _may_change(type(value)), members)
+        members += ((f"a variable of {value.__name__}", cell) for cell in value.__closure__ or ())
+    return members, (bool(contents.members) or type(value) in _CONTAINERS) and _may_change(type(value))
 
 
 def _may_change(kind: Any) -> bool:
-    if issubclass(kind, _NEVER_CHANGED):
+    if issubclass(kind, _NEVER_CHANGED) or getattr(getattr(kind, "__dataclass_params__", None), "frozen", False):
         return False
     return kind.__hash__ in (None, object.__hash__) or not (is_from_library(kind) or issubclass(kind, tuple))

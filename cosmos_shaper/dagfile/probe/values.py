@@ -16,6 +16,7 @@ from cosmos_shaper.dagfile.probe.definitions import patches_of
 from cosmos_shaper.dagfile.probe.fields import LITERALS, fields_of
 from cosmos_shaper.dagfile.probe.library_values import is_logger
 from cosmos_shaper.dagfile.probe.marks import (
+    CHANGES_A_CONTAINER,
     HOLDS_A_TASK,
     IDENTITY,
     READS_FOLDER,
@@ -50,6 +51,7 @@ _RENDERING = frozenset({"tasks_map", "dbt_graph", "_deferred", "_slice_workers"}
 _LOGGERS = ("_log", "_cached_logger")
 _OUR_HOOKS = ("validate", "_parse_state", "prepare_template")
 _PROJECT_HASH = re.compile(r"\*\*dbt project hash:\*\* `\w+`")
+_CLASS_CODE = "its class's code"
 _TEMPLATES = "its template files"
 _UNFOUND = "names {}, which cannot be imported here"
 _IN_PROCESS = frozenset({"@task", "@task.bash", "@task.branch", "@task.sensor", "@task.short_circuit"})
@@ -168,7 +170,7 @@ def _fields(owner: Any, left_out: frozenset[str]) -> dict[str, Any]:
             fields[name if public in found or public in fields else public] = value
     if type(fields.get("default_args")) is dict:
         fields["default_args"] = _by_key(fields["default_args"])
-    return {**fields, "its class's code": _own_code(kind)}
+    return {**fields, _CLASS_CODE: _own_code(kind)}
 
 
 @lru_cache(maxsize=None)  # noqa: UP033
@@ -199,14 +201,13 @@ def _class_settings(kind: type) -> dict[str, Any]:
 def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -> dict[str, Any]:
     texts, doubts = {}, {}
     reads: set[str] = set()
-    shared: dict[str, list[list[str]]] = {}
+    with_own_code: list[str] = []
     for name, value in fields.items():
         if type(value) in _SCALARS:
             texts[name] = repr(value)
             continue
         texts[name], found = walk.describe(value)
-        if RUNS_OWN_CODE in found:  # nothing else would change an object
-            shared.update((f"{kind} in {name}", places) for kind, places in walk.sharing.within(value).items())
+        with_own_code += [name] if RUNS_OWN_CODE in found else []
         key = texts[name]
         if name == "python_callable" and task is not None and task.template_ext and task.operator_name.startswith("@"):
             found |= {renders_mark(task.template_ext)}  # as `@task.bash` does with what the function returns
@@ -229,6 +230,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
     if reflected := reflected_among(reads):
         texts["what its code reads of functions and classes"] = walk.describe(reflected).text
     identities = [mark for mark in reads if mark.startswith(IDENTITY)]
+    shared = _shared_objects(fields, with_own_code, reads, walk) if with_own_code else {}
     reads_tasks = READS_TASKS in reads or {READS_NEIGHBOURS, HOLDS_A_TASK} <= reads
     if READS_FOLDER in reads:
         texts["its DAG's folder"] = walk.describe(os.path.dirname(dag.fileloc)).text
@@ -242,6 +244,20 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
         "shared": {**shared, **namesakes_among(identities)} if identities else shared,
         "reads_owner": READS_OWNER in reads,
         "reads_tasks": reads_tasks or (READS_GROUP in reads and task is None),
+    }
+
+
+def _shared_objects(
+    fields: dict[str, Any], with_own_code: list[str], marks: set[str], walk: Walk
+) -> dict[str, list[list[str]]]:
+    """Only the user's code would change one: in an argument that holds such code, or in one that it is given."""
+    is_own_operator = _CLASS_CODE in with_own_code and "task_id" in fields and "extra_context" not in fields
+    names = [name for name in fields if is_own_operator or name in (*with_own_code, "op_args", "op_kwargs")]
+    return {
+        f"{kind} in {name}": places
+        for name in names
+        if type(fields[name]) not in LITERALS and name != "default_args"
+        for kind, places in walk.sharing.within(fields[name], containers_too=CHANGES_A_CONTAINER in marks).items()
     }
 
 

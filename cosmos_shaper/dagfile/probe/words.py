@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from cosmos_shaper.dagfile.probe.marks import (
+    CHANGES_A_CONTAINER,
     READS_FOLDER,
     READS_GROUP,
     READS_NEIGHBOURS,
@@ -15,7 +16,7 @@ from cosmos_shaper.dagfile.probe.marks import (
 )
 
 _NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative|skip_all_except")
-_GROUP = re.compile(r"LOAD_ATTR task_group\b|task\.task_group\b")
+_GROUP = re.compile(r"LOAD_ATTR task_group\b|\.task_group\b")
 _ABOUT_TASKS = (
     r"(tasks|task_ids|task_dict|task_count|tasks_map|get_task|has_task|(get_|fetch_)?task_instances|get_ti_count"
     r"|get_task_(states|breadcrumbs|group_dict)|get_flat_relative\w+|get_direct_relatives|(up|down)stream_list"
@@ -29,6 +30,10 @@ _TASKS_IN_SQL = re.compile(r"(?i)(from|join)(\s|\\n)+(\w+\.)?task_instance\b")  
 _OWNER = re.compile(r"(LOAD_ATTR |\.)owner\b")
 _TAGS = re.compile(r"(LOAD_ATTR |\.)tags\b")
 _FOLDER = re.compile(r"(LOAD_ATTR |dag\.)(folder|fileloc|relative_fileloc|filepath)\b")
+_CHANGE = re.compile(
+    r"(STORE|DELETE)_(SUBSCR|SLICE)|INPLACE_|BINARY_OP [-+*|&^]=|LOAD_\w+ (append|extend|insert|remove|pop\w*|clear"
+    r"|sort|reverse|(\w+_)?update|setdefault|add|discard|shuffle|heap\w+|insort\w*|id)'"
+)
 _PLUGINS_MACRO = re.compile(r"\{[{%][^}]*?(?<![\w.])macros\.(\w+)\.")
 _AIRFLOWS_MACROS = frozenset({"datetime", "timedelta", "dateutil", "time", "uuid", "random", "json", "yaml", "hive"})
 
@@ -43,6 +48,8 @@ def marks_in(text: str) -> Iterator[str]:
         yield READS_GROUP
     if ("folder" in text or "file" in text) and _FOLDER.search(text):
         yield READS_FOLDER
+    if "LOAD_" in text and _CHANGE.search(text):
+        yield CHANGES_A_CONTAINER
     if "owner" in text and _OWNER.search(text):
         yield READS_OWNER
     if _reads_tasks(text):

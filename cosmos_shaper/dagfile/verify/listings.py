@@ -12,12 +12,20 @@ from cosmos_shaper.dagfile.verify.comparison import NotCompared, owners_in
 from cosmos_shaper.dagfile.verify.mentions import strings_in, words_in
 from cosmos_shaper.dagfile.verify.twin_files import Twins
 
-_LISTS = re.compile(r"LOAD_\w+ ([ir]?glob|iterdir|listdir|scandir|walk)'|\w/\*|\b(ls|find) [^']*/")
+_LISTS = re.compile(
+    r"(LOAD_\w+ |=glob\.|=posix\.)([ir]?glob|iterdir|listdir|scandir|walk|iter_modules|list_templates)\b"
+    r"|[\w\"}]/\w*\*|\bin \*|\b(ls|find) [^']*[/$]"  # in a shell
+)
+_URL = re.compile(r"\w://[^\s']*")
+
+
+def _lists(text: str) -> bool:
+    return bool(_LISTS.search(text) and _LISTS.search(_URL.sub("", text)))
 
 
 def listed_folders(parse: Parse, checkouts: list[Checkouts], files: list[Twins]) -> Iterator[NotCompared]:
     texts = Texts(parse.parts)
-    listing_parts = {digest for digest, text in parse.parts.items() if files and _LISTS.search(text)}
+    listing_parts = {digest for digest, text in parse.parts.items() if files and _lists(text)}
     modules, roots = set(map(Path, parse.modules)), {Path(root) for root in checkouts[-1]} if checkouts else set()
 
     @cache
@@ -28,11 +36,11 @@ def listed_folders(parse: Parse, checkouts: list[Checkouts], files: list[Twins])
 
     @cache
     def lists(text: str) -> bool:
-        return bool(_LISTS.search(text) or (listing_parts and listing_parts.intersection(texts.digests_in(text))))
+        return bool(_lists(text) or (listing_parts and listing_parts.intersection(texts.digests_in(text))))
 
     @cache
     def changed_file(text: str) -> str | None:
-        return next(filter(None, map(changed_by_folder().get, words_in(strings_in(texts.in_full(text))))), None)
+        return next(filter(None, map(changed_by_folder().get, _folder_names_in(texts.in_full(text)))), None)
 
     for dag in parse.dags if files else ():
         for task_id, owner in owners_in(dag):
@@ -48,3 +56,8 @@ def _folders_of(file: Path, roots: set[Path]) -> Iterator[str]:
         if folder in roots or folder.name == "dags":
             return
         yield folder.name
+
+
+def _folder_names_in(described: str) -> Iterator[str]:
+    for word in words_in(strings_in(_URL.sub("", described))):
+        yield from (word, word.rpartition(".")[2])  # it may be a package

@@ -1,8 +1,11 @@
 """The proof that two DAG files make the same DAGs, buffers aside."""
 
+import ast
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial, reduce
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -19,7 +22,7 @@ from cosmos_shaper.dagfile.verify.library_calls import changed_library_calls
 from cosmos_shaper.dagfile.verify.listings import listed_folders
 from cosmos_shaper.dagfile.verify.named_files import changed_named_files
 from cosmos_shaper.dagfile.verify.set_order import changes_with_the_seed, has_new_use_of_a_set
-from cosmos_shaper.dagfile.verify.sources import trees_of
+from cosmos_shaper.dagfile.verify.sources import is_same_code, trees_of
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait, old_and_successors
 from cosmos_shaper.dagfile.verify.successors import SuccessorComparison
 from cosmos_shaper.dagfile.verify.switches import read_in_another_way, switches_in
@@ -33,6 +36,8 @@ NEWLY_DISCOVERED = (
     "If it should not, list it in .airflowignore."
 )
 _PATHS_NAMED = 3
+_ON_THE_DISK = re.compile(r"the (file|path|end of) |the call of (os|posix|pathlib|shutil)\.")
+_Sources = tuple[list[ast.Module], list[ast.Module]]  # BEFORE's and AFTER's, with their modules
 
 
 class FileCost(NamedTuple):
@@ -85,16 +90,13 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         again = child.load(before_file, Question(compare=True, dag_ids=[]), checkouts)
         comparison = compare(before, after, again.full, lineage)
     not_compared = [*comparison.not_compared, *_inputs_not_compared(before.full, after.full, checkouts)]
-    not_compared += [*changed_writes(before, after), *changed_library_calls(before, after)]
-    explained = {(place.dag_id, place.task_id) for place in comparison.differences}
     dag_files = [before_file, *after_files]
     alike = checkouts if are_alike(checkouts, dag_files) else []
     files = list(twin_files(alike, dag_files))
-    named_files = [*changed_named_files(after.full, alike, dag_files, files)]
-    named = {place[:3] for place in named_files}
-    named_files += (place for place in listed_folders(after.full, alike, files) if place[:3] not in named)
-    not_compared += (place for place in named_files if place[:2] not in explained)
     sources = trees_of([before_file, *before.full.modules]), trees_of([*after_files, *after.full.modules])
+    not_compared += _effects_not_compared(before, after, sources, files)
+    explained = {(place.dag_id, place.task_id) for place in comparison.differences}
+    not_compared += (place for place in _named_files(after.full, alike, dag_files, files) if place[:2] not in explained)
     if not (comparison.differences or comparison.not_compared) and has_new_use_of_a_set(*sources):
         child.show_progress("The file uses a set in a new way, so looking for what follows its order")
         plain = Question(compare=True, dag_ids=[])
@@ -105,13 +107,7 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
     notes = list(comparison.notes()) if isinstance(comparison, SuccessorComparison) else []
     if names := sorted({place.argument for place in comparison.not_compared if place.reason == UNSTABLE}):
         notes.append(f"Not compared, because they change at every parse of {before_file}: {', '.join(names)}.")
-    if switches := switches_in(*sources, {*before.full.variables, *after.full.variables}):
-        notes.append(
-            f"The files choose by {', '.join(switches)}, and were loaded only as that is set here. "
-            "Run `verify` with each value that you deploy."
-        )
-    if unset := read_in_another_way(*sources, {*before.full.unset_variables} & {*after.full.unset_variables}):
-        notes.append(f"Not set here, and read in another way: {', '.join(unset)}. Run `verify` with your values.")
+    notes += _notes_on_variables(before.full, after.full, sources)
     buffers = []
     for dag_id, new in news.items():
         old = olds.get(dag_id, new)
@@ -134,6 +130,33 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         [dag.dag_id for dag in successors],
         comparison.waived if isinstance(comparison, SuccessorComparison) else [],
     )
+
+
+def _effects_not_compared(before: Loaded, after: Loaded, sources: _Sources, files: list[Twins]) -> list[NotCompared]:
+    places = [*changed_writes(before, after), *changed_library_calls(before, after)]
+    read = {Path(path) for loaded in (before, after) for path in loaded.full.read_paths}
+    is_same_input = not any(twins.differ() for twins in files if read.intersection(twins))
+    if places and all(sources) and is_same_code(*sources) and is_same_input:
+        # Then the second load has only found what the first one left on the disk, such as a folder.
+        return [place for place in places if "its worker" in place.reason or not _ON_THE_DISK.match(place.argument)]
+    return places
+
+
+def _named_files(
+    parse: Parse, checkouts: list[Checkouts], dag_files: list[str], files: list[Twins]
+) -> list[NotCompared]:
+    named = {place[:3]: place for place in changed_named_files(parse, checkouts, dag_files, files)}
+    return [*named.values(), *(place for place in listed_folders(parse, checkouts, files) if place[:3] not in named)]
+
+
+def _notes_on_variables(before: Parse, after: Parse, sources: _Sources) -> Iterator[str]:
+    if switches := switches_in(*sources, {*before.variables, *after.variables}):
+        yield (
+            f"The files choose by {', '.join(switches)}, and were loaded only as that is set here. "
+            "Run `verify` with each value that you deploy."
+        )
+    if unset := read_in_another_way(*sources, {*before.unset_variables} & {*after.unset_variables}):
+        yield f"Not set here, and read in another way: {', '.join(unset)}. Run `verify` with your values."
 
 
 def _inputs_not_compared(before: Parse, after: Parse, checkouts: list[Checkouts]) -> Iterator[NotCompared]:

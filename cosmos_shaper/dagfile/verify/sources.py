@@ -22,3 +22,15 @@ def called(node: ast.AST | None) -> str:
     """The last word of a call's function. It is empty for any other node."""
     function = node.func if isinstance(node, ast.Call) else None
     return str(getattr(function, "id", None) or getattr(function, "attr", ""))
+
+
+def is_same_code(before: Sequence[ast.Module], after: Sequence[ast.Module]) -> bool:
+    return list(map(outline, before)) == list(map(outline, after))
+
+
+def outline(tree: ast.AST) -> list[object]:
+    """Unlike `ast.dump`, this has no limit on depth."""
+    return [
+        (type(node), [field for _, field in ast.iter_fields(node) if not isinstance(field, ast.AST | list)])
+        for node in ast.walk(tree)
+    ]

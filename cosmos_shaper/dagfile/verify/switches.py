@@ -3,12 +3,12 @@
 import ast
 from collections.abc import Collection, Iterator, Sequence, Set
 
-from cosmos_shaper.dagfile.verify.sources import called, nodes_in
+from cosmos_shaper.dagfile.verify.sources import called, is_same_code, nodes_in, outline
 
 
 def switches_in(before: Sequence[ast.Module], after: Sequence[ast.Module], variables: Collection[str]) -> list[str]:
     """Those of the `variables` that stand in a test or pick from a table, if the code has changed at all."""
-    if not variables or list(map(_outline, before)) == list(map(_outline, after)):
+    if not variables or is_same_code(before, after):
         return []
     nodes = list(nodes_in([*before, *after]))
     in_choices = {word for node in nodes for choice in _choices(node) for word in _words_in(choice)}
@@ -26,23 +26,25 @@ def read_in_another_way(before: Sequence[ast.Module], after: Sequence[ast.Module
 
 
 def _statements_with(words: Set[str], trees: Sequence[ast.Module]) -> set[tuple[str, str]]:
-    """The look-up, and the variable or the argument that takes its value."""
+    """The expression around each look-up, with the variable, the argument or the key that takes its value."""
     found = set()
-    for node in nodes_in(trees):
-        taker = ast.dump(node.targets[0]) if isinstance(node, ast.Assign) else getattr(node, "arg", None)
-        for call in ast.iter_child_nodes(node):
-            match call:
-                case ast.Call(args=[ast.Constant(value=str(key)), *_]) if repr(key.upper()) in words:
-                    found.add((repr(key.upper()), repr([taker, *map(ast.dump, [*call.args, *call.keywords])])))
+    pending: list[tuple[ast.AST, object, ast.AST]] = [(tree, None, tree) for tree in trees]
+    for node, taker, expression in pending:
+        match node:
+            case ast.Constant(value=str(name)) if repr(name.upper()) in words:
+                found.add((repr(name.upper()), repr([taker, outline(expression)])))
+            case ast.Dict():
+                pairs = zip(node.keys, node.values, strict=True)
+                pending += ((value, key and outline(key), value) for key, value in pairs)
+            case ast.Assign(targets=[target, *_], value=value):
+                pending.append((value, outline(target), value))
+            case ast.keyword(arg=name, value=value) if name not in ("key", "conn_id"):
+                pending.append((value, name, value))
+            case ast.expr() | ast.keyword():
+                pending += ((part, taker, expression) for part in ast.iter_child_nodes(node))
+            case _:
+                pending += ((part, None, part) for part in ast.iter_child_nodes(node))
     return found
-
-
-def _outline(tree: ast.Module) -> list[object]:
-    """Unlike `ast.dump`, this has no limit on depth."""
-    return [
-        (type(node), [field for _, field in ast.iter_fields(node) if not isinstance(field, ast.AST | list)])
-        for node in ast.walk(tree)
-    ]
 
 
 def _choices(node: ast.AST) -> list[ast.expr]:

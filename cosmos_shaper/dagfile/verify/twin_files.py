@@ -46,10 +46,11 @@ def twin_files(checkouts: list[Checkouts], dag_files: Collection[str]) -> Iterat
 
 
 def other_changed_files(files: list[Twins], read: Collection[str]) -> list[Path]:
-    """Those that both checkouts have, and that were not `read` as the DAG files loaded."""
+    """Those that were not `read` as the DAG files loaded. A hidden file in one checkout is seldom deployed."""
     known = set(map(Path, read))
-    in_both = (twins for twins in files if known.isdisjoint(twins) and all(map(_is_readable_file, twins)))
-    return list(dict.fromkeys(twins.other for twins in in_both if twins.differ()))
+    changed = (twins for twins in files if known.isdisjoint(twins) and twins.differ())
+    deployed = (twins for twins in changed if all(map(_is_readable_file, twins)) or twins.own.name[0] != ".")
+    return list(dict.fromkeys(twins.other if twins.other.exists() else twins.own for twins in deployed))
 
 
 def _entries(folder: Path) -> set[str]:
