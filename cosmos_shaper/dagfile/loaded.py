@@ -174,6 +174,7 @@ class Parse(Struct):
     variables: list[str] = []  # the names of those that it asked for, Airflow's and the environment's
     unset_variables: list[str] = []  # those of them that are not set, in words
     set_late: list[str] = []  # variables that it changed after a library had read them
+    policy: str | None = None  # the name of a cluster policy, which was not applied
     read_files: list[str] = []  # in the words of `written`
     written: dict[str, str] = {}  # the files and Variables that it wrote, in words, and what they hold
     library_calls: list[tuple[str, str]] = []  # what it called or set in a library, and with what

@@ -94,7 +94,8 @@ def current_target() -> Target | None:
 
 def _is_in_a_task() -> bool:
     """A macro, or a callback after one has failed, may load DAGs before Airflow has set the task's variables."""
-    return any(frame.f_code.co_name in _RUN_USER_CODE for frame in running_frames())
+    named = (frame for frame in running_frames() if frame.f_code.co_name in _RUN_USER_CODE)
+    return any(frame.f_globals.get("__name__", "").startswith("airflow.") for frame in named)
 
 
 def running_frames() -> Iterator[FrameType]:

@@ -20,3 +20,11 @@ def create_tables(url: str) -> None:
             with suppress(NoReferencedTableError):  # the tables of notes refer to the web server's users
                 table.create(connection)
     engine.dispose()
+
+
+def empty_tables() -> None:
+    """Of what a file has written, since one that writes only what is missing would write nothing in the next load."""
+    with settings.engine.connect() as connection, connection.begin():
+        for table in ("slot_pool", "connection", "variable"):
+            connection.exec_driver_sql(f"delete from {table}")
+    settings.engine.dispose()

@@ -22,6 +22,7 @@ from cosmos_shaper.dagfile.probe.origins import CACHED_FUNCTION, is_from_library
 
 # Airflow's classes that keep only the name of the code that they run, and the field for it.
 _IMPORT_PATHS = {"AsyncCallback": "path", "SyncCallback": "path", "StartTriggerArgs": "trigger_cls"}
+_OF_A_LOGGER = frozenset({"manager", *vars(logging.Logger(""))})
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
 # Pydantic's: a class's address, and the whole module in which it has looked up hints.
 _OF_PYDANTIC = ("cls_ref", "ns_resolver")
@@ -33,9 +34,9 @@ def library_value(value: Any, kind: type) -> Contents | None:
         return _library_global(value, kind)
     if issubclass(kind, logging.Logger):
         is_listed = value in (logging.root, logging.root.manager.loggerDict.get(value.name))  # those are compared apart
-        return Contents(
-            f"<logger {value.name} ", [] if is_listed else [value.level, value.handlers, value.filters], ">"
-        )
+        held = [] if is_listed else [value.level, value.handlers, value.filters]
+        added = {name: field for name, field in vars(value).items() if name not in _OF_A_LOGGER and name[0] != "_"}
+        return Contents(f"<logger {value.name} ", [*held, added] if added else held, ">")
     if is_logger(kind):  # structlog's
         return Contents("<logger ", _given_to_structlog(fields_of(value)), ">")
     if issubclass(kind, (datetime, time)):

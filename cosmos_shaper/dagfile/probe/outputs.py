@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import wraps
 from importlib import import_module
@@ -28,11 +28,21 @@ _ON_A_PATH = {
     **dict.fromkeys(("os.rename", "os.symlink", "os.link"), 1),
 }
 _MODE_OR_TARGET = {"os.chmod": 1, "os.mkdir": 1, "os.symlink": 0, "os.link": 0}
-_TABLES = {"slot_pool": "a pool", "connection": "a connection"}
+_REMOVALS = ("os.remove", "os.rmdir", "shutil.rmtree")
+_TABLES = {"slot_pool": ("the pool", "pool"), "connection": ("the connection", "conn_id")}  # and the key of a row
+IN_THE_DATABASE = ("the Variable", "the table", *(kind for kind, _ in _TABLES.values()))
+
+
+class WouldRemove(BaseException):
+    """Stops a worker's load, also through the file's own `except Exception`."""
 
 
 class Outputs:
-    def __init__(self) -> None:
+    def __init__(self, removable: Collection[str] | None) -> None:
+        """A worker's load is a trial on real files, so it may remove only those that it made and the `removable`."""
+        self.removed: set[str] = set()
+        self._removable = removable
+        self._made: set[str] = set()
         self._paths: set[str] = set()
         self._added_to: dict[str, int] = {}  # with the bytes that each had
         self._read_paths: set[str] = set()
@@ -42,6 +52,7 @@ class Outputs:
     def install(self) -> None:
         sys.addaudithook(self._note_path)
         event.listen(Session, "before_flush", self._note_rows)
+        event.listen(Session, "do_orm_execute", self._note_statement)
         for module in _VARIABLES:
             with suppress(ImportError):
                 variable = import_module(module).Variable
@@ -66,9 +77,15 @@ class Outputs:
 
     def _note_rows(self, session: Any, *_: object) -> None:
         for row in (*session.new, *session.dirty, *session.deleted):
-            if name := _TABLES.get(getattr(row, "__tablename__", "")):
+            if table := _TABLES.get(getattr(row, "__tablename__", "")):
                 columns = {column.name: getattr(row, column.name) for column in row.__table__.columns}
-                self._writes.setdefault(name, []).append((row in session.deleted, columns))
+                self._writes[f"{table[0]} {columns[table[1]]}"] = [row in session.deleted, columns]
+
+    def _note_statement(self, call: Any) -> None:
+        """One that changes many rows at once, of which this database has none."""
+        if (call.is_delete or call.is_update) and (table := call.statement.table.name) in _TABLES:
+            compiled = call.statement.compile()
+            self._writes.setdefault(f"the table {table}", []).append((str(compiled), compiled.params))
 
     def _note_path(self, action: str, arguments: tuple[Any, ...]) -> None:
         if action not in _ON_A_PATH:
@@ -77,15 +94,27 @@ class Outputs:
         if not (isinstance(path, (str, os.PathLike)) and _is_for_the_user(sys._getframe(1))):
             return
         path = os.path.abspath(path)
+        is_whole = action == "open" or len(arguments) == 1 or arguments[-1] in (-1, None)  # or a step of `rmtree`
+        if action in _REMOVALS and is_whole:
+            self._allow_removal(path)
+        elif not os.path.lexists(path):
+            self._made.add(path)
         if action == "os.rename" or (action == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
-            if action == "open" and arguments[2] & os.O_APPEND and path not in self._paths:
+            is_new = path not in self._paths and path not in self._changed_paths
+            if action == "open" and arguments[2] & os.O_APPEND and is_new:
                 self._added_to[path] = os.path.getsize(path) if os.path.isfile(path) else 0
             self._paths.add(path)
         elif action == "open":
             self._read_paths.add(path)
-        elif len(arguments) == 1 or arguments[-1] in (-1, None):  # or it is one step of `rmtree`, within an open folder
+        elif is_whole:
             detail = str(arguments[_MODE_OR_TARGET[action]]) if action in _MODE_OR_TARGET else None
             self._changed_paths.setdefault(path, {})[action] = detail
+
+    def _allow_removal(self, path: str) -> None:
+        is_own = not self._made.isdisjoint([path, *map(str, Path(path).parents)])
+        if os.path.lexists(path) and not (is_own or self._removable is None or path in self._removable):
+            raise WouldRemove(path)
+        self.removed.add(path)
 
     def _noting(self, write: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(write)

@@ -26,7 +26,7 @@ from cosmos_shaper.dagfile.probe.import_path import ImportPath, has_relative_imp
 from cosmos_shaper.dagfile.probe.inputs import Inputs
 from cosmos_shaper.dagfile.probe.library_calls import LIBRARY_CALLS
 from cosmos_shaper.dagfile.probe.origins import is_user_code, note_origins
-from cosmos_shaper.dagfile.probe.outputs import Outputs
+from cosmos_shaper.dagfile.probe.outputs import Outputs, WouldRemove
 from cosmos_shaper.dagfile.probe.recorder import Recorder
 from cosmos_shaper.dagfile.probe.renders import Renders
 from cosmos_shaper.dagfile.probe.side_effects import SideEffects
@@ -34,6 +34,7 @@ from cosmos_shaper.dagfile.probe.stopwatch import OWN, Stopwatch
 from cosmos_shaper.dagfile.probe.values import dag_arguments, groups_to_compare
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2
+from cosmos_shaper.runtime.policies import active_policy
 
 _MODULE = "unusual_prefix_dag_file"  # the same for any file, so that two files' classes compare equal
 _LOCAL_SETTINGS = "airflow_local_settings"
@@ -72,7 +73,7 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     noted_calls = calls.Calls()
     if request["note_calls"]:
         noted_calls.install()
-    inputs, outputs = Inputs(), Outputs()
+    inputs, outputs = Inputs(), Outputs(request.get("removable"))
     if request["compare"] and target is None:
         inputs.install(notes_paths=bool(request["checkouts"]))
     if request["compare"]:
@@ -147,6 +148,8 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         "early_modules": _own_modules(known_modules & set(sys.modules) - ({_LOCAL_SETTINGS} - imported)),
         "variables": sorted(inputs.variables),
         "read_paths": inputs.paths(),
+        "removed_paths": sorted(outputs.removed),
+        "policy": active_policy(),
         "uses_shaper": "cosmos_shaper" in sys.modules,
         "samples": _samples(found["dags"]) if has_samples else [],
         "airflow_modules": [name for name in sys.modules if name.startswith("airflow.") and name not in known_modules],
@@ -235,6 +238,8 @@ def _has_safe_mode() -> bool:
 def _explain(error: BaseException) -> str:
     own = [frame for frame in traceback.extract_tb(error.__traceback__) if is_user_code(frame.filename)]
     places = "".join(f"\n  {frame.filename}, line {frame.lineno}: {frame.line}" for frame in own[-5:])
+    if isinstance(error, WouldRemove):
+        return f"would remove {error}, which its full parse keeps, so it was stopped.{places}"
     if isinstance(error, SystemExit):
         return f"called exit({error.code!r}).{places}"
     return f"raised {type(error).__name__}: {str(error)[:2000]}{places}"

@@ -21,7 +21,8 @@ from airflow.configuration import conf
 from airflow.listeners.listener import get_listener_manager
 from airflow.providers_manager import ProvidersManager
 
-from cosmos_shaper.dagfile.probe.database import create_tables
+from cosmos_shaper.dagfile.probe.database import create_tables, empty_tables
+from cosmos_shaper.dagfile.probe.outputs import IN_THE_DATABASE
 from cosmos_shaper.dagfile.probe.parse import Target, parse
 from cosmos_shaper.dagfile.probe.stopwatch import cpu_seconds
 from cosmos_shaper.predict.naming import is_counted
@@ -70,16 +71,19 @@ def answer(request: dict[str, Any], setting: dict[str, Any]) -> dict[str, Any]:
         if again.get("cache_writes", full["cache_writes"]) < full["cache_writes"]:
             full, cold = again, full
     workers: list[dict[str, Any]] = []
+    of_workers = {**request, "removable": full.get("removed_paths", [])}
     if request["compare"] and full.get("may_skip_dags"):
         wanted = [dag for dag in full["dags"] if request["dag_ids"] is None or dag["dag_id"] in request["dag_ids"]]
         for name in full["airflow_modules"]:  # or each fork would import them again
             with suppress(ImportError):
                 import_module(name)
         for dag in wanted:
-            workers += _whole_dag_workers(request, dag)
+            workers += _whole_dag_workers(of_workers, dag)
     for dag_id, task_id in full.get("samples", [])[: request["workers"]]:
         _show_progress(request, f"Loading it as the worker of {task_id}")
-        workers.append(_worker(request, Target(dag_id, task_id, is_whole=False)))
+        workers.append(_worker(of_workers, Target(dag_id, task_id, is_whole=False)))
+    if any(worker["parse"].get("written") or "error" in worker["parse"] for worker in workers) and full.get("written"):
+        _in_fork(request, None)  # so that the files on the disk are not left as one worker has written them
     unspent = {} if full.get("uses_cosmos") else {"cosmos_seconds": 0, "cosmos_cpu_seconds": 0}
     return {**setting, **unspent, "full": full, "cold": cold, "workers": workers}
 
@@ -137,4 +141,6 @@ def _in_fork(request: dict[str, Any], target: Target | None) -> dict[str, Any]:
     with open(result, encoding="utf-8") as file:
         loaded: dict[str, Any] = json.load(file)
     os.unlink(result)
+    if any(name.startswith(IN_THE_DATABASE) for name in loaded.get("written", ())):
+        empty_tables()
     return loaded

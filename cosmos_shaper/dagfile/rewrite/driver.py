@@ -40,6 +40,7 @@ class Rewrite(NamedTuple):
     unset_variables: list[str]  # that the file reads
     may_hand_on_classes: bool  # it now takes ours, and another file may call its functions or import them from it
     is_newly_discovered: bool  # Airflow's safe mode skipped it before
+    policy: str | None  # of the cluster, if it may now get buffers
 
 
 class _NestingLimit(cst.CSTVisitor):
@@ -126,6 +127,7 @@ def rewrite(
         unset_variables if made else [],
         is_for_others and any(edit.kind == "imports" for edit in made),
         bool(made) and is_newly_discovered,
+        loaded.full.policy if loaded and any(edit.kind != "loop" for edit in made) else None,
     )
 
 

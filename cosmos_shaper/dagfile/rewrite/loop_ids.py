@@ -28,6 +28,7 @@ _PURE_CALLS = frozenset(
         *("split", "rsplit", "partition", "rpartition", "title", "capitalize", "zfill", "lstrip", "rstrip"),
         *("Path", "basename", "splitext", "startswith", "endswith", "isinstance", "len", "getenv"),
         *("int", "sub", "casefold", "copy", "deepcopy", "dict", "Template", "substitute", "safe_substitute"),
+        *("strftime", "isoformat", "SimpleNamespace", "dag_id", "get_dag_id"),
     }
 )
 _ENDLESS = ("count", "cycle")  # of itertools
@@ -48,14 +49,14 @@ def dag_id_of(loop: ast.For, module: ast.Module, *, may_guess: bool) -> ast.expr
         raise Unproven("it ends only by a `break`, which a worker would skip")
     if may_guess and not makers_in(loop.body, functions):
         loop = with_factory_as_maker(loop)
-    found = _from_the_item(_dag_id(loop.body, functions), loop)
+    found = _from_the_item(_dag_id(loop.body, functions), loop, module)
     parts = list(ast.walk(found))
     has_look_up = any(isinstance(part, ast.Subscript) or getattr(part, "attr", "stem") != "stem" for part in parts)
     has_look_up |= "int" in map(called, parts)
     may_raise = has_look_up or any(isinstance(part, ast.BinOp | ast.Call) for part in parts)
     if may_raise and may_skip(loop.body, functions):
         with suppress(Unproven):
-            return _from_the_item(_dag_id(loop.body, functions, or_none=True), loop)
+            return _from_the_item(_dag_id(loop.body, functions, or_none=True), loop, module)
         if has_look_up:
             raise Unproven("an item that it skips may have no id")
     return found
@@ -67,11 +68,12 @@ def _is_endless(items: ast.expr) -> bool:
     return called(items) in _ENDLESS
 
 
-def _from_the_item(found: ast.expr, loop: ast.For) -> ast.expr:
+def _from_the_item(found: ast.expr, loop: ast.For, module: ast.Module) -> ast.expr:
     targets, own = stored_in([loop.target]), stored_in(loop.body)
     if loaded_in([found]) & own or not loaded_in([found]) & targets:
         raise Unproven("the DAG's id does not follow from the loop's item alone")
-    if not all(map(_is_pure, ast.walk(found))):
+    records = {part.name for part in module.body if isinstance(part, ast.ClassDef) and _is_a_record(part)}
+    if not all(_is_pure(node) or called(node) in records for node in ast.walk(found)):
         raise Unproven("the DAG's id comes from a call that may not be repeatable")
     return found
 
@@ -255,6 +257,14 @@ def substituted(code: _Node, values: Mapping[str, ast.expr]) -> _Node:
 
     result: _Node = Substituting().visit(copy.deepcopy(code))
     return result
+
+
+def _is_a_record(definition: ast.ClassDef) -> bool:
+    """A dataclass or the like, whose making runs none of the file's code."""
+    heads = " ".join(map(ast.unparse, [*definition.decorator_list, *definition.bases]))
+    methods = (part for part in definition.body if isinstance(part, ast.FunctionDef))
+    is_plain = not any(method.name.startswith("__") for method in methods)
+    return is_plain and ("dataclass" in heads or "NamedTuple" in heads)
 
 
 def _is_pure(node: ast.AST) -> bool:

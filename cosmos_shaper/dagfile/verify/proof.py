@@ -35,6 +35,7 @@ NEWLY_DISCOVERED = (
     "Airflow skipped the old file, which lacks the word 'airflow' or 'dag', and will load the new one. "
     "If it should not, list it in .airflowignore."
 )
+POLICY_NOT_APPLIED = "The cluster's {} was not applied here. It gets the buffers too, so it must accept them."
 _PATHS_NAMED = 3
 _ON_THE_DISK = re.compile(r"the (file|path|end of) |the call of (os|posix|pathlib|shutil)\.")
 _Sources = tuple[list[ast.Module], list[ast.Module]]  # BEFORE's and AFTER's, with their modules
@@ -114,6 +115,8 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         gone, added = buffers_between(old, new)
         buffers += sorted(added)
         notes += _buffer_notes(old, gone, new, added)
+    if buffers and after.full.policy:
+        notes.append(POLICY_NOT_APPLIED.format(after.full.policy))
     notes += _notes_on_files(before, after, shared, files)
     return Proof(
         after.airflow,

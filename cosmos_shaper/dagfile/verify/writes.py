@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cosmos_shaper.dagfile.loaded import Loaded
 from cosmos_shaper.dagfile.verify.comparison import NotCompared
 
-_ADDED_UP = ("a pool", "a connection", "the end of")  # under one name, to which fewer rounds add less
+ADDED_TO = "the end of"  # a file such as a log, to which fewer rounds add less
 
 
 def changed_writes(before: Loaded, after: Loaded) -> Iterator[NotCompared]:
@@ -19,7 +19,7 @@ def changed_writes(before: Loaded, after: Loaded) -> Iterator[NotCompared]:
     for worker in (worker for worker in after.workers if not worker.parse.error):
         expected, found = old_views.get(worker.dag_id, after.full).written, worker.parse.written
         for name in {name for name, _ in found.items() - expected.items()}.difference(changed):
-            if not name.startswith(_ADDED_UP):
+            if not name.startswith(ADDED_TO):
                 places.add(NotCompared(worker.dag_id, None, name, "is written in another way on its worker"))
         for name in (expected.keys() - found.keys()).intersection(worker.parse.read_files):
             places.add(NotCompared(worker.dag_id, None, name, "is read on its worker, which no longer writes it"))

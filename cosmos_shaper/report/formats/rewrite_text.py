@@ -6,7 +6,7 @@ from difflib import unified_diff
 from cosmos_shaper.dagfile.profile.costs import shown_path
 from cosmos_shaper.dagfile.rewrite.driver import Rewrite
 from cosmos_shaper.dagfile.verify.comparison import most_telling_first
-from cosmos_shaper.dagfile.verify.proof import NEWLY_DISCOVERED
+from cosmos_shaper.dagfile.verify.proof import NEWLY_DISCOVERED, POLICY_NOT_APPLIED
 from cosmos_shaper.report.visible import visible
 
 _MOST_NOT_COMPARED = 10
@@ -45,6 +45,8 @@ def summary_of(rewrite: Rewrite, name: str, *, written: bool) -> str:
         )
     if rewrite.may_hand_on_classes:
         lines.append("If another DAG file imports from this one, it gets the new classes too: `verify` that file.")
+    if rewrite.policy:
+        lines.append(POLICY_NOT_APPLIED.format(rewrite.policy))
     if rewrite.is_newly_discovered:
         lines.append(NEWLY_DISCOVERED)
     if rewrite.unset_variables:

@@ -52,6 +52,7 @@ _NUMBERING: dict[str, Callable[[dict[str, Any]], str | None]] = {
     "_check_for_group_id_collisions": lambda variables: variables["self"].group_id,
 }
 _NOT_OURS = "the task is in no sliced group"
+_KEEPS_A_CONTAINER = "the DAG file has kept a dictionary of tasks or a set of edges"
 _LISTING = frozenset({"__iter__", "__len__", "__contains__", "keys", "values", "items"})
 
 
@@ -66,6 +67,7 @@ class Slice:
         self._new_groups: list[Group] = []
         self._requests: dict[str, set[Deferred]] = {}  # by a node's name, the groups that were asked for it
         self._holds_the_task = self._is_open = self._is_building = self._is_complete = False
+        self._has_missed_a_set = False  # of edges, which the file took from a new group before it was watched
 
     def add(self, conversion: Conversion) -> bool:
         """False if the group is to be rendered now, in full."""
@@ -77,7 +79,7 @@ class Slice:
             return False
         reason = _NOT_OURS if is_made else reason_to_build_all(conversion, self._task_id)
         if not (reason or self._is_open) and _has_kept_container(self.dag):
-            reason = "the DAG file has kept a dictionary of tasks or a set of edges"
+            reason = _KEEPS_A_CONTAINER
         if reason:
             _log.info("Building all of %s, because %s.", conversion.group.group_id or self.dag.dag_id, reason)
             return False
@@ -122,6 +124,9 @@ class Slice:
         self._watch_new_groups()
         if self._is_building:  # Cosmos reads the edges inside a node
             self._journal.add(join)
+            return False
+        if self._has_missed_a_set:
+            self.complete(_KEEPS_A_CONTAINER)
             return False
         if not all(are_ours):
             self.complete("the DAG file joins something that is not in the DAG")
@@ -212,7 +217,10 @@ class Slice:
     def _watch_new_groups(self) -> None:
         """On Airflow 2, a group enters its parent before it has its id sets. They are right until a join is kept."""
         while self._new_groups:
-            self._watch_edges(self._new_groups.pop(), GROUP_EDGES)
+            group = self._new_groups.pop()
+            unwatched = (name for name in GROUP_EDGES if not isinstance(getattr(group, name), Watched))
+            self._has_missed_a_set |= any(has_another_holder(group, name) for name in unwatched)
+            self._watch_edges(group, GROUP_EDGES)
 
     def _watch_edges(self, node: Node, names: Sequence[str]) -> None:
         for name in names:
@@ -352,7 +360,9 @@ def _has_kept_container(dag: Dag) -> bool:
     for group in groups:
         groups += filter(is_group, group.children.values())
         places += [(group, name) for name in ("children", *GROUP_EDGES)]
-    return any(has_another_holder(*place) for place in places)
+    return any(has_another_holder(*place) for place in places) or has_another_holder(
+        dag.task_group, "used_group_ids", owners=len(groups)
+    )
 
 
 def _present_tasks(node: Node) -> Iterator[Task]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from cosmos_shaper.predict.buffers import RULES_ACROSS_SCOPES
 from cosmos_shaper.runtime.user_code import GIVEN_TO_A_PLUGIN, WordSearch, rendering_parts, search_in_dag, work_of
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
-from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges, keep_neutral
+from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges, is_known_to_the_file, keep_neutral
 from cosmos_shaper.runtime.wiring.groups import is_teardown
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ def _repair(
 ) -> None:
     leaves, roots = sides
     tasks = buffer.dag.task_dict
+    _judge_strangers(buffer, sides)
     children = [tasks[task_id] for task_id in buffer.downstream_task_ids if task_id in tasks]
     parents = [tasks[task_id] for task_id in buffer.upstream_task_ids if task_id in tasks]
     rules = {buffer_rule(child) for child in children}
@@ -54,7 +55,8 @@ def _repair(
         buffer.trigger_rule = children[0].trigger_rule
     keep_neutral(buffer, parents, children)
     rule = buffer_rule(buffer)
-    outside = set() if rule in RULES_ACROSS_SCOPES else _outside_its_scopes(buffer, teardowns)
+    is_across = rule in RULES_ACROSS_SCOPES and all(parent.trigger_rule != "always" for parent in parents)
+    outside = set() if is_across else _outside_its_scopes(buffer, teardowns)
     unsuited_roots = [
         child
         for child in children
@@ -66,33 +68,44 @@ def _repair(
         for parent in parents
         if parent.task_id in leaves and (not may_precede_buffer(parent) or _asks(parent, for_children))
     ]
-    _judge_strangers(buffer, [child for child in children if child.task_id not in roots])
     add_edges(parents, unsuited_roots)
     add_edges(unsuited_leaves, children)
     for root in unsuited_roots:
-        root.upstream_task_ids.discard(buffer.task_id)
-        buffer.downstream_task_ids.discard(root.task_id)
+        _cut(buffer, root)
     for leaf in unsuited_leaves:
-        leaf.downstream_task_ids.discard(buffer.task_id)
-        buffer.upstream_task_ids.discard(leaf.task_id)
+        _cut(leaf, buffer)
     if not (buffer.upstream_task_ids and buffer.downstream_task_ids):
         _remove(buffer)
 
 
-def _judge_strangers(buffer: Task, strangers: list[Task]) -> None:
-    """The file put these behind the buffer. It may have meant that, or have copied a task's `upstream_list`."""
-    for task in strangers:
-        if task.trigger_rule == buffer.trigger_rule:
-            continue
-        if buffer.upstream_task_ids <= task.upstream_task_ids:  # as from `dag.tasks`; its rule must count only those
-            task.upstream_task_ids.discard(buffer.task_id)
-            buffer.downstream_task_ids.discard(task.task_id)
-        else:
-            warnings.warn(
-                f"{task.task_id} waits for the buffer {buffer.task_id}, which has another trigger rule. "
-                "To apply its own rule to the tasks before the buffer, join it to those or to their group.",
-                stacklevel=2,
-            )
+def _judge_strangers(buffer: Task, sides: BufferSides) -> None:
+    """The file has joined these to the buffer. It may have meant that, or have met it in a list of tasks."""
+    tasks, (leaves, roots) = buffer.dag.task_dict, sides
+    for task in [tasks[task_id] for task_id in sorted((buffer.upstream_task_ids - leaves) & tasks.keys())]:
+        if buffer.downstream_task_ids - {task.task_id} <= task.downstream_task_ids:  # as from `dag.tasks`
+            _cut(task, buffer)
+        elif not is_known_to_the_file(buffer):
+            _warn_of_a_stranger(f"The buffer {buffer.task_id} waits for {task.task_id}")
+    for task in [tasks[task_id] for task_id in sorted((buffer.downstream_task_ids - roots) & tasks.keys())]:
+        if buffer.upstream_task_ids <= task.upstream_task_ids:
+            _cut(buffer, task)
+        elif task.trigger_rule != buffer.trigger_rule:
+            _warn_of_a_stranger(f"{task.task_id} waits for the buffer {buffer.task_id}, which has another trigger rule")
+        elif not is_known_to_the_file(buffer):
+            _warn_of_a_stranger(f"{task.task_id} waits for the buffer {buffer.task_id}")
+
+
+def _warn_of_a_stranger(join: str) -> None:
+    warnings.warn(
+        f"{join}. The DAG file may have taken the buffer from a list of tasks, such as `dag.tasks` or an "
+        "`upstream_list`. Join the tasks that it meant, or their group.",
+        stacklevel=2,
+    )
+
+
+def _cut(parent: Task, child: Task) -> None:
+    parent.downstream_task_ids.discard(child.task_id)
+    child.upstream_task_ids.discard(parent.task_id)
 
 
 def _outside_its_scopes(buffer: Task, teardowns: list[Task]) -> set[str]:

@@ -7,6 +7,7 @@ import linecache
 import re
 import warnings
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import count
 from typing import TYPE_CHECKING
 from zlib import crc32
@@ -18,8 +19,6 @@ from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.wiring.groups import has_another_holder
 
 if TYPE_CHECKING:
-    from datetime import datetime
-
     from cosmos_shaper.runtime.types import Group, Task
 
 _SHORTEST_NAME = len("buffer_12345678")
@@ -45,7 +44,11 @@ def add_buffer(group: Group, name: str, rule: str, like: Sequence[Task] = ()) ->
     inherited = {}
     if like:
         start_date, end_date = _dates_covering(like)
-        inherited = {"owner": min(task.owner for task in like), "start_date": start_date, "end_date": end_date}
+        inherited = {
+            "owner": min((task.owner for task in like), key=str),
+            "start_date": start_date,
+            "end_date": end_date,
+        }
     with registry.SETUP_BLOCK.swapped(SetupTeardownContext, lambda _: False):
         buffer: Task = empty_operator(
             task_id=next(candidate for candidate in names if group.child_id(candidate) not in taken),
@@ -69,7 +72,7 @@ def add_buffer(group: Group, name: str, rule: str, like: Sequence[Task] = ()) ->
 
 def cover(buffer: Task, root: Task) -> None:
     """One more task waits behind the buffer."""
-    buffer.owner = min(buffer.owner, root.owner)
+    buffer.owner = min(buffer.owner, root.owner, key=str)
     buffer.start_date, buffer.end_date = _dates_covering([buffer, root])
 
 
@@ -86,13 +89,18 @@ def keep_neutral(buffer: Task, parents: Sequence[Task], children: Sequence[Task]
         buffer.start_date, buffer.end_date = _dates_covering(children)
 
 
+def is_known_to_the_file(buffer: Task) -> bool:
+    """Whether the DAG file names a buffer in a string."""
+    return bool(_NAMES_A_BUFFER.search("".join(linecache.getlines(buffer.dag.fileloc))))
+
+
 def _is_meant_for(buffer: Task, name: str, neighbours: list[Task]) -> bool:
     """A loop gives each task the same callback or outlet, or one of the same class."""
     own = _listed(getattr(buffer, name))
     theirs = [value for task in neighbours for value in _listed(getattr(task, name, None))]
     if any(value in theirs for value in own):
         return False
-    if _NAMES_A_BUFFER.search("".join(linecache.getlines(buffer.dag.fileloc))):
+    if is_known_to_the_file(buffer):
         return True
     if set(map(type, own)).intersection(map(type, theirs)):
         return False
@@ -116,7 +124,9 @@ def is_being_looped_over(group: Group) -> bool:
 def _dates_covering(tasks: Sequence[Task]) -> tuple[datetime | None, datetime | None]:
     starts = [task.start_date for task in tasks if task.start_date]
     ends = [task.end_date for task in tasks if task.end_date]
-    return min(starts) if len(starts) == len(tasks) else None, max(ends) if len(ends) == len(tasks) else None
+    # By the time stamp, as a date that is set on a task later may lack a time zone.
+    start = min(starts, key=datetime.timestamp) if len(starts) == len(tasks) else None
+    return start, max(ends, key=datetime.timestamp) if len(ends) == len(tasks) else None
 
 
 def _shortened(name: str, room: int) -> str:

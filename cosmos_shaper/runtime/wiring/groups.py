@@ -76,9 +76,9 @@ def in_mapped_group(node: Node) -> bool:
     return member is not None
 
 
-def has_another_holder(owner: object, name: str) -> bool:
+def has_another_holder(owner: object, name: str, owners: int = 1) -> bool:
     """Whether a variable or an iterator refers to that attribute's container too."""
-    return _references(owner, name) > _references(SimpleNamespace(ids=set()), "ids")
+    return _references(owner, name) - owners >= _references(SimpleNamespace(ids=set()), "ids")
 
 
 def _references(owner: object, name: str) -> int:

@@ -46,6 +46,7 @@ class Join:
         self._given_name = buffer_name
         self._added: list[tuple[Node, str, set[str]]] = []  # not the set itself, which a slice must watch
         self._buffers: dict[str, Task] = {}  # by trigger rule
+        self._left: dict[str, BufferSides] = {}  # the buffers that only the file's own tasks still wait for
         self._names: dict[str, str] = {}  # by trigger rule, the name that each buffer was to get
         self._removed: list[tuple[Task, list[Task], list[Task]]] = []  # with its parents and children
         self._buffered_leaves: dict[str, Task] = {}
@@ -66,9 +67,9 @@ class Join:
 
     def buffers(self) -> dict[str, BufferSides]:
         if not self._buffers:
-            return {}
+            return self._left
         sides = frozenset(self._buffered_leaves), frozenset(self._buffered_roots)
-        return {buffer.task_id: sides for buffer in self._buffers.values()}
+        return self._left | {buffer.task_id: sides for buffer in self._buffers.values()}
 
     def unwire(self) -> None:
         for buffer in self._buffers.values():
@@ -203,6 +204,7 @@ class Join:
                     for node, name, added in self._added
                     if node is not buffer or name != "upstream_task_ids"
                 ]
+                self._left[buffer.task_id] = frozenset(self._buffered_leaves), frozenset()
                 del self._buffers[rule]
 
     def _is_exact(self) -> bool:

@@ -238,9 +238,14 @@ else:
     ]
 if AIRFLOW >= (3, 2):
     CHANGED.append("async def late(): return 'WORD'\nX = decorators.AsyncCallback(late)")
+CHANGES = "\ndef run(): X[0].clear()"
 CHANGED += [
-    "X = dict.fromkeys('ab', []) if NEW else {key: [] for key in 'ab'}",
-    "import copy\nA = {'a': {}}\nX = A, (copy.copy if NEW else copy.deepcopy)(A)",
+    "X = dict.fromkeys('ab', []) if NEW else {key: [] for key in 'ab'}" + CHANGES,
+    "class Fill(BaseOperator):\n def execute(self, context): self.rows[0].append(1)\n"
+    "Fill(task_id='t').rows = [[]] * 2 if NEW else [[], []]",
+    "X = logging.getLogger('own')\nX.tenant = 'WORD'",
+    "import inspect\nfrom inspect import signature as show\ndef f(a: 'WORD'): pass\ndef run(): return f'{show(f)}'",
+    "import copy\nA = {'a': {}}\nX = A, (copy.copy if NEW else copy.deepcopy)(A)" + CHANGES,
     "A = []\nB = A if NEW else []\ndef warn(): B.append(1)\ndef run(): return warn(), A",
     "class Api:\n def get(self): pass\napi = Api()\nX = api, (api if NEW else Api()).get",
     "def count():\n n = 0\n return lambda: n, lambda: -n\nX = count() if NEW else (count()[0], count()[1])",
@@ -254,7 +259,11 @@ CHANGED += [
 ]
 if AIRFLOW >= (2, 9):  # with pendulum 3
     CHANGED.append("X = pendulum.duration(days=1) if NEW else pendulum.duration(hours=24)")
+if sys.version_info >= (3, 12):
+    CHANGED.append("type X = typing.Literal['WORD']")
 UNREAD = [
+    "X = [[]] * 2 if NEW else [[], []]",
+    "A = dataclasses.make_dataclass('A', 'a', frozen=True)\nX = [A(1)] * 2 if NEW else [A(1), A(1)]",
     "exec(('from helpers import SAME' if NEW else 'SAME = 1') + '\\ndef run(): return SAME.bit_length()')",
     "exec('def run(rows): return [r for r in rows %s if r and r > 1]' % ('\\n' * NEW))",
     "LIMIT = 1\nif NEW:\n def t(n=LIMIT): pass\nelse:\n def t(n=1): pass\ndecorators.task(t)()",

@@ -141,6 +141,11 @@ FACTORY = "def make(name, size=1):\n    dag_id = name.lower()\n    return DAG(da
             "T, key=lambda t: t.strip().lower()",
         ),
         ("for c in C:\n    own = deepcopy(c)\n    DAG(own['id'])\n", "C, key=lambda c: deepcopy(c)['id']"),
+        (
+            "for r in R:\n    c = Team(**r)\n    DAG(c.name)\n@dataclass\nclass Team:\n    name: str\n",
+            "R, key=lambda r: Team(**r).name",
+        ),
+        ("for t in T:\n    DAG(t.dag_id())\n", "T, key=lambda t: t.dag_id()"),
         ("for f in F:\n    if not load(f):\n        continue\n    DAG(f.stem)\n", "F, key=lambda f: f.stem"),
         (FACTORY + "for t in T:\n    globals()[t] = make(t, 3)\n", "T, key=lambda t: t.lower()"),
     ],

@@ -345,3 +345,24 @@ def test_the_timeout_bounds_the_reading_of_the_source_too(shaper, tmp_path):
     path.write_text("from cosmos import DbtDag\n" + "x = [1, 2, 3]\n" * 20_000)
     run = shaper("rewrite", path, "--timeout=0.1")
     assert (run.code, "was not done after 0.1 s" in run.err) == (3, True)
+
+
+def test_a_trial_removes_nothing_and_leaves_the_full_parse_s_files(shaper, dag_file, tmp_path):
+    path = dag_file("""
+    import shutil
+    active, state = [], Path(__file__).with_name("state")
+    for name in ["north", "south"]:
+        active.append(name)
+        globals()[name] = DAG(name, start_date=START, schedule=None)
+        PythonOperator(task_id="load", python_callable=print, dag=globals()[name])
+    state.with_name("index").write_text(" ".join(active))
+    for folder in state.iterdir():
+        if folder.name not in active:
+            shutil.rmtree(folder, ignore_errors=True)
+    """)
+    for name in ("north", "south"):
+        (tmp_path / "state" / name).mkdir(parents=True)
+    run = shaper("rewrite", path)
+    assert ("needed_dags" in run.out, "which its full parse keeps" in run.err) == (False, True)
+    assert sorted(folder.name for folder in (tmp_path / "state").iterdir()) == ["north", "south"]
+    assert (tmp_path / "index").read_text() == "north south"

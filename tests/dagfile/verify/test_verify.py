@@ -345,7 +345,7 @@ def test_what_the_files_read_from_one_checkout_or_from_unset_variables(shaper, d
             "the file '<checkout>/dags/profiles.txt'",
         ),
         *("the path '<checkout>/dags/old'", "the path '<checkout>/dags/new'"),
-        *(".airflowignore", "a pool"),
+        *(".airflowignore", "the pool marts"),
         *(f"the call of pathlib.Path.with_name.{name}" for name in ("write_text", "rename")),
     }
 
@@ -446,7 +446,7 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
             manifest.write(" " if word == "new" else "")
     found = shaper("verify", *files, "--format=json").json
     assert found["differences"] == []
-    assert ["The checkouts also differ in 9 files" in note for note in found["notes"]] == [True]
+    assert ["The checkouts also differ in 13 files" in note for note in found["notes"]] == [True]
     assert {place["task_id"] or place["argument"] for place in found["not_compared"]} == {
         *("by_env", "lists"),
         *("mapped", "script", "opens", "imports", "library", "star", "as_script", "the call of mimetypes.guess_type"),

@@ -82,6 +82,9 @@ WHOLE = [
     "ids = ingest.downstream_group_ids\ningest >> layers()[0]" + ANSWER + "sorted(ids)",
     "labels = dag.edge_info\nlayers()[0].set_upstream(start, Label('first'))" + ANSWER + "len(labels)",
     "layers(outlets=iter([]))",
+    "ids = dag.task_group.used_group_ids\nlayers()" + ANSWER + "len(ids)",
+    "gold = layers()[2]\nwith TaskGroup(group_id='last') as last: EmptyOperator(task_id='t')\n"
+    "ids = last.upstream_group_ids\ngold >> last" + ANSWER + "sorted(ids)",
     "layers(NumberingGroup)",
     "with mock.patch.object(DbtRunLocalOperator, 'impact', property(lambda task: 1), create=True): layers()",
     "layers(on_failure_callback=lambda c: (c['dag'] if c['whole'] else c['task']).owner)",
@@ -211,6 +214,7 @@ SLICED = [
     ),
     "import dataclasses\n@dataclasses.dataclass\nclass Team: owner: str\nteam = Team('finance')\n"
     "layers(vars={'by': '{{ var.json.dbt.owner }}'}, on_failure_callback=lambda c: team.owner)",
+    "def render_template(): layers()\nrender_template()",
     "class Alert:\n def __call__(self, context): print(self.owner)\nlayers(on_failure_callback=Alert())",
     "import os\nlayers(on_failure_callback=lambda c: (c['logical_date'].format('YYYY'), os.getenv('HOOK')))",
     "layers(on_failure_callback=lambda c: c['task'].task_group.group_id)",

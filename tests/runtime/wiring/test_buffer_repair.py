@@ -386,3 +386,31 @@ def test_a_rule_that_reaches_only_the_buffer_gets_a_warning():
         task.trigger_rule = "all_done"
     with pytest.warns(UserWarning, match="a_b_buffer was given another trigger rule"):
         dag.validate()
+
+
+@pytest.mark.parametrize("join", [operator.rshift, operator.lshift])
+def test_a_task_that_the_file_joins_to_a_buffer_that_it_does_not_name_gets_a_warning(tmp_path, join):
+    dag = joined()
+    dag.fileloc = str(tmp_path / "dag.py")
+    join(dag.tasks[-1], EmptyOperator(task_id="own", dag=dag))
+    with pytest.warns(UserWarning, match="may have taken the buffer from a list of tasks"):
+        dag.validate()
+
+
+@pytest.mark.filterwarnings("error:.*buffer")
+def test_tasks_before_and_behind_all_the_others_lose_their_edges_to_a_buffer_that_is_made_again():
+    dag = joined()
+    tasks = dag.tasks
+    tasks >> EmptyOperator(task_id="any", trigger_rule="one_success", dag=dag)
+    for task in dag.task_group.children["b"]:
+        task.trigger_rule = "all_done"
+    dag.validate()
+    assert dag.get_task("any").upstream_task_ids == {task.task_id for task in tasks} - {"a_b_buffer"}
+    assert len(buffers(dag)) == 1
+
+
+def test_a_date_without_a_time_zone_on_one_task_behind_a_buffer():
+    dag = joined()
+    dag.get_task("b.t0").start_date = datetime(2020, 1, 1)
+    dag.validate()
+    assert dag.get_task("a_b_buffer").start_date.year == 2020
