@@ -175,6 +175,8 @@ class Parse(Struct):
     unset_variables: list[str] = []  # those of them that are not set, in words
     set_late: list[str] = []  # variables that it changed after a library had read them
     policy: str | None = None  # the name of a cluster policy, which was not applied
+    uses_the_database: bool = False  # through a session, and not through Variables or connections
+    may_delete_rows: bool = False  # it lists some, of which the throwaway database has none
     read_files: list[str] = []  # in the words of `written`
     written: dict[str, str] = {}  # the files and Variables that it wrote, in words, and what they hold
     library_calls: list[tuple[str, str]] = []  # what it called or set in a library, and with what

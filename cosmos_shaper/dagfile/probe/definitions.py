@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import types
 import weakref
@@ -50,7 +51,7 @@ def definition_contents(value: Any, kind: type) -> Contents | None:
     if kind is types.GetSetDescriptorType:
         return Contents(repr(value))
     if kind is types.MappingProxyType:
-        return Contents("mappingproxy(", [dict(value)], ")")
+        return Contents("mappingproxy(", gc.get_referents(value), ")")
     if kind in _VIEWS:
         return Contents(f"{kind.__name__}(", list(value), ")")
     if kind is ContextVar:  # a new thread gets its default

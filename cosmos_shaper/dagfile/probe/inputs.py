@@ -12,7 +12,6 @@ from types import FrameType
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.origins import is_from_library, is_user_code
-from cosmos_shaper.runtime.user_modules import is_standard
 
 _AIRFLOW_VARIABLE = "AIRFLOW_VAR_"  # Airflow looks for each of its Variables in the environment
 _CONNECTION = "AIRFLOW_CONN_"
@@ -59,6 +58,7 @@ class Inputs:
 
     def unset_variables(self, own_files: list[str]) -> list[str]:
         names = {*_of_pydantic_settings(), *(_looked_up_in(own_files) if self._has_copied else ())}
+        names = {name for name in names if not name.startswith(_NO_SETTINGS)}
         return sorted(self._unset | {_ENVIRONMENT_VARIABLE.format(name) for name in names.difference(os.environ)})
 
     def note_import(self, name: str) -> None:
@@ -78,7 +78,7 @@ class Inputs:
             return
         if name.startswith(_AIRFLOW_VARIABLE):
             name, phrase = name[len(_AIRFLOW_VARIABLE) :].lower(), "the Variable {}"
-        elif name.startswith(_CONNECTION) and _asks_airflow(caller):
+        elif name.startswith(_CONNECTION) and asks_airflow(caller):
             name, phrase = name[len(_CONNECTION) :].lower(), "the connection {}"
         elif is_the_user_s(caller):
             phrase = _ENVIRONMENT_VARIABLE
@@ -100,11 +100,14 @@ def _settings_of_cosmos() -> dict[str, str]:
     return {name: os.environ[name] for name in os.environ if name.startswith("AIRFLOW__COSMOS__")}
 
 
-def _asks_airflow(caller: FrameType) -> bool:
+def asks_airflow(caller: FrameType) -> bool:
     """Whether the user's code has, and not Cosmos."""
-    modules = ((frame, str(frame.f_globals.get("__name__"))) for frame, _ in walk_stack(caller))
-    outside = (frame for frame, name in modules if name.startswith("cosmos") or not is_standard(name))
-    return is_user_code(next(outside, caller).f_code.co_filename)
+    for frame, _ in walk_stack(caller):
+        if str(frame.f_globals.get("__name__")).startswith("cosmos."):
+            return False
+        if is_user_code(frame.f_code.co_filename):
+            return True
+    return False
 
 
 def _looked_up_in(files: list[str]) -> Iterator[str]:

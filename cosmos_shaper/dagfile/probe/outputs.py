@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -13,10 +14,11 @@ from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
+from airflow import settings
 from sqlalchemy import event
 from sqlalchemy.orm import Session
 
-from cosmos_shaper.dagfile.probe.inputs import is_the_user_s
+from cosmos_shaper.dagfile.probe.inputs import asks_airflow, is_the_user_s
 from cosmos_shaper.dagfile.probe.origins import is_user_code
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.user_modules import is_known
@@ -30,6 +32,7 @@ _ON_A_PATH = {
 _MODE_OR_TARGET = {"os.chmod": 1, "os.mkdir": 1, "os.symlink": 0, "os.link": 0}
 _REMOVALS = ("os.remove", "os.rmdir", "shutil.rmtree")
 _TABLES = {"slot_pool": ("the pool", "pool"), "connection": ("the connection", "conn_id")}  # and the key of a row
+_ONE_ROW = re.compile(r"""\.("?key"?|pool|conn_id) = """)
 IN_THE_DATABASE = ("the Variable", "the table", *(kind for kind, _ in _TABLES.values()))
 
 
@@ -41,6 +44,8 @@ class Outputs:
     def __init__(self, removable: Collection[str] | None) -> None:
         """A worker's load is a trial on real files, so it may remove only those that it made and the `removable`."""
         self.removed: set[str] = set()
+        self.stop: WouldRemove | None = None  # also if the file has caught it
+        self.uses_the_database = self.lists_rows = False
         self._removable = removable
         self._made: set[str] = set()
         self._paths: set[str] = set()
@@ -59,9 +64,14 @@ class Outputs:
                 for name in {"set", "setdefault", "update", "delete"}.intersection(dir(variable)):
                     setattr(variable, name, staticmethod(self._noting(getattr(variable, name))))
 
-    def written(self, walk: Walk) -> dict[str, str]:
+    def files(self) -> list[str]:
+        return list(filter(os.path.isfile, sorted(self._paths)))
+
+    def written(self, walk: Walk, of_the_full_parse: Collection[str]) -> dict[str, str]:
+        """A worker may have cleared a folder of the files that only the full parse writes."""
         found = {name: walk.describe(writes).text for name, writes in self._writes.items()}
-        for path in filter(os.path.isfile, sorted(self._paths)):
+        found.update((_file(path, walk), "gone") for path in of_the_full_parse if not os.path.exists(path))
+        for path in self.files():
             name = f"the end of {_file(path, walk)}" if path in self._added_to else _file(path, walk)
             text = Path(path).read_bytes()[self._added_to.get(path, 0) :].decode(errors="backslashreplace")
             found[name] = walk.describe([text]).text
@@ -77,15 +87,25 @@ class Outputs:
 
     def _note_rows(self, session: Any, *_: object) -> None:
         for row in (*session.new, *session.dirty, *session.deleted):
+            if getattr(row, "__tablename__", "") == "variable" and not row.key.startswith("cosmos_cache"):
+                self._writes[f"the Variable {row.key}"] = [row in session.deleted, row.val]
             if table := _TABLES.get(getattr(row, "__tablename__", "")):
                 columns = {column.name: getattr(row, column.name) for column in row.__table__.columns}
                 self._writes[f"{table[0]} {columns[table[1]]}"] = [row in session.deleted, columns]
 
     def _note_statement(self, call: Any) -> None:
-        """One that changes many rows at once, of which this database has none."""
-        if (call.is_delete or call.is_update) and (table := call.statement.table.name) in _TABLES:
-            compiled = call.statement.compile()
-            self._writes.setdefault(f"the table {table}", []).append((str(compiled), compiled.params))
+        """It may change many rows at once, of which this database has none."""
+        if call.session.bind is not settings.engine:
+            return
+        if call.is_select and asks_airflow(sys._getframe(1)):
+            self.lists_rows |= not _ONE_ROW.search(str(call.statement.compile(settings.engine)))
+        if not _is_for_the_user(sys._getframe(1)):
+            return
+        self.uses_the_database = True
+        compiled = call.statement.compile(settings.engine)
+        if not str(compiled).lstrip().lower().startswith("select"):
+            change = str(compiled), repr(compiled.params), repr(call.parameters)
+            self._writes.setdefault("the tables of Airflow", []).append(change)
 
     def _note_path(self, action: str, arguments: tuple[Any, ...]) -> None:
         if action not in _ON_A_PATH:
@@ -95,6 +115,8 @@ class Outputs:
             return
         path = os.path.abspath(path)
         is_whole = action == "open" or len(arguments) == 1 or arguments[-1] in (-1, None)  # or a step of `rmtree`
+        if action == "os.rename" and isinstance(arguments[0], (str, os.PathLike)):
+            self._allow_removal(os.path.abspath(arguments[0]))
         if action in _REMOVALS and is_whole:
             self._allow_removal(path)
         elif not os.path.lexists(path):
@@ -113,7 +135,8 @@ class Outputs:
     def _allow_removal(self, path: str) -> None:
         is_own = not self._made.isdisjoint([path, *map(str, Path(path).parents)])
         if os.path.lexists(path) and not (is_own or self._removable is None or path in self._removable):
-            raise WouldRemove(path)
+            self.stop = WouldRemove(path)
+            raise self.stop
         self.removed.add(path)
 
     def _noting(self, write: Callable[..., Any]) -> Callable[..., Any]:
@@ -121,7 +144,10 @@ class Outputs:
         def note_and_write(*positional: Any, **named: Any) -> Any:
             if is_the_user_s(sys._getframe(1)):
                 given = [*positional, *named.values()]
-                self._writes[f"the Variable {named.get('key', given[0])}"] = [write.__name__, given]  # the last stands
+                self._writes[f"the Variable {named.get('key', given[0])}"] = [
+                    write.__name__,
+                    repr(given),
+                ]  # the last stands
             return write(*positional, **named)
 
         return note_and_write

@@ -94,6 +94,8 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         dags = _run(request, watch, {shifts.HOOK: recorder.shift, calls.HOOK: noted_calls}, note_import, kept)
     except BaseException as error:
         return {"error": _explain(error)}
+    if outputs.stop:
+        return {"error": _explain(outputs.stop)}
     found: dict[str, Any] = {"seconds": {cause: seconds for cause, seconds in watch.seconds.items() if cause != OWN}}
     found["cpu_seconds"] = watch.cpu_seconds
     compares = request["compare"]
@@ -109,7 +111,11 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         found["library_calls"] = [(name, described.text) for name, _, described in told]
         # As arguments of the DAGs, these get their remark.
         changed.update((name, given) for name, given, described in told if "looks up code" in str(described.doubts))
-        found.update(read_files=outputs.read_files(walk), written=outputs.written(walk), set_late=inputs.set_late())
+        found.update(
+            read_files=outputs.read_files(walk),
+            written=outputs.written(walk, request.get("written_paths", ())),
+            set_late=inputs.set_late(),
+        )
     if target:
         found["dags"] = [_on_worker(dag, target, walk, changed, recorder) for dag in dags]
         return found
@@ -149,6 +155,9 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         "variables": sorted(inputs.variables),
         "read_paths": inputs.paths(),
         "removed_paths": sorted(outputs.removed),
+        "uses_the_database": outputs.uses_the_database,
+        "written_paths": outputs.files(),
+        "may_delete_rows": outputs.lists_rows and _mentions(files, (b"delete",)),
         "policy": active_policy(),
         "uses_shaper": "cosmos_shaper" in sys.modules,
         "samples": _samples(found["dags"]) if has_samples else [],

@@ -71,7 +71,7 @@ def answer(request: dict[str, Any], setting: dict[str, Any]) -> dict[str, Any]:
         if again.get("cache_writes", full["cache_writes"]) < full["cache_writes"]:
             full, cold = again, full
     workers: list[dict[str, Any]] = []
-    of_workers = {**request, "removable": full.get("removed_paths", [])}
+    of_workers = {**request, "removable": full.get("removed_paths", []), "written_paths": full.get("written_paths", [])}
     if request["compare"] and full.get("may_skip_dags"):
         wanted = [dag for dag in full["dags"] if request["dag_ids"] is None or dag["dag_id"] in request["dag_ids"]]
         for name in full["airflow_modules"]:  # or each fork would import them again
@@ -82,7 +82,7 @@ def answer(request: dict[str, Any], setting: dict[str, Any]) -> dict[str, Any]:
     for dag_id, task_id in full.get("samples", [])[: request["workers"]]:
         _show_progress(request, f"Loading it as the worker of {task_id}")
         workers.append(_worker(of_workers, Target(dag_id, task_id, is_whole=False)))
-    if any(worker["parse"].get("written") or "error" in worker["parse"] for worker in workers) and full.get("written"):
+    if request["compare"] and any(worker["parse"].get("written") or "error" in worker["parse"] for worker in workers):
         _in_fork(request, None)  # so that the files on the disk are not left as one worker has written them
     unspent = {} if full.get("uses_cosmos") else {"cosmos_seconds": 0, "cosmos_cpu_seconds": 0}
     return {**setting, **unspent, "full": full, "cold": cold, "workers": workers}

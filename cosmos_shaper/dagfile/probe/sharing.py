@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from datetime import tzinfo
+from hashlib import sha256
 from itertools import chain
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -26,10 +27,11 @@ class Sharing:
         self._holders: dict[int, dict[str, list[int]]] = defaultdict(dict)  # by the place in them
         self._held_twice: set[int] = set()  # anywhere in the graph, and changeable
         self._objects_held_twice: set[int] = set()  # of those, all but plain containers
+        self._everywhere: dict[int, tuple[set[int], str]] = {}  # all its holders, and its places in them
         self._found: dict[tuple[int, ...], dict[str, list[list[str]]]] = {}
 
     def within(self, value: Any, *, containers_too: bool) -> dict[str, list[list[str]]]:
-        """For each class, the places that hold each of its shared objects."""
+        """For each class, a digest of the places that hold each of its shared objects."""
         # Airflow gives each of thousands of tasks a list of its own, around the same callback.
         key = (containers_too, *map(id, value if type(value) is list else [value]))
         if key not in self._found:
@@ -40,11 +42,15 @@ class Sharing:
     def _search(self, value: Any, *, containers_too: bool) -> dict[str, list[list[str]]]:
         candidates = self._held_twice if containers_too else self._objects_held_twice
         reached = self._reached_from(id(value)) if candidates else set()
-        found: dict[str, list[list[str]]] = {}
+        found: dict[type, list[str]] = defaultdict(list)
         for key in candidates & reached:
-            if len(places := self._places_of(key, reached)) > 1:
-                found.setdefault(f"an object of the class {type(self._values[key]).__name__}", []).append(places)
-        return {name: sorted(shared) for name, shared in found.items()}
+            if key not in self._everywhere:
+                holders = set(chain.from_iterable(self._holders[key].values()))
+                self._everywhere[key] = holders, self._places_of(key, holders)
+            holders, places = self._everywhere[key]
+            if places := places if holders <= reached else self._places_of(key, reached):
+                found[type(self._values[key])].append(places)
+        return {f"an object of the class {kind.__name__}": [[_digest(shared)]] for kind, shared in found.items()}
 
     def _add(self, start: Any) -> None:
         pending, held_twice = [start], []
@@ -56,6 +62,7 @@ class Sharing:
             if may_change:
                 self._changeable.add(id(value))
             for place, member in members:
+                self._everywhere.pop(id(member), None)
                 holders = self._holders[id(member)]
                 holders.setdefault(place, []).append(id(value))
                 if len(holders) > 1 or (len(holders[place]) > 1 and not _is_read_by_name(place)):
@@ -71,17 +78,22 @@ class Sharing:
             reached |= last
         return reached
 
-    def _places_of(self, key: int, reached: set[int]) -> list[str]:
+    def _places_of(self, key: int, reached: set[int]) -> str:
+        """Empty if there is only one."""
         places: list[str] = []
         for place, holders in sorted(self._holders[key].items()):
             count = sum(map(reached.__contains__, holders))
             places += [place] * (min(count, 1) if _is_read_by_name(place) else count)
-        return places
+        return repr(places) if len(places) > 1 else ""
+
+
+def _digest(places: list[str]) -> str:
+    return sha256("".join(sorted(places)).encode(errors="backslashreplace")).hexdigest()[:24]
 
 
 def _is_read_by_name(place: str) -> bool:
     """The copies of one function, as a loop makes them, count once."""
-    return place.startswith("function ")
+    return place.startswith("function ") and "(closure " not in place
 
 
 def _opened(value: Any) -> tuple[list[tuple[str, Any]], bool]:

@@ -39,11 +39,12 @@ from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, MappedTaskGroup
 from cosmos_shaper.runtime.templates import search_path_doubts, template_files
+from cosmos_shaper.runtime.wiring.buffer_safety import GIVEN_RULE
 from cosmos_shaper.runtime.wiring.groups import enclosing_groups
 
 # Where a task stands and who its neighbours are is compared apart; the rest here is bookkeeping.
 _PLACE = frozenset({"dag", "_dag", "task_group", "_task_group"})
-_NOT_OF_A_TASK = _PLACE | {"upstream_task_ids", "downstream_task_ids", "_BaseOperator__init_kwargs"}
+_NOT_OF_A_TASK = _PLACE | {"upstream_task_ids", "downstream_task_ids", "_BaseOperator__init_kwargs", GIVEN_RULE}
 _NOT_OF_A_DAG = _PLACE | {
     *("task_dict", "edge_info", "task_count", "last_loaded", "fileloc", "relative_fileloc", "partial"),
 }

@@ -31,8 +31,9 @@ _OWNER = re.compile(r"(LOAD_ATTR |\.)owner\b")
 _TAGS = re.compile(r"(LOAD_ATTR |\.)tags\b")
 _FOLDER = re.compile(r"(LOAD_ATTR |dag\.)(folder|fileloc|relative_fileloc|filepath)\b")
 _CHANGE = re.compile(
-    r"(STORE|DELETE)_(SUBSCR|SLICE)|INPLACE_|BINARY_OP [-+*|&^]=|LOAD_\w+ (append|extend|insert|remove|pop\w*|clear"
-    r"|sort|reverse|(\w+_)?update|setdefault|add|discard|shuffle|heap\w+|insort\w*|id)'"
+    r"(STORE|DELETE)_(SUBSCR|SLICE)|(INPLACE_\w+|BINARY_OP [-+*|&^]=)', 'STORE_(?!FAST)"
+    r"|LOAD_\w+ (append|extend|insert|remove|pop\w*|clear|sort|reverse"
+    r"|(\w+_)?update|setdefault|add|discard|shuffle|heap\w+|insort\w*|id)'"
 )
 _PLUGINS_MACRO = re.compile(r"\{[{%][^}]*?(?<![\w.])macros\.(\w+)\.")
 _AIRFLOWS_MACROS = frozenset({"datetime", "timedelta", "dateutil", "time", "uuid", "random", "json", "yaml", "hive"})

@@ -260,11 +260,11 @@ def substituted(code: _Node, values: Mapping[str, ast.expr]) -> _Node:
 
 
 def _is_a_record(definition: ast.ClassDef) -> bool:
-    """A dataclass or the like, whose making runs none of the file's code."""
+    """A dataclass or the like, that has no constructor of its own."""
     heads = " ".join(map(ast.unparse, [*definition.decorator_list, *definition.bases]))
     methods = (part for part in definition.body if isinstance(part, ast.FunctionDef))
     is_plain = not any(method.name.startswith("__") for method in methods)
-    return is_plain and ("dataclass" in heads or "NamedTuple" in heads)
+    return is_plain and any(kind in heads for kind in ("dataclass", "NamedTuple", "BaseModel"))
 
 
 def _is_pure(node: ast.AST) -> bool:

@@ -25,6 +25,7 @@ from cosmos_shaper.dagfile.verify.set_order import changes_with_the_seed, has_ne
 from cosmos_shaper.dagfile.verify.sources import is_same_code, trees_of
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait, old_and_successors
 from cosmos_shaper.dagfile.verify.successors import SuccessorComparison
+from cosmos_shaper.dagfile.verify.surroundings import notes_on_loading, notes_on_source
 from cosmos_shaper.dagfile.verify.switches import read_in_another_way, switches_in
 from cosmos_shaper.dagfile.verify.twin_files import Twins, are_alike, other_changed_files, twin_files
 from cosmos_shaper.dagfile.verify.writes import changed_writes
@@ -95,7 +96,8 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
     alike = checkouts if are_alike(checkouts, dag_files) else []
     files = list(twin_files(alike, dag_files))
     sources = trees_of([before_file, *before.full.modules]), trees_of([*after_files, *after.full.modules])
-    not_compared += _effects_not_compared(before, after, sources, files)
+    is_same_program = all(sources) and is_same_code(*sources) and _read_the_same(before.full, after.full, files)
+    not_compared += _effects_not_compared(before, after, is_same_program=is_same_program)
     explained = {(place.dag_id, place.task_id) for place in comparison.differences}
     not_compared += (place for place in _named_files(after.full, alike, dag_files, files) if place[:2] not in explained)
     if not (comparison.differences or comparison.not_compared) and has_new_use_of_a_set(*sources):
@@ -108,7 +110,8 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
     notes = list(comparison.notes()) if isinstance(comparison, SuccessorComparison) else []
     if names := sorted({place.argument for place in comparison.not_compared if place.reason == UNSTABLE}):
         notes.append(f"Not compared, because they change at every parse of {before_file}: {', '.join(names)}.")
-    notes += _notes_on_variables(before.full, after.full, sources)
+    notes += _notes_on_variables(before.full, after.full, sources, is_same_program=is_same_program)
+    notes += [*notes_on_loading(before, after), *notes_on_source(*sources)]
     buffers = []
     for dag_id, new in news.items():
         old = olds.get(dag_id, new)
@@ -135,11 +138,15 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
     )
 
 
-def _effects_not_compared(before: Loaded, after: Loaded, sources: _Sources, files: list[Twins]) -> list[NotCompared]:
+def _read_the_same(before: Parse, after: Parse, files: list[Twins]) -> bool:
+    read = set(map(Path, [*before.read_paths, *after.read_paths]))
+    read -= set(map(Path, [*before.modules, *after.modules]))  # those are compared without their comments
+    return not any(twins.differ() for twins in files if read.intersection(twins))
+
+
+def _effects_not_compared(before: Loaded, after: Loaded, *, is_same_program: bool) -> list[NotCompared]:
     places = [*changed_writes(before, after), *changed_library_calls(before, after)]
-    read = {Path(path) for loaded in (before, after) for path in loaded.full.read_paths}
-    is_same_input = not any(twins.differ() for twins in files if read.intersection(twins))
-    if places and all(sources) and is_same_code(*sources) and is_same_input:
+    if is_same_program:
         # Then the second load has only found what the first one left on the disk, such as a folder.
         return [place for place in places if "its worker" in place.reason or not _ON_THE_DISK.match(place.argument)]
     return places
@@ -152,8 +159,8 @@ def _named_files(
     return [*named.values(), *(place for place in listed_folders(parse, checkouts, files) if place[:3] not in named)]
 
 
-def _notes_on_variables(before: Parse, after: Parse, sources: _Sources) -> Iterator[str]:
-    if switches := switches_in(*sources, {*before.variables, *after.variables}):
+def _notes_on_variables(before: Parse, after: Parse, sources: _Sources, *, is_same_program: bool) -> Iterator[str]:
+    if not is_same_program and (switches := switches_in(*sources, {*before.variables, *after.variables})):
         yield (
             f"The files choose by {', '.join(switches)}, and were loaded only as that is set here. "
             "Run `verify` with each value that you deploy."
@@ -210,6 +217,8 @@ def _together(first: Loaded, second: Loaded) -> Loaded:
         variables=one.variables + other.variables,
         unset_variables=one.unset_variables + other.unset_variables,
         library_calls=one.library_calls + other.library_calls,
+        uses_the_database=one.uses_the_database or other.uses_the_database,
+        may_delete_rows=one.may_delete_rows or other.may_delete_rows,
         set_late=one.set_late + other.set_late,
         written=one.written | other.written,
         seconds={"all": sum(one.seconds.values()) + sum(other.seconds.values())},

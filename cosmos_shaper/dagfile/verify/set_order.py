@@ -1,6 +1,7 @@
 """What the second file takes from the order of a set, which Python picks anew in each process."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
@@ -38,6 +39,10 @@ def _uses_of_sets(nodes: list[ast.AST]) -> Counter[str]:
     for node in nodes:
         if isinstance(node, ast.Assign | ast.AnnAssign) and _is_set(node.value, set()):
             names.update(map(_name_of, node.targets if isinstance(node, ast.Assign) else [node.target]))
+        elif isinstance(node, ast.AnnAssign) and re.match(
+            r"(\w+\.)?(frozen)?set\b", ast.unparse(node.annotation), re.I
+        ):
+            names.add(_name_of(node.target))  # a model's field, which Pydantic converts
         elif isinstance(node, ast.keyword) and node.arg and _is_set(node.value, set()):
             names.add(node.arg)
     for function in (node for node in nodes if isinstance(node, ast.FunctionDef)):

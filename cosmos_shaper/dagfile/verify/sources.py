@@ -30,7 +30,10 @@ def is_same_code(before: Sequence[ast.Module], after: Sequence[ast.Module]) -> b
 
 def outline(tree: ast.AST) -> list[object]:
     """Unlike `ast.dump`, this has no limit on depth."""
-    return [
-        (type(node), [field for _, field in ast.iter_fields(node) if not isinstance(field, ast.AST | list)])
-        for node in ast.walk(tree)
-    ]
+    return [(type(node), [_shape_of(field) for _, field in ast.iter_fields(node)]) for node in ast.walk(tree)]
+
+
+def _shape_of(field: object) -> object:
+    if isinstance(field, list):
+        return list(map(_shape_of, field))
+    return "a node" if isinstance(field, ast.AST) else repr(field)

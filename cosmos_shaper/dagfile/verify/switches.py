@@ -3,19 +3,19 @@
 import ast
 from collections.abc import Collection, Iterator, Sequence, Set
 
-from cosmos_shaper.dagfile.verify.sources import called, is_same_code, nodes_in, outline
+from cosmos_shaper.dagfile.verify.sources import called, nodes_in, outline
 
 
 def switches_in(before: Sequence[ast.Module], after: Sequence[ast.Module], variables: Collection[str]) -> list[str]:
-    """Those of the `variables` that stand in a test or pick from a table, if the code has changed at all."""
-    if not variables or is_same_code(before, after):
+    """Those of the `variables` that stand in a test or pick from a table."""
+    if not variables:
         return []
     nodes = list(nodes_in([*before, *after]))
     in_choices = {word for node in nodes for choice in _choices(node) for word in _words_in(choice)}
     sources = [(_words_in(target), _words_in(value)) for node in nodes for target, value in _values(node)]
     for _ in range(2):  # as in `ENV = os.getenv("ENV")` and `IS_LIVE = ENV in LIVE`
         in_choices |= {word for names, words in sources if names & in_choices for word in words}
-    return sorted(name for name in variables if repr(name.upper()) in in_choices)
+    return sorted(name for name in variables if name != "_" and repr(name.upper()) in in_choices)
 
 
 def read_in_another_way(before: Sequence[ast.Module], after: Sequence[ast.Module], unset: Collection[str]) -> list[str]:

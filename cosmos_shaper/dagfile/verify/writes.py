@@ -23,4 +23,8 @@ def changed_writes(before: Loaded, after: Loaded) -> Iterator[NotCompared]:
                 places.add(NotCompared(worker.dag_id, None, name, "is written in another way on its worker"))
         for name in (expected.keys() - found.keys()).intersection(worker.parse.read_files):
             places.add(NotCompared(worker.dag_id, None, name, "is read on its worker, which no longer writes it"))
+        skips_dags = worker.dag_id not in old_views and len(worker.parse.dags) < len(after.full.dags)
+        if skips_dags and after.full.may_delete_rows:
+            reason = "may lose the other DAGs' rows on its worker, as the file lists some and has a `delete`"
+            places.add(NotCompared(worker.dag_id, None, "the metadata database", reason))
     yield from sorted(places)

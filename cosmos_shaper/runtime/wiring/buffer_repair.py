@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.predict.buffers import RULES_ACROSS_SCOPES
 from cosmos_shaper.runtime.user_code import GIVEN_TO_A_PLUGIN, WordSearch, rendering_parts, search_in_dag, work_of
-from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
+from cosmos_shaper.runtime.wiring.buffer_safety import GIVEN_RULE, buffer_rule, may_precede_buffer
 from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges, is_known_to_the_file, keep_neutral
 from cosmos_shaper.runtime.wiring.groups import is_teardown
 
@@ -30,11 +30,13 @@ def repair_buffers(dag: Dag, buffers: Mapping[str, BufferSides]) -> None:
             _repair(dag.task_dict[buffer_id], sides, teardowns, for_parents, for_children)
 
 
-def warn_of_a_lost_rule(buffer: Task, given_rule: str, roots: Mapping[str, Task]) -> None:
-    """The file has changed the rule of the buffer alone, as a loop over a task's `downstream_list` does."""
-    if buffer.trigger_rule == given_rule:
+def warn_of_a_lost_rule(buffer: Task, roots: Container[str]) -> None:
+    """The file or a policy has changed the rule of the buffer alone, as a loop over a `downstream_list` does."""
+    if buffer.trigger_rule == vars(buffer).get(GIVEN_RULE, buffer.trigger_rule):
         return
-    if all(roots[task_id].trigger_rule != buffer.trigger_rule for task_id in buffer.downstream_task_ids & roots.keys()):
+    vars(buffer)[GIVEN_RULE] = buffer.trigger_rule
+    children = (buffer.dag.task_dict.get(task_id) for task_id in buffer.downstream_task_ids if task_id in roots)
+    if any(child and child.trigger_rule != buffer.trigger_rule for child in children):
         warnings.warn(
             f"The buffer {buffer.task_id} was given another trigger rule, which it does not keep. "
             "If that was meant for the tasks behind it, set it on those, such as on their group's `roots`.",
@@ -47,12 +49,13 @@ def _repair(
 ) -> None:
     leaves, roots = sides
     tasks = buffer.dag.task_dict
+    warn_of_a_lost_rule(buffer, roots)
     _judge_strangers(buffer, sides)
     children = [tasks[task_id] for task_id in buffer.downstream_task_ids if task_id in tasks]
     parents = [tasks[task_id] for task_id in buffer.upstream_task_ids if task_id in tasks]
     rules = {buffer_rule(child) for child in children}
     if len(rules) == 1 and rules not in ({None}, {buffer_rule(buffer)}):
-        buffer.trigger_rule = children[0].trigger_rule
+        buffer.trigger_rule = vars(buffer)[GIVEN_RULE] = children[0].trigger_rule
     keep_neutral(buffer, parents, children)
     rule = buffer_rule(buffer)
     is_across = rule in RULES_ACROSS_SCOPES and all(parent.trigger_rule != "always" for parent in parents)
@@ -82,20 +85,20 @@ def _judge_strangers(buffer: Task, sides: BufferSides) -> None:
     """The file has joined these to the buffer. It may have meant that, or have met it in a list of tasks."""
     tasks, (leaves, roots) = buffer.dag.task_dict, sides
     for task in [tasks[task_id] for task_id in sorted((buffer.upstream_task_ids - leaves) & tasks.keys())]:
-        if buffer.downstream_task_ids - {task.task_id} <= task.downstream_task_ids:  # as from `dag.tasks`
+        if roots and buffer.downstream_task_ids & roots <= task.downstream_task_ids:  # as from `dag.tasks`
             _cut(task, buffer)
         elif not is_known_to_the_file(buffer):
-            _warn_of_a_stranger(f"The buffer {buffer.task_id} waits for {task.task_id}")
+            warn_of_a_stranger(f"The buffer {buffer.task_id} waits for {task.task_id}")
     for task in [tasks[task_id] for task_id in sorted((buffer.downstream_task_ids - roots) & tasks.keys())]:
-        if buffer.upstream_task_ids <= task.upstream_task_ids:
+        if buffer.upstream_task_ids & leaves <= task.upstream_task_ids:
             _cut(buffer, task)
         elif task.trigger_rule != buffer.trigger_rule:
-            _warn_of_a_stranger(f"{task.task_id} waits for the buffer {buffer.task_id}, which has another trigger rule")
+            warn_of_a_stranger(f"{task.task_id} waits for the buffer {buffer.task_id}, which has another trigger rule")
         elif not is_known_to_the_file(buffer):
-            _warn_of_a_stranger(f"{task.task_id} waits for the buffer {buffer.task_id}")
+            warn_of_a_stranger(f"{task.task_id} waits for the buffer {buffer.task_id}")
 
 
-def _warn_of_a_stranger(join: str) -> None:
+def warn_of_a_stranger(join: str) -> None:
     warnings.warn(
         f"{join}. The DAG file may have taken the buffer from a list of tasks, such as `dag.tasks` or an "
         "`upstream_list`. Join the tasks that it meant, or their group.",

@@ -11,6 +11,8 @@ from cosmos_shaper.runtime.wiring.groups import in_mapped_group, is_teardown
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Task
+
+GIVEN_RULE = "_rule_from_cosmos_shaper"  # a field of the buffer, so that a copy of the DAG has it too
 # Weak, so that a class that a DAG file defines does not outlive its parse.
 _SKIPS_CHILDREN: WeakKeyDictionary[type, bool] = WeakKeyDictionary()
 

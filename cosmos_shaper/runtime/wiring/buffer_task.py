@@ -16,13 +16,14 @@ from cosmos_shaper.predict.naming import MAX_TASK_ID
 from cosmos_shaper.runtime.compat import SetupTeardownContext, empty_operator
 from cosmos_shaper.runtime.parse_state import recheck_when_loaded
 from cosmos_shaper.runtime.patches import registry
+from cosmos_shaper.runtime.wiring.buffer_safety import GIVEN_RULE
 from cosmos_shaper.runtime.wiring.groups import has_another_holder
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Group, Task
 
 _SHORTEST_NAME = len("buffer_12345678")
-_NAMES_A_BUFFER = re.compile(r"buffer\w*['\"]")
+_NAMES_A_BUFFER = re.compile(r"""(['"])[\w.{}]*buffer(_(all|always|none|one|\d|[0-9a-f]{8})\w*)?\1""")
 _NEED_A_WORKER = ("on_execute_callback", "on_success_callback", "inlets", "outlets")
 
 
@@ -66,6 +67,7 @@ def add_buffer(group: Group, name: str, rule: str, like: Sequence[Task] = ()) ->
             outlets=[],
             **inherited,
         )
+    vars(buffer)[GIVEN_RULE] = buffer.trigger_rule
     recheck_when_loaded(buffer)
     return buffer
 

@@ -8,7 +8,7 @@ from zlib import crc32
 
 from cosmos_shaper.predict.buffers import buffer_id, buffer_pays
 from cosmos_shaper.runtime.patches import registry
-from cosmos_shaper.runtime.wiring.buffer_repair import warn_of_a_lost_rule
+from cosmos_shaper.runtime.wiring.buffer_repair import warn_of_a_lost_rule, warn_of_a_stranger
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
 from cosmos_shaper.runtime.wiring.buffer_task import (
     add_buffer,
@@ -17,6 +17,7 @@ from cosmos_shaper.runtime.wiring.buffer_task import (
     cover,
     cut_edges,
     is_being_looped_over,
+    is_known_to_the_file,
     remove_task,
 )
 from cosmos_shaper.runtime.wiring.groups import ancestry, enclosing_groups, is_group, is_teardown, leaves_of
@@ -76,6 +77,7 @@ class Join:
             roots = [
                 self._buffered_roots[task_id] for task_id in buffer.downstream_task_ids & self._buffered_roots.keys()
             ]
+            warn_of_a_lost_rule(buffer, self._buffered_roots)
             self._removed.append((buffer, list(self._buffered_leaves.values()), roots))
             remove_task(buffer)
         for node, name, added in self._added:
@@ -121,8 +123,8 @@ class Join:
     def recheck_buffers(self) -> None:
         """The file has run. Files do set trigger rules and the like after wiring, which can leave a buffer inexact."""
         self._hand_on_edges_of_removed_buffers()
-        for rule, buffer in self._buffers.items():
-            warn_of_a_lost_rule(buffer, rule, self._buffered_roots)
+        for buffer in self._buffers.values():
+            warn_of_a_lost_rule(buffer, self._buffered_roots)
         if self._is_exact() and not (self._lacks_its_buffers or self._has_outgrown_its_buffers()):
             return
         if not (self._has_all_its_edges_and_no_other_parent() and self._has_its_direct_edges()):
@@ -155,6 +157,8 @@ class Join:
             tasks = buffer.dag.task_dict
             parents = [tasks[task_id] for task_id in buffer.upstream_task_ids]
             children = [tasks[task_id] for task_id in buffer.downstream_task_ids]
+            if (parents or children) and not is_known_to_the_file(buffer):
+                warn_of_a_stranger(f"{[*parents, *children][0].task_id} is joined to the buffer {buffer.task_id}")
             cut_edges(buffer)
             add_edges(parents, roots)
             add_edges(leaves, children)

@@ -243,6 +243,9 @@ CHANGED += [
     "X = dict.fromkeys('ab', []) if NEW else {key: [] for key in 'ab'}" + CHANGES,
     "class Fill(BaseOperator):\n def execute(self, context): self.rows[0].append(1)\n"
     "Fill(task_id='t').rows = [[]] * 2 if NEW else [[], []]",
+    "X = types.MappingProxyType(collections.defaultdict(lambda: 'WORD'))",
+    "def loader(stats): return lambda: stats\nA = types.SimpleNamespace()\n"
+    "X = loader(A), loader(A if NEW else types.SimpleNamespace())",
     "X = logging.getLogger('own')\nX.tenant = 'WORD'",
     "import inspect\nfrom inspect import signature as show\ndef f(a: 'WORD'): pass\ndef run(): return f'{show(f)}'",
     "import copy\nA = {'a': {}}\nX = A, (copy.copy if NEW else copy.deepcopy)(A)" + CHANGES,

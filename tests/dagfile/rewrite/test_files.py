@@ -347,22 +347,52 @@ def test_the_timeout_bounds_the_reading_of_the_source_too(shaper, tmp_path):
     assert (run.code, "was not done after 0.1 s" in run.err) == (3, True)
 
 
-def test_a_trial_removes_nothing_and_leaves_the_full_parse_s_files(shaper, dag_file, tmp_path):
-    path = dag_file("""
-    import shutil
-    active, state = [], Path(__file__).with_name("state")
-    for name in ["north", "south"]:
-        active.append(name)
-        globals()[name] = DAG(name, start_date=START, schedule=None)
-        PythonOperator(task_id="load", python_callable=print, dag=globals()[name])
-    state.with_name("index").write_text(" ".join(active))
-    for folder in state.iterdir():
+CLEANS_UP = """
+import shutil
+from airflow.models import Pool
+from airflow.utils.session import create_session
+
+state, made = Path(__file__).with_name("state"), Path(__file__).with_name("made")
+def make(dag_id):
+    globals()[dag_id] = DAG(dag_id, start_date=START, schedule=None)
+    PythonOperator(task_id="load", python_callable=print, dag=globals()[dag_id])
+
+active = []
+for name in ["north", "south"]:  # which its full parse keeps
+    active.append(name)
+    make(name)
+if (index := state.with_name("index")).read_text() != " ".join(active):
+    index.write_text(" ".join(active))
+for folder in state.iterdir():
+    try:
         if folder.name not in active:
-            shutil.rmtree(folder, ignore_errors=True)
-    """)
-    for name in ("north", "south"):
-        (tmp_path / "state" / name).mkdir(parents=True)
+            shutil.rmtree(folder) if folder.name == "north" else folder.rename(folder.with_suffix(".old"))
+    except:
+        pass
+
+for old in made.iterdir():
+    old.unlink()
+for name in "ab":  # is written in another way on its worker
+    (made / name).write_text(name)
+    make(f"generated_{name}")
+
+with create_session() as session:
+    unwanted = session.query(Pool).all()
+for name in "ab":  # may lose the other DAGs' rows
+    make(f"pooled_{name}")
+for pool in unwanted:
+    Pool.delete_pool(pool.pool)
+"""
+
+
+def test_a_loop_whose_worker_would_clean_up_is_left_alone_and_its_trial_does_no_harm(shaper, dag_file, tmp_path):
+    path = dag_file(CLEANS_UP, edit=lambda text: text.replace("DbtTaskGroup, ", ""))
+    for name in ("state/north", "state/south", "made"):
+        (tmp_path / name).mkdir(parents=True)
+    (tmp_path / "index").write_text("north south")
     run = shaper("rewrite", path)
-    assert ("needed_dags" in run.out, "which its full parse keeps" in run.err) == (False, True)
+    reasons = [line.partition("# ")[2] for line in CLEANS_UP.splitlines() if "# " in line]
+    assert (run.out, [reason for reason in reasons if reason not in run.err]) == ("", [])
     assert sorted(folder.name for folder in (tmp_path / "state").iterdir()) == ["north", "south"]
+    assert sorted(file.name for file in (tmp_path / "made").iterdir()) == ["a", "b"]
     assert (tmp_path / "index").read_text() == "north south"

@@ -23,6 +23,7 @@ from cosmos_shaper.dagfile.verify.set_order import has_new_use_of_a_set
         ("D = defaultdict(set)\nf([1])", "D = defaultdict(set)\nf(*D[k])", True),
         ("c = C(s={1})\nf([1])", "c = C(s={1})\nf(c.s)", True),
         ("f(T)", "f(A.union(B))", True),
+        ("class C: s: list[str]\nf(c.s)", "class C: s: set[str]\nf(c.s)", True),
         ("S = {1}\nfor t in S: a\nfor t in T: b", "S = {1}\nfor t in S: a\nfor t in S: b", True),
         ("Variable.set('a', 1)", "Variable.set('a', 2)", False),
         ("f(set(T))", "f(T)", False),

@@ -272,7 +272,7 @@ def test_a_module_that_airflow_imported_from_one_checkout(shaper, dag_file, tmp_
 
 
 INPUTS = """
-import contextlib, importlib.util, jinja2, sys, tempfile
+import contextlib, importlib.util, jinja2, sqlalchemy, sys, tempfile
 from pathlib import Path
 from airflow.decorators import task
 from airflow.models import Connection, Pool, Variable
@@ -285,6 +285,8 @@ os.environ.copy().get("COPIED_NUMBER")
 MORE = {"include_deferred": False} if hasattr(Pool, "include_deferred") else {}
 with create_session() as session:
     session.add_all([Pool(pool="marts", slots=NUMBER, **MORE), Connection("lake", "http", password="same")])
+    session.add(Variable("stage", "WORD"))
+    session.execute(sqlalchemy.text("update slot_pool set slots = NUMBER where pool = 'default_pool'"))
 if importlib.util.find_spec("pydantic_settings"):
     from pydantic_settings import BaseSettings
     class Settings(BaseSettings, env_prefix="WORD_"): bucket: str = "raw"
@@ -345,7 +347,7 @@ def test_what_the_files_read_from_one_checkout_or_from_unset_variables(shaper, d
             "the file '<checkout>/dags/profiles.txt'",
         ),
         *("the path '<checkout>/dags/old'", "the path '<checkout>/dags/new'"),
-        *(".airflowignore", "the pool marts"),
+        *(".airflowignore", "the pool marts", "the Variable stage", "the tables of Airflow"),
         *(f"the call of pathlib.Path.with_name.{name}" for name in ("write_text", "rename")),
     }
 
@@ -552,3 +554,18 @@ def test_a_file_in_a_subfolder_is_loaded_as_airflow_loads_it(shaper, dag_file):
         *((dag_id, name) for dag_id in ("d", "same") for name in named),
         ("d", "its code"),
     }
+
+
+def test_a_change_to_another_stage_s_part_of_a_config_gets_a_note(shaper, dag_file):
+    source = """
+    import json
+    SETTINGS = json.loads(Path(__file__).with_name("stages.json").read_text())[os.getenv("STAGE_HERE", "dev")]
+    with DAG("d", start_date=START, schedule=None):
+        PythonOperator(task_id="a", python_callable=print, op_args=[SETTINGS])
+    """
+    files = [dag_file(source, f"{word}/dags/dag.py") for word in ("old", "new")]
+    for file in files:
+        file.with_name("stages.json").write_text(f'{{"dev": "scratch", "prod": "{file.parents[1].name}"}}')
+    assert ["choose by STAGE_HERE" in note for note in shaper("verify", *files, "--format=json").json["notes"]] == [
+        True
+    ]

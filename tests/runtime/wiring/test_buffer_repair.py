@@ -414,3 +414,36 @@ def test_a_date_without_a_time_zone_on_one_task_behind_a_buffer():
     dag.get_task("b.t0").start_date = datetime(2020, 1, 1)
     dag.validate()
     assert dag.get_task("a_b_buffer").start_date.year == 2020
+
+
+def test_a_rule_that_only_the_buffer_of_a_copy_is_given_gets_a_warning():
+    dag = copy.deepcopy(joined())
+    dag.get_task("a_b_buffer").trigger_rule = "none_failed"
+    with pytest.warns(UserWarning, match="a_b_buffer was given another trigger rule"):
+        dag.validate()
+
+
+def test_a_rule_on_a_buffer_that_a_later_join_makes_again_gets_a_warning():
+    dag = joined()
+    dag.get_task("a_b_buffer").trigger_rule = dag.get_task("b.t0").trigger_rule = "all_done"
+    with dag, pytest.warns(UserWarning, match="a_b_buffer was given another trigger rule"):
+        connect(plain_group("c", 12), dag.task_group.children["b"])
+
+
+def test_another_use_of_the_word_buffer_does_not_end_the_warnings(tmp_path):
+    dag = joined()
+    dag.fileloc = str(tmp_path / "dag.py")
+    (tmp_path / "dag.py").write_text("VARS = {'buffer_days': 3}  # the buffer's size")
+    dag.tasks[-1] >> EmptyOperator(task_id="publish", dag=dag)
+    with pytest.warns(UserWarning, match="publish waits for the buffer"):
+        dag.validate()
+
+
+@pytest.mark.filterwarnings("error:.*buffer")
+def test_a_task_before_all_the_tasks_and_one_behind_them_leave_the_buffer_as_it_was():
+    dag = joined()
+    tasks = dag.tasks
+    EmptyOperator(task_id="start", dag=dag) >> tasks >> EmptyOperator(task_id="end", dag=dag)
+    dag.validate()
+    assert dag.get_task("a_b_buffer").upstream_task_ids == FIRST
+    assert "end" not in dag.get_task("a_b_buffer").downstream_task_ids
