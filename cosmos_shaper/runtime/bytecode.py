@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 _BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
 _ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 _PLAIN_JUMPS = ("JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_ABSOLUTE")
-_DIRECTION = re.compile(r"_(FORWARD|BACKWARD|ABSOLUTE)")
+_DIRECTION = r"_(FORWARD|BACKWARD|ABSOLUTE)"  # not compiled here, as no worker needs these two
 # A method of an imported name is loaded in another way than that of a variable.
-_FOR_A_CALL = re.compile(r"NULL(\|self)? \+ | \+ NULL(\|self)?")
+_FOR_A_CALL = r"NULL(\|self)? \+ | \+ NULL(\|self)?"
 _PADDING = ("NOP", "EXTENDED_ARG")
 _IN_AN_IMPORT = ("IMPORT_FROM", "STORE_", "SWAP", "ROT_TWO", "POP_TOP")
 _KINDS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | inspect.CO_COROUTINE
@@ -53,10 +53,10 @@ def instructions_of(code: CodeType) -> list[Any]:
             listed += [step.opname, code.co_consts[step.arg or 0]]
         elif step.opcode in dis.hasjrel or step.opcode in dis.hasjabs:
             target = _end_of_jumps(steps, number_of(step.argval), number_of)
-            listed.append(f"{_DIRECTION.sub('', step.opname)} {target}")
+            listed.append(f"{re.sub(_DIRECTION, '', step.opname)} {target}")
         else:
             word = step.opname if step.arg is None else f"{step.opname} {step.argrepr or step.arg}"
-            listed.append(_FOR_A_CALL.sub("", word).replace("LOAD_METHOD", "LOAD_ATTR"))
+            listed.append(re.sub(_FOR_A_CALL, "", word).replace("LOAD_METHOD", "LOAD_ATTR"))
     for entry in getattr(dis.Bytecode(code), "exception_entries", ()):
         listed.append(f"handler {number_of(entry.start)} {number_of(entry.end)} {number_of(entry.target)}")
     return listed

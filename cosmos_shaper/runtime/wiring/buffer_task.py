@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Group, Task
 
 _SHORTEST_NAME = len("buffer_12345678")
-_NAMES_A_BUFFER = re.compile(r"""(['"])[\w.{}]*buffer(_(all|always|none|one|\d|[0-9a-f]{8})\w*)?\1""")
+_NAMES_A_BUFFER = r"""(['"])[\w.{}]*buffer(_(all|always|none|one|\d|[0-9a-f]{8})\w*)?\1"""
 _NEED_A_WORKER = ("on_execute_callback", "on_success_callback", "inlets", "outlets")
 
 
@@ -93,7 +93,7 @@ def keep_neutral(buffer: Task, parents: Sequence[Task], children: Sequence[Task]
 
 def is_known_to_the_file(buffer: Task) -> bool:
     """Whether the DAG file names a buffer in a string."""
-    return bool(_NAMES_A_BUFFER.search("".join(linecache.getlines(buffer.dag.fileloc))))
+    return bool(re.search(_NAMES_A_BUFFER, "".join(linecache.getlines(buffer.dag.fileloc))))
 
 
 def _is_meant_for(buffer: Task, name: str, neighbours: list[Task]) -> bool:
