@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from traceback import walk_stack
 from types import FrameType
@@ -102,11 +102,16 @@ def _settings_of_cosmos() -> dict[str, str]:
 
 def asks_airflow(caller: FrameType) -> bool:
     """Whether the user's code has, and not Cosmos."""
+    return comes_from_the_user(caller, unless_through=lambda module: module.startswith("cosmos."))
+
+
+def comes_from_the_user(caller: FrameType, *, unless_through: Callable[[str], bool]) -> bool:
+    """Through any libraries but those modules."""
     for frame, _ in walk_stack(caller):
-        if str(frame.f_globals.get("__name__")).startswith("cosmos."):
-            return False
         if is_user_code(frame.f_code.co_filename):
             return True
+        if unless_through(str(frame.f_globals.get("__name__"))):
+            return False
     return False
 
 

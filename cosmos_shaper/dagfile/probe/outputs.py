@@ -10,7 +10,6 @@ from contextlib import suppress
 from functools import wraps
 from importlib import import_module
 from pathlib import Path
-from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
@@ -18,8 +17,7 @@ from airflow import settings
 from sqlalchemy import event
 from sqlalchemy.orm import Session
 
-from cosmos_shaper.dagfile.probe.inputs import asks_airflow, is_the_user_s
-from cosmos_shaper.dagfile.probe.origins import is_user_code
+from cosmos_shaper.dagfile.probe.inputs import asks_airflow, comes_from_the_user, is_the_user_s
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.user_modules import is_known
 
@@ -30,6 +28,7 @@ _ON_A_PATH = {
     **dict.fromkeys(("os.rename", "os.symlink", "os.link"), 1),
 }
 _MODE_OR_TARGET = {"os.chmod": 1, "os.mkdir": 1, "os.symlink": 0, "os.link": 0}
+_OF_PYTHON = ("importlib", "logging", "linecache")
 _REMOVALS = ("os.remove", "os.rmdir", "shutil.rmtree")
 _TABLES = {"slot_pool": ("the pool", "pool"), "connection": ("the connection", "conn_id")}  # and the key of a row
 _ONE_ROW = re.compile(r"""\.("?key"?|pool|conn_id) = """)
@@ -87,11 +86,13 @@ class Outputs:
 
     def _note_rows(self, session: Any, *_: object) -> None:
         for row in (*session.new, *session.dirty, *session.deleted):
-            if getattr(row, "__tablename__", "") == "variable" and not row.key.startswith("cosmos_cache"):
+            table = getattr(row, "__tablename__", "")
+            if table == "variable" and not row.key.startswith("cosmos_cache"):
                 self._writes[f"the Variable {row.key}"] = [row in session.deleted, row.val]
-            if table := _TABLES.get(getattr(row, "__tablename__", "")):
+            elif table in _TABLES:
+                kind, key = _TABLES[table]
                 columns = {column.name: getattr(row, column.name) for column in row.__table__.columns}
-                self._writes[f"{table[0]} {columns[table[1]]}"] = [row in session.deleted, columns]
+                self._writes[f"{kind} {columns[key]}"] = [row in session.deleted, columns]
 
     def _note_statement(self, call: Any) -> None:
         """It may change many rows at once, of which this database has none."""
@@ -144,10 +145,8 @@ class Outputs:
         def note_and_write(*positional: Any, **named: Any) -> Any:
             if is_the_user_s(sys._getframe(1)):
                 given = [*positional, *named.values()]
-                self._writes[f"the Variable {named.get('key', given[0])}"] = [
-                    write.__name__,
-                    repr(given),
-                ]  # the last stands
+                key = named.get("key", given[0])
+                self._writes[f"the Variable {key}"] = [write.__name__, repr(given)]  # the last stands
             return write(*positional, **named)
 
         return note_and_write
@@ -159,10 +158,4 @@ def _file(path: str, walk: Walk) -> str:
 
 def _is_for_the_user(caller: FrameType) -> bool:
     """Also through a library that the user's code has called, but not through an import, a logger or Airflow."""
-    for frame, _ in walk_stack(caller):
-        module = str(frame.f_globals.get("__name__"))
-        if is_user_code(frame.f_code.co_filename):
-            return True
-        if is_known(module) or module.startswith(("importlib", "logging", "linecache")):
-            return False
-    return False
+    return comes_from_the_user(caller, unless_through=lambda module: is_known(module) or module.startswith(_OF_PYTHON))

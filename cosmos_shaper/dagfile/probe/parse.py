@@ -114,12 +114,12 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         found.update(
             read_files=outputs.read_files(walk),
             written=outputs.written(walk, request.get("written_paths", ())),
-            set_late=inputs.set_late(),
         )
     if target:
         found["dags"] = [_on_worker(dag, target, walk, changed, recorder) for dag in dags]
         return found
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    found["set_late"] = inputs.set_late() if compares else []
     found["dags"] = [_describe(dag, dag.tasks, walk, changed) for dag in dags]
     if compares:
         own_files = [request["source"], *_own_modules(set(sys.modules) - known_modules)]  # also those that tasks import

@@ -48,7 +48,9 @@ class Sharing:
                 holders = set(chain.from_iterable(self._holders[key].values()))
                 self._everywhere[key] = holders, self._places_of(key, holders)
             holders, places = self._everywhere[key]
-            if places := places if holders <= reached else self._places_of(key, reached):
+            if not holders <= reached:
+                places = self._places_of(key, reached)
+            if places:
                 found[type(self._values[key])].append(places)
         return {f"an object of the class {kind.__name__}": [[_digest(shared)]] for kind, shared in found.items()}
 

@@ -208,7 +208,8 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             texts[name] = repr(value)
             continue
         texts[name], found = walk.describe(value)
-        with_own_code += [name] if RUNS_OWN_CODE in found else []
+        if RUNS_OWN_CODE in found:
+            with_own_code.append(name)
         key = texts[name]
         if name == "python_callable" and task is not None and task.template_ext and task.operator_name.startswith("@"):
             found |= {renders_mark(task.template_ext)}  # as `@task.bash` does with what the function returns

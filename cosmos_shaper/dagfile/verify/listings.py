@@ -24,9 +24,11 @@ def _lists(text: str) -> bool:
 
 
 def listed_folders(parse: Parse, checkouts: list[Checkouts], files: list[Twins]) -> Iterator[NotCompared]:
+    if not files:
+        return
     texts = Texts(parse.parts)
-    listing_parts = {digest for digest, text in parse.parts.items() if files and _lists(text)}
-    modules, roots = set(map(Path, parse.modules)), {Path(root) for root in checkouts[-1]} if checkouts else set()
+    listing_parts = {digest for digest, text in parse.parts.items() if _lists(text)}
+    modules, roots = set(map(Path, parse.modules)), set(map(Path, checkouts[-1]))
 
     @cache
     def changed_by_folder() -> dict[str, str]:
@@ -42,7 +44,7 @@ def listed_folders(parse: Parse, checkouts: list[Checkouts], files: list[Twins])
     def changed_file(text: str) -> str | None:
         return next(filter(None, map(changed_by_folder().get, _folder_names_in(texts.in_full(text)))), None)
 
-    for dag in parse.dags if files else ():
+    for dag in parse.dags:
         for task_id, owner in owners_in(dag):
             listers = [argument for argument, text in owner.arguments.items() if lists(text)]
             if listers and (name := next(filter(None, map(changed_file, owner.arguments.values())), None)):

@@ -110,8 +110,9 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
     notes = list(comparison.notes()) if isinstance(comparison, SuccessorComparison) else []
     if names := sorted({place.argument for place in comparison.not_compared if place.reason == UNSTABLE}):
         notes.append(f"Not compared, because they change at every parse of {before_file}: {', '.join(names)}.")
-    notes += _notes_on_variables(before.full, after.full, sources, is_same_program=is_same_program)
-    notes += [*notes_on_loading(before, after), *notes_on_source(*sources)]
+    if not is_same_program:
+        notes += [*_notes_on_variables(before.full, after.full, sources), *notes_on_source(*sources)]
+    notes += notes_on_loading(before, after)
     buffers = []
     for dag_id, new in news.items():
         old = olds.get(dag_id, new)
@@ -159,8 +160,8 @@ def _named_files(
     return [*named.values(), *(place for place in listed_folders(parse, checkouts, files) if place[:3] not in named)]
 
 
-def _notes_on_variables(before: Parse, after: Parse, sources: _Sources, *, is_same_program: bool) -> Iterator[str]:
-    if not is_same_program and (switches := switches_in(*sources, {*before.variables, *after.variables})):
+def _notes_on_variables(before: Parse, after: Parse, sources: _Sources) -> Iterator[str]:
+    if switches := switches_in(*sources, {*before.variables, *after.variables}):
         yield (
             f"The files choose by {', '.join(switches)}, and were loaded only as that is set here. "
             "Run `verify` with each value that you deploy."
