@@ -1,5 +1,7 @@
 """The probe's answer."""
 
+from typing import Literal, NamedTuple
+
 from msgspec import Struct
 
 
@@ -157,6 +159,11 @@ class GroupCall(Struct):
     is_planned: bool
 
 
+class Write(NamedTuple):
+    kind: Literal["file", "addition", "row"]  # a file or folder, the end of a file such as a log, or Airflow's database
+    content: str
+
+
 class Parse(Struct):
     error: str | None = None
     seconds: dict[str, float] = {}
@@ -178,7 +185,7 @@ class Parse(Struct):
     uses_the_database: bool = False  # through a session, and not through Variables or connections
     may_delete_rows: bool = False  # it lists some, of which the throwaway database has none
     read_files: list[str] = []  # in the words of `written`
-    written: dict[str, str] = {}  # the files and Variables that it wrote, in words, and what they hold
+    written: dict[str, Write] = {}  # by the file or Variable, in words
     library_calls: list[tuple[str, str]] = []  # what it called or set in a library, and with what
     uses_shaper: bool = False
     is_discovered: bool = True  # Airflow's search for DAG files would pick it

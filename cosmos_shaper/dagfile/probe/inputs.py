@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
-from cosmos_shaper.dagfile.probe.origins import is_from_library, is_user_code
+from cosmos_shaper.dagfile.probe.callers import asks_airflow, is_the_user_s
+from cosmos_shaper.dagfile.probe.origins import is_from_library
 
 _AIRFLOW_VARIABLE = "AIRFLOW_VAR_"  # Airflow looks for each of its Variables in the environment
 _CONNECTION = "AIRFLOW_CONN_"
@@ -20,7 +20,6 @@ _ENVIRONMENT_VARIABLE = "the environment variable {}"
 _LOOK_UP = re.compile(
     rb"""(?:\.(?:get|pop)\(|\w\[)\s*["']([A-Z][A-Z0-9_]+)["']|["']([A-Z][A-Z0-9_]+)["'] +(?:not +)?in\b"""
 )
-_STANDARD_LIBRARY = (os.path.dirname(os.__file__), "<frozen os", "<frozen _collections_abc", "<frozen posixpath")
 
 
 class Inputs:
@@ -100,21 +99,6 @@ def _settings_of_cosmos() -> dict[str, str]:
     return {name: os.environ[name] for name in os.environ if name.startswith("AIRFLOW__COSMOS__")}
 
 
-def asks_airflow(caller: FrameType) -> bool:
-    """Whether the user's code has, and not Cosmos."""
-    return comes_from_the_user(caller, unless_through=lambda module: module.startswith("cosmos."))
-
-
-def comes_from_the_user(caller: FrameType, *, unless_through: Callable[[str], bool]) -> bool:
-    """Through any libraries but those modules."""
-    for frame, _ in walk_stack(caller):
-        if is_user_code(frame.f_code.co_filename):
-            return True
-        if unless_through(str(frame.f_globals.get("__name__"))):
-            return False
-    return False
-
-
 def _looked_up_in(files: list[str]) -> Iterator[str]:
     """The keys that are written as environment variables are."""
     for file in filter(os.path.isfile, files):  # a module may lie in a zip archive
@@ -128,11 +112,3 @@ def _of_pydantic_settings() -> Iterator[str]:
         classes += settings.__subclasses__()
         for name, field in settings.model_fields.items() if not is_from_library(settings) else ():
             yield str(field.validation_alias or settings.model_config["env_prefix"] + name).upper()
-
-
-def is_the_user_s(frame: FrameType) -> bool:
-    """Whether the user's code made the call, if only through the standard library."""
-    file = frame.f_code.co_filename
-    if frame.f_back and file.startswith(_STANDARD_LIBRARY) and "-packages" not in file:
-        return is_the_user_s(frame.f_back)
-    return is_user_code(file)

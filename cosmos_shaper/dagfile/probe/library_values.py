@@ -104,13 +104,13 @@ def _changeable_results(function: Any) -> list[Any]:
     results = cache.values() if function.cache_info().maxsize is None else (part for part in held if part is not cache)
     if is_user_function(function.__wrapped__) and not inspect.signature(function).parameters:
         return [result for result in results if type(result) not in (type, types.FunctionType, object)]
-    return list(filter(_may_change, results))
+    return list(filter(_is_changeable_result, results))
 
 
-def _may_change(value: Any) -> bool:
+def _is_changeable_result(value: Any) -> bool:
     kind: Any = type(value)
     if issubclass(kind, (tuple, frozenset)):
-        return any(map(_may_change, value))
+        return any(map(_is_changeable_result, value))
     if value is None or kind is object or issubclass(kind, (type, types.FunctionType)):  # also the cache's own parts
         return False
     return kind.__hash__ in (None, object.__hash__) or not is_from_library(kind)

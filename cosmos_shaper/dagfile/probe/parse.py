@@ -26,13 +26,15 @@ from cosmos_shaper.dagfile.probe.import_path import ImportPath, has_relative_imp
 from cosmos_shaper.dagfile.probe.inputs import Inputs
 from cosmos_shaper.dagfile.probe.library_calls import LIBRARY_CALLS
 from cosmos_shaper.dagfile.probe.origins import is_user_code, note_origins
-from cosmos_shaper.dagfile.probe.outputs import Outputs, WouldRemove
 from cosmos_shaper.dagfile.probe.recorder import Recorder
+from cosmos_shaper.dagfile.probe.removals import RemovalGuard, WouldRemove
 from cosmos_shaper.dagfile.probe.renders import Renders
 from cosmos_shaper.dagfile.probe.side_effects import SideEffects
 from cosmos_shaper.dagfile.probe.stopwatch import OWN, Stopwatch
 from cosmos_shaper.dagfile.probe.values import dag_arguments, groups_to_compare
 from cosmos_shaper.dagfile.probe.walk import Walk
+from cosmos_shaper.dagfile.probe.written_files import WrittenFiles
+from cosmos_shaper.dagfile.probe.written_rows import WrittenRows
 from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2
 from cosmos_shaper.runtime.policies import active_policy
 
@@ -73,11 +75,13 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     noted_calls = calls.Calls()
     if request["note_calls"]:
         noted_calls.install()
-    inputs, outputs = Inputs(), Outputs(request.get("removable"))
+    guard = RemovalGuard(request.get("removable"))
+    inputs, written_files, written_rows = Inputs(), WrittenFiles(guard), WrittenRows()
     if request["compare"] and target is None:
         inputs.install(notes_paths=bool(request["checkouts"]))
     if request["compare"]:
-        outputs.install()
+        written_files.install()
+        written_rows.install()
         LIBRARY_CALLS.install()
     imported: set[str] = set()
 
@@ -94,8 +98,8 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         dags = _run(request, watch, {shifts.HOOK: recorder.shift, calls.HOOK: noted_calls}, note_import, kept)
     except BaseException as error:
         return {"error": _explain(error)}
-    if outputs.stop:
-        return {"error": _explain(outputs.stop)}
+    if guard.stop:
+        return {"error": _explain(guard.stop)}
     found: dict[str, Any] = {"seconds": {cause: seconds for cause, seconds in watch.seconds.items() if cause != OWN}}
     found["cpu_seconds"] = watch.cpu_seconds
     compares = request["compare"]
@@ -111,10 +115,9 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         found["library_calls"] = [(name, described.text) for name, _, described in told]
         # As arguments of the DAGs, these get their remark.
         changed.update((name, given) for name, given, described in told if "looks up code" in str(described.doubts))
-        found.update(
-            read_files=outputs.read_files(walk),
-            written=outputs.written(walk, request.get("written_paths", ())),
-        )
+        found["read_files"] = written_files.read_files(walk)
+        found["written"] = dict(written_rows.describe(walk))
+        found["written"].update(written_files.describe(walk, request.get("written_paths", ())))
     if target:
         found["dags"] = [_on_worker(dag, target, walk, changed, recorder) for dag in dags]
         return found
@@ -154,10 +157,10 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         "early_modules": _own_modules(known_modules & set(sys.modules) - ({_LOCAL_SETTINGS} - imported)),
         "variables": sorted(inputs.variables),
         "read_paths": inputs.paths(),
-        "removed_paths": sorted(outputs.removed),
-        "uses_the_database": outputs.uses_the_database,
-        "written_paths": outputs.files(),
-        "may_delete_rows": outputs.lists_rows and _mentions(files, (b"delete",)),
+        "removed_paths": sorted(guard.removed),
+        "uses_the_database": written_rows.uses_the_database,
+        "written_paths": written_files.paths(),
+        "may_delete_rows": written_rows.lists_rows and _mentions(files, (b"delete",)),
         "policy": active_policy(),
         "uses_shaper": "cosmos_shaper" in sys.modules,
         "samples": _samples(found["dags"]) if has_samples else [],

@@ -22,9 +22,9 @@ from airflow.listeners.listener import get_listener_manager
 from airflow.providers_manager import ProvidersManager
 
 from cosmos_shaper.dagfile.probe.database import create_tables, empty_tables
-from cosmos_shaper.dagfile.probe.outputs import IN_THE_DATABASE
 from cosmos_shaper.dagfile.probe.parse import Target, parse
 from cosmos_shaper.dagfile.probe.stopwatch import cpu_seconds
+from cosmos_shaper.dagfile.probe.written_rows import ROW
 from cosmos_shaper.predict.naming import is_counted
 
 _MOST_WORKERS_A_DAG = 6
@@ -141,6 +141,6 @@ def _in_fork(request: dict[str, Any], target: Target | None) -> dict[str, Any]:
     with open(result, encoding="utf-8") as file:
         loaded: dict[str, Any] = json.load(file)
     os.unlink(result)
-    if any(name.startswith(IN_THE_DATABASE) for name in loaded.get("written", ())):
+    if any(kind == ROW for kind, _ in loaded.get("written", {}).values()):
         empty_tables()
     return loaded

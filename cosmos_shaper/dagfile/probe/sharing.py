@@ -110,10 +110,10 @@ def _opened(value: Any) -> tuple[list[tuple[str, Any]], bool]:
     ]
     if is_user_function(value):
         members += ((f"a variable of {value.__name__}", cell) for cell in value.__closure__ or ())
-    return members, (bool(contents.members) or type(value) in _CONTAINERS) and _may_change(type(value))
+    return members, (bool(contents.members) or type(value) in _CONTAINERS) and _is_changeable_class(type(value))
 
 
-def _may_change(kind: Any) -> bool:
+def _is_changeable_class(kind: Any) -> bool:
     if issubclass(kind, _NEVER_CHANGED) or getattr(getattr(kind, "__dataclass_params__", None), "frozen", False):
         return False
     return kind.__hash__ in (None, object.__hash__) or not (is_from_library(kind) or issubclass(kind, tuple))

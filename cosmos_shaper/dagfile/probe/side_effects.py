@@ -12,7 +12,7 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from cosmos_shaper.dagfile.environment import PRESET_VARIABLES
-from cosmos_shaper.dagfile.probe.inputs import is_the_user_s
+from cosmos_shaper.dagfile.probe.callers import is_the_user_s
 from cosmos_shaper.dagfile.probe.origins import CACHED_FUNCTION, is_from_library, is_library_file, is_user_module
 
 _SET_BY_A_SLICE = "AIRFLOW__SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION"  # no task reads it

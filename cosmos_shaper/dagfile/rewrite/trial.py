@@ -8,7 +8,7 @@ from cosmos_shaper.dagfile.rewrite.edits import Edit
 from cosmos_shaper.dagfile.verify.comparison import Comparison, NotCompared, dags_by_id
 from cosmos_shaper.dagfile.verify.differences import buffers_between
 from cosmos_shaper.dagfile.verify.library_calls import FOR_FEWER_ROUNDS, changed_library_calls
-from cosmos_shaper.dagfile.verify.writes import ADDED_TO, changed_writes
+from cosmos_shaper.dagfile.verify.writes import changed_writes
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.predict.naming import is_counted
 
@@ -102,17 +102,18 @@ class Trial:
         affected = self._affected_by(edits) & {worker.dag_id for worker in after.workers}
         writes = list(changed_writes(self._before, after))
         not_compared = [*comparison.not_compared, *changed_library_calls(self._before, after), *writes]
-        only_named = {place for place in writes if self._is_a_log_or_temporary(place.argument)}
+        only_named = {place for place in writes if self._is_a_log_or_temporary(place.argument, after)}
         for place in not_compared:
             if place.dag_id in affected and place.reason != FOR_FEWER_ROUNDS and place not in only_named:
                 return f"not all could be compared. In {place.message.rstrip('.')}"
         self.not_compared, self.is_discovered = not_compared, after.full.is_discovered
         return None
 
-    def _is_a_log_or_temporary(self, written: str) -> bool:
+    def _is_a_log_or_temporary(self, name: str, after: Loaded) -> bool:
         """A temporary file has another name in each load."""
         first, second = self._before.full.written.keys(), self._again.written.keys()
-        return written.startswith(ADDED_TO) or (first != second and written not in first & second)
+        write = (self._before.full.written | after.full.written).get(name)
+        return bool(write and write.kind == "addition") or (first != second and name not in first & second)
 
     def _affected_by(self, edits: Sequence[Edit]) -> set[str]:
         """The DAGs whose workers skip rounds, so that any of their values may have changed."""

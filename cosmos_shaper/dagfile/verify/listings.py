@@ -12,8 +12,9 @@ from cosmos_shaper.dagfile.verify.comparison import NotCompared, owners_in
 from cosmos_shaper.dagfile.verify.mentions import strings_in, words_in
 from cosmos_shaper.dagfile.verify.twin_files import Twins
 
+UNSORTED_LISTINGS = ("glob", "iglob", "rglob", "iterdir", "listdir", "scandir")
 _LISTS = re.compile(
-    r"(LOAD_\w+ |=glob\.|=posix\.)([ir]?glob|iterdir|listdir|scandir|walk|iter_modules|list_templates)\b"
+    rf"(LOAD_\w+ |=glob\.|=posix\.)({'|'.join(UNSORTED_LISTINGS)}|walk|iter_modules|list_templates)\b"
     r"|[\w\"}]/\w*\*|\bin \*|\b(ls|find) [^']*[/$]"  # in a shell
 )
 _URL = re.compile(r"\w://[^\s']*")

@@ -1,7 +1,6 @@
 """The proof that two DAG files make the same DAGs, buffers aside."""
 
 import ast
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial, reduce
 from itertools import islice
@@ -38,7 +37,6 @@ NEWLY_DISCOVERED = (
 )
 POLICY_NOT_APPLIED = "The cluster's {} was not applied here. It gets the buffers too, so it must accept them."
 _PATHS_NAMED = 3
-_ON_THE_DISK = re.compile(r"the (file|path|end of) |the call of (os|posix|pathlib|shutil)\.")
 _Sources = tuple[list[ast.Module], list[ast.Module]]  # BEFORE's and AFTER's, with their modules
 
 
@@ -97,7 +95,8 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
     files = list(twin_files(alike, dag_files))
     sources = trees_of([before_file, *before.full.modules]), trees_of([*after_files, *after.full.modules])
     is_same_program = all(sources) and is_same_code(*sources) and _read_the_same(before.full, after.full, files)
-    not_compared += _effects_not_compared(before, after, is_same_program=is_same_program)
+    not_compared += changed_writes(before, after, is_same_program=is_same_program)
+    not_compared += changed_library_calls(before, after, is_same_program=is_same_program)
     explained = {(place.dag_id, place.task_id) for place in comparison.differences}
     not_compared += (place for place in _named_files(after.full, alike, dag_files, files) if place[:2] not in explained)
     if not (comparison.differences or comparison.not_compared) and has_new_use_of_a_set(*sources):
@@ -143,14 +142,6 @@ def _read_the_same(before: Parse, after: Parse, files: list[Twins]) -> bool:
     read = set(map(Path, [*before.read_paths, *after.read_paths]))
     read -= set(map(Path, [*before.modules, *after.modules]))  # those are compared without their comments
     return not any(twins.differ() for twins in files if read.intersection(twins))
-
-
-def _effects_not_compared(before: Loaded, after: Loaded, *, is_same_program: bool) -> list[NotCompared]:
-    places = [*changed_writes(before, after), *changed_library_calls(before, after)]
-    if is_same_program:
-        # Then the second load has only found what the first one left on the disk, such as a folder.
-        return [place for place in places if "its worker" in place.reason or not _ON_THE_DISK.match(place.argument)]
-    return places
 
 
 def _named_files(

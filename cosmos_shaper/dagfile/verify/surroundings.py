@@ -4,10 +4,9 @@ import ast
 from collections.abc import Iterator, Sequence
 
 from cosmos_shaper.dagfile.loaded import Loaded
+from cosmos_shaper.dagfile.verify.listings import UNSORTED_LISTINGS
 from cosmos_shaper.dagfile.verify.sources import called, nodes_in
 from cosmos_shaper.phrases import duration
-
-_LISTINGS = frozenset({"glob", "iglob", "rglob", "iterdir", "listdir", "scandir"})
 
 
 def notes_on_loading(before: Loaded, after: Loaded) -> Iterator[str]:
@@ -31,4 +30,4 @@ def _count_working_folders(nodes: list[ast.AST]) -> int:
 
 def _count_unsorted_listings(nodes: list[ast.AST]) -> int:
     in_order = {id(part) for node in nodes if called(node) == "sorted" for part in ast.walk(node)}
-    return sum(called(node) in _LISTINGS and id(node) not in in_order for node in nodes)
+    return sum(called(node) in UNSORTED_LISTINGS and id(node) not in in_order for node in nodes)

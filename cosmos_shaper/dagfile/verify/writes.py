@@ -2,29 +2,31 @@
 
 from collections.abc import Iterator
 
-from cosmos_shaper.dagfile.loaded import Loaded
+from cosmos_shaper.dagfile.loaded import Loaded, Parse
 from cosmos_shaper.dagfile.verify.comparison import NotCompared
+from cosmos_shaper.dagfile.verify.worker_views import worker_views
 
-ADDED_TO = "the end of"  # a file such as a log, to which fewer rounds add less
 
-
-def changed_writes(before: Loaded, after: Loaded) -> Iterator[NotCompared]:
-    """A worker may write less than the full parse. It may write nothing else, nor read what it has left out."""
-    changed = sorted({name for name, _ in before.full.written.items() ^ after.full.written.items()})
+def changed_writes(before: Loaded, after: Loaded, *, is_same_program: bool = False) -> Iterator[NotCompared]:
+    """The same program's second load has only found on the disk what its first one left, such as a folder."""
+    changed = dict(before.full.written.items() ^ after.full.written.items())
+    named = sorted(name for name, write in changed.items() if write.kind == "row" or not is_same_program)
     for dag in after.full.dags:
-        for name in changed:
+        for name in named:
             yield NotCompared(dag.dag_id, None, name, "is written as the file loads, and what is written differs")
-    old_views = {worker.dag_id: worker.parse for worker in before.workers}
     places: set[NotCompared] = set()
-    for worker in (worker for worker in after.workers if not worker.parse.error):
-        expected, found = old_views.get(worker.dag_id, after.full).written, worker.parse.written
-        for name in {name for name, _ in found.items() - expected.items()}.difference(changed):
-            if not name.startswith(ADDED_TO):
-                places.add(NotCompared(worker.dag_id, None, name, "is written in another way on its worker"))
-        for name in (expected.keys() - found.keys()).intersection(worker.parse.read_files):
-            places.add(NotCompared(worker.dag_id, None, name, "is read on its worker, which no longer writes it"))
-        skips_dags = worker.dag_id not in old_views and len(worker.parse.dags) < len(after.full.dags)
-        if skips_dags and after.full.may_delete_rows:
+    for dag_id, expected, found in worker_views(before, after):
+        places.update(NotCompared(dag_id, None, *pair) for pair in _on_a_worker(expected, found, set(changed)))
+        if expected is after.full and len(found.dags) < len(expected.dags) and expected.may_delete_rows:
             reason = "may lose the other DAGs' rows on its worker, as the file lists some and has a `delete`"
-            places.add(NotCompared(worker.dag_id, None, "the metadata database", reason))
+            places.add(NotCompared(dag_id, None, "the metadata database", reason))
     yield from sorted(places)
+
+
+def _on_a_worker(expected: Parse, found: Parse, already_named: set[str]) -> Iterator[tuple[str, str]]:
+    """It may write less, as fewer rounds add less to a log. It may write nothing else, nor read what it left out."""
+    for name, write in found.written.items() - expected.written.items():
+        if write.kind != "addition" and name not in already_named:
+            yield name, "is written in another way on its worker"
+    for name in (expected.written.keys() - found.written.keys()).intersection(found.read_files):
+        yield name, "is read on its worker, which no longer writes it"

@@ -12,7 +12,7 @@ from airflow.sensors.external_task import ExternalTaskMarker
 from cosmos.operators.local import DbtRunLocalOperator
 
 from cosmos_shaper import DbtLayers
-from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Worker
+from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Worker, Write
 from cosmos_shaper.dagfile.probe.contents import contents_of
 from cosmos_shaper.dagfile.probe.dags import describe_tasks
 from cosmos_shaper.dagfile.probe.values import dag_arguments
@@ -516,14 +516,14 @@ def test_a_rare_remark_comes_before_the_rest_of_a_common_one():
 @pytest.mark.parametrize(
     ("on_its_worker", "reason"),
     [
-        ({"written": {"the file 'a'": "1", "the end of the file 'log'": "one line"}}, None),
-        ({"written": {"the file 'a'": "2"}}, "is written in another way on its worker"),
-        ({"written": {"the path 'b'": "['os.remove']"}}, "is written in another way on its worker"),
-        ({"read_files": ["the file 'b'"]}, "is read on its worker, which no longer writes it"),
+        ({"written": {"a": Write("file", "1"), "log": Write("addition", "one line")}}, None),
+        ({"written": {"a": Write("file", "2")}}, "is written in another way on its worker"),
+        ({"written": {"c": Write("row", "1")}}, "is written in another way on its worker"),
+        ({"read_files": ["b"]}, "is read on its worker, which no longer writes it"),
     ],
 )
 def test_a_worker_may_write_less_but_nothing_else(on_its_worker, reason):
-    written = {"the file 'a'": "1", "the file 'b'": "1", "the end of the file 'log'": "two lines"}
+    written = {"a": Write("file", "1"), "b": Write("file", "1"), "log": Write("addition", "two lines")}
     worker = Worker("d", "a", Parse(dags=[dag("a")], **on_its_worker), is_whole=True)
     result = proof(loaded(dag("a"), written=written), loaded(dag("a"), workers=[worker], written=written))
     assert [place.reason for place in result.not_compared] == ([reason] if reason else [])
