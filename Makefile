@@ -26,9 +26,11 @@ test: $(call ready,airflow33 dbt)
 # What depends on Airflow, Cosmos or Typer, on the two older stacks.
 test-stacks: test-airflow211 test-airflow26
 
-# The part of that which CI has time for. The environments come first, so that no two jobs make one at once.
-test-stacks-short: $(call ready,airflow211 airflow26 dbt)
-	$(MAKE) --keep-going test-stacks ARGS='tests/runtime tests/dagfile/verify/test_verify.py tests/dagfile/init/test_init.py tests/cli -k "not real_graphs"'
+# The part of that which CI has time for.
+test-stacks-short: short-airflow211 short-airflow26
+
+short-%: $(call ready,% dbt)
+	.venvs/$*/bin/pytest -q tests/runtime tests/dagfile/verify/test_verify.py tests/dagfile/init/test_init.py tests/cli -k "not real_graphs"
 
 # The same DAG as plain Cosmos, with each pass and as the scheduler reads it back, on every other version that we claim.
 test-versions:
