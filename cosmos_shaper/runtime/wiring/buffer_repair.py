@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Container, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.predict.buffers import RULES_ACROSS_SCOPES
@@ -30,13 +30,12 @@ def repair_buffers(dag: Dag, buffers: Mapping[str, BufferSides]) -> None:
             _repair(dag.task_dict[buffer_id], sides, teardowns, for_parents, for_children)
 
 
-def warn_of_a_lost_rule(buffer: Task, roots: Container[str]) -> None:
+def warn_of_a_lost_rule(buffer: Task, roots: Iterable[Task]) -> None:
     """The file or a policy has changed the rule of the buffer alone, as a loop over a `downstream_list` does."""
     if buffer.trigger_rule == vars(buffer).get(GIVEN_RULE, buffer.trigger_rule):
         return
     vars(buffer)[GIVEN_RULE] = buffer.trigger_rule
-    children = (buffer.dag.task_dict.get(task_id) for task_id in buffer.downstream_task_ids if task_id in roots)
-    if any(child and child.trigger_rule != buffer.trigger_rule for child in children):
+    if any(root.trigger_rule != buffer.trigger_rule for root in roots):
         warnings.warn(
             f"The buffer {buffer.task_id} was given another trigger rule, which it does not keep. "
             "If that was meant for the tasks behind it, set it on those, such as on their group's `roots`.",
@@ -49,7 +48,7 @@ def _repair(
 ) -> None:
     leaves, roots = sides
     tasks = buffer.dag.task_dict
-    warn_of_a_lost_rule(buffer, roots)
+    warn_of_a_lost_rule(buffer, (tasks[task_id] for task_id in buffer.downstream_task_ids & roots & tasks.keys()))
     _judge_strangers(buffer, sides)
     children = [tasks[task_id] for task_id in buffer.downstream_task_ids if task_id in tasks]
     parents = [tasks[task_id] for task_id in buffer.upstream_task_ids if task_id in tasks]

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Group, Task
 
 _SHORTEST_NAME = len("buffer_12345678")
-_NAMES_A_BUFFER = r"""(['"])[\w.{}]*buffer(_(all|always|none|one|\d|[0-9a-f]{8})\w*)?\1"""
+_STRING_WITH_THE_WORD = r"""(['"])([\w.{}-]*buffer[\w{}]*)\1"""
 _NEED_A_WORKER = ("on_execute_callback", "on_success_callback", "inlets", "outlets")
 
 
@@ -80,7 +80,14 @@ def cover(buffer: Task, root: Task) -> None:
 
 def keep_neutral(buffer: Task, parents: Sequence[Task], children: Sequence[Task]) -> None:
     """A loop over the DAG's tasks, or a policy, may have set on the buffer what would hold back or reorder others."""
-    buffer.depends_on_past = buffer.wait_for_downstream = False
+    for name in ("depends_on_past", "wait_for_downstream"):
+        if getattr(buffer, name) and not any(getattr(task, name) for task in (*parents, *children)):
+            warnings.warn(
+                f"The buffer {buffer.task_id} was given {name}, which it does not keep. "
+                "If that was meant for the tasks beside it, set it on those.",
+                stacklevel=2,
+            )
+        setattr(buffer, name, False)
     buffer.priority_weight = 0
     if getattr(buffer, "sla", None):
         buffer.sla = None
@@ -92,8 +99,9 @@ def keep_neutral(buffer: Task, parents: Sequence[Task], children: Sequence[Task]
 
 
 def is_known_to_the_file(buffer: Task) -> bool:
-    """Whether the DAG file names a buffer in a string."""
-    return bool(re.search(_NAMES_A_BUFFER, "".join(linecache.getlines(buffer.dag.fileloc))))
+    """Whether the DAG file has its id in a string, or a part of that with the word `buffer`."""
+    strings = re.findall(_STRING_WITH_THE_WORD, "".join(linecache.getlines(buffer.dag.fileloc)))
+    return any(all(part in buffer.task_id for part in re.split(r"{.*?}", text)) for _, text in strings)
 
 
 def _is_meant_for(buffer: Task, name: str, neighbours: list[Task]) -> bool:

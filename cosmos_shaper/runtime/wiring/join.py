@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 from zlib import crc32
 
 from cosmos_shaper.predict.buffers import buffer_id, buffer_pays
@@ -25,6 +25,8 @@ from cosmos_shaper.runtime.wiring.side import Side
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import BufferSides, Group, Label, Node, Task
+
+_Node = TypeVar("_Node")
 
 
 class Join:
@@ -74,10 +76,8 @@ class Join:
 
     def unwire(self) -> None:
         for buffer in self._buffers.values():
-            roots = [
-                self._buffered_roots[task_id] for task_id in buffer.downstream_task_ids & self._buffered_roots.keys()
-            ]
-            warn_of_a_lost_rule(buffer, self._buffered_roots)
+            roots = self._roots_behind(buffer)
+            warn_of_a_lost_rule(buffer, roots)
             self._removed.append((buffer, list(self._buffered_leaves.values()), roots))
             remove_task(buffer)
         for node, name, added in self._added:
@@ -124,7 +124,7 @@ class Join:
         """The file has run. Files do set trigger rules and the like after wiring, which can leave a buffer inexact."""
         self._hand_on_edges_of_removed_buffers()
         for buffer in self._buffers.values():
-            warn_of_a_lost_rule(buffer, self._buffered_roots)
+            warn_of_a_lost_rule(buffer, self._roots_behind(buffer))
         if self._is_exact() and not (self._lacks_its_buffers or self._has_outgrown_its_buffers()):
             return
         if not (self._has_all_its_edges_and_no_other_parent() and self._has_its_direct_edges()):
@@ -137,6 +137,9 @@ class Join:
         self.wire()
         for group, task in followers:
             add_edges([leaf for leaf in leaves_of(group) if leaf.task_id in leaves], [task])
+
+    def _roots_behind(self, buffer: Task) -> list[Task]:
+        return [self._buffered_roots[task_id] for task_id in buffer.downstream_task_ids & self._buffered_roots.keys()]
 
     def _release_group_followers(self, buffer: Task) -> Iterator[tuple[Group, Task]]:
         """Airflow looks past teardowns for a group's leaves, and so joins what follows the group to their buffer."""
@@ -154,6 +157,7 @@ class Join:
     def _hand_on_edges_of_removed_buffers(self) -> None:
         """The file may have kept one, and wired it later."""
         for buffer, leaves, roots in self._removed:
+            warn_of_a_lost_rule(buffer, roots)
             tasks = buffer.dag.task_dict
             parents = [tasks[task_id] for task_id in buffer.upstream_task_ids]
             children = [tasks[task_id] for task_id in buffer.downstream_task_ids]
@@ -214,9 +218,9 @@ class Join:
     def _is_exact(self) -> bool:
         """False if a task was changed after it was wired, in a way that its buffer does not follow."""
         return all(map(may_precede_buffer, self._buffered_leaves.values())) and all(
-            buffer_rule(self._buffered_roots[task_id]) == rule == buffer_rule(buffer)
+            buffer_rule(root) == rule == buffer_rule(buffer)
             for rule, buffer in self._buffers.items()
-            for task_id in buffer.downstream_task_ids & self._buffered_roots.keys()
+            for root in self._roots_behind(buffer)
         )
 
     def _bufferable_leaves(self) -> dict[str, Task]:
@@ -305,10 +309,18 @@ class Join:
         """What Airflow notes on the groups themselves, for the graph view and its sort."""
         if not self._buffers:
             self._record_direct(upstream, downstream)
-        elif self._all_buffered():
-            self._record_buffers(upstream, downstream)
+        else:
+            # Airflow 3 hands the parents of a group without leaves, as of teardowns alone, on to what follows it.
+            groups = downstream.groups.values()
+            direct = Side((group for group in groups if not self._has_a_buffered_root(group)), upstream=False)
+            self._record_direct(upstream, direct)
+            if self._all_buffered():
+                self._record_buffers(upstream, _without(downstream.groups, direct.groups))
         if self.label is not None:
             self._add_labels(self.label, upstream, downstream)
+
+    def _has_a_buffered_root(self, group: Group) -> bool:
+        return any(task.task_id in self._buffered_roots for task in group)
 
     def _record_direct(self, upstream: Side, downstream: Side) -> None:
         groups_before, groups_after = upstream.groups, downstream.groups
@@ -322,12 +334,12 @@ class Join:
             self._add(group, "upstream_group_ids", groups_before)
             self._add(group, "upstream_task_ids", tasks_before)
 
-    def _record_buffers(self, upstream: Side, downstream: Side) -> None:
+    def _record_buffers(self, upstream: Side, groups_after: dict[str, Group]) -> None:
         ids = [buffer.task_id for buffer in self._buffers.values()]
         for group in upstream.groups.values():
             self._add(group, "downstream_task_ids", ids)
         if len(ids) == 1:
-            for group in downstream.groups.values():
+            for group in groups_after.values():
                 self._add(group, "upstream_task_ids", ids)
 
     def _add_labels(self, label: Label, upstream: Side, downstream: Side) -> None:
@@ -339,8 +351,8 @@ class Join:
                 label.add_edge_info(source.dag, start, end)
 
 
-def _without(tasks: dict[str, Task], others: dict[str, Task]) -> dict[str, Task]:
-    return {task_id: task for task_id, task in tasks.items() if task_id not in others}
+def _without(nodes: dict[str, _Node], others: dict[str, _Node]) -> dict[str, _Node]:
+    return {node_id: node for node_id, node in nodes.items() if node_id not in others}
 
 
 def _are_joined(leaves: dict[str, Task], roots: dict[str, Task]) -> bool:

@@ -430,10 +430,39 @@ def test_a_rule_on_a_buffer_that_a_later_join_makes_again_gets_a_warning():
         connect(plain_group("c", 12), dag.task_group.children["b"])
 
 
-def test_another_use_of_the_word_buffer_does_not_end_the_warnings(tmp_path):
+def test_a_rule_on_a_buffer_that_was_replaced_meanwhile_gets_a_warning():
+    with joined() as dag:
+        (buffer,) = dag.get_task("a.t0").downstream_list
+        connect(dag.task_group.children["a"], plain_group("c", 12))
+    buffer.trigger_rule = "all_done"
+    with pytest.warns(UserWarning, match="a_b_buffer was given another trigger rule"):
+        dag.validate()
+
+
+@pytest.mark.parametrize("name", ["depends_on_past", "wait_for_downstream"])
+def test_a_wait_for_the_last_run_that_reaches_only_the_buffer_gets_a_warning(name):
+    dag = joined()
+    setattr(dag.get_task("a_b_buffer"), name, True)
+    with pytest.warns(UserWarning, match=f"a_b_buffer was given {name}, which it does not keep"):
+        dag.validate()
+
+
+@pytest.mark.filterwarnings("error:.*buffer")
+@pytest.mark.parametrize("string", ["'a_b_buffer'", "f'{first}_{second}_buffer'", "'_buffer'"])
+def test_a_file_that_names_the_buffer_may_join_a_task_to_it(tmp_path, string):
     dag = joined()
     dag.fileloc = str(tmp_path / "dag.py")
-    (tmp_path / "dag.py").write_text("VARS = {'buffer_days': 3}  # the buffer's size")
+    (tmp_path / "dag.py").write_text(string)
+    dag.get_task("a_b_buffer") >> EmptyOperator(task_id="publish", dag=dag)
+    dag.validate()
+    assert dag.get_task("publish").upstream_task_ids == {"a_b_buffer"}
+
+
+@pytest.mark.parametrize("word", ["buffer_days", "lookback_buffer", "b_c_buffer"])
+def test_another_use_of_the_word_buffer_does_not_end_the_warnings(tmp_path, word):
+    dag = joined()
+    dag.fileloc = str(tmp_path / "dag.py")
+    (tmp_path / "dag.py").write_text(f"VARS = {{'{word}': 3}}  # the buffer's size")
     dag.tasks[-1] >> EmptyOperator(task_id="publish", dag=dag)
     with pytest.warns(UserWarning, match="publish waits for the buffer"):
         dag.validate()

@@ -267,6 +267,18 @@ def test_a_group_that_ends_in_teardowns_alone(compare, form):
     compare(wire)
 
 
+@pytest.mark.skipif(AIRFLOW < (2, 7), reason="setup tasks came with Airflow 2.7")
+def test_what_follows_a_group_of_teardowns_that_shares_a_buffered_join(compare):
+    def wire(group):
+        first = group("a")
+        with TaskGroup(group_id="cleanup") as cleanup:
+            tasks("drop", 1)[0].as_teardown()
+        first >> group("b", "silver")
+        first >> cleanup >> tasks("notify", 1)[0]
+
+    assert len(buffers(compare(wire))) == 1
+
+
 class OneWayInAndOut:
     roots = property(lambda group: list(group.get_roots())[:1])
     leaves = property(lambda group: list(group.get_leaves())[:1])
