@@ -34,6 +34,14 @@ def test_in_doubt_everything_is_yielded(worker, dag_id, task_id):
     assert list(needed_dags(IDS)) == IDS
 
 
+@pytest.mark.parametrize("make", [list, iter])
+@pytest.mark.parametrize(("dag_id", "expected"), [(None, [0, 1, 2]), ("web", [1, 2])])
+def test_an_item_that_the_key_cannot_read_is_left_to_the_loop(worker, make, dag_id, expected):
+    items = [{"id": "sales"}, {"enabled": False}, {"id": "web"}]
+    worker(dag_id and "any_task", dag_id)
+    assert list(needed_dags(make(items), key=lambda item: item["id"])) == [items[index] for index in expected]
+
+
 def grouped():
     return groupby(["a1", "a2", "b1"], key=lambda row: row[0])
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable
 from traceback import walk_stack
 from types import FrameType
@@ -39,4 +40,4 @@ def _comes_from_the_user(caller: FrameType, *, unless_through: Callable[[str], b
             return True
         if unless_through(str(frame.f_globals.get("__name__"))):
             return False
-    return False
+    return threading.current_thread() is not threading.main_thread()  # as in `pool.map(os.remove, paths)`

@@ -42,6 +42,8 @@ class WrittenRows:
         return ((name, (ROW, walk.describe(writes).text)) for name, writes in self._writes.items())
 
     def _note_rows(self, session: Any, *_: object) -> None:
+        if session.bind is not settings.engine:
+            return
         for row in (*session.new, *session.dirty, *session.deleted):
             table = getattr(row, "__tablename__", "")
             if table == "variable" and not row.key.startswith("cosmos_cache"):

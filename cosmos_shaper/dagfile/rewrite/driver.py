@@ -35,6 +35,7 @@ class Rewrite(NamedTuple):
     left_alone: list[LeftAlone]
     not_compared: list[NotCompared]
     loops: list[int]  # the lines of those that were changed
+    has_guards: bool  # which repeat the ids
     has_buffers: bool
     buffers_in_functions: list[int]  # by line
     unset_variables: list[str]  # that the file reads
@@ -122,6 +123,7 @@ def rewrite(
         left_alone,
         not_compared,
         [edit.line for edit in made if edit.kind == "loop"],
+        standalone and any(edit.kind == "loop" for edit in made),
         any(edit.kind == "buffer" for edit in made),
         _in_functions([edit.line for edit in made if edit.kind == "buffer"], source),
         unset_variables if made else [],

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
+from cosmos_shaper.dagfile.rewrite.id_source import source_of
 from cosmos_shaper.dagfile.rewrite.rounds import (
     MAKERS,
     Functions,
@@ -28,10 +29,13 @@ _PURE_CALLS = frozenset(
         *("split", "rsplit", "partition", "rpartition", "title", "capitalize", "zfill", "lstrip", "rstrip"),
         *("Path", "basename", "splitext", "startswith", "endswith", "isinstance", "len", "getenv"),
         *("int", "sub", "casefold", "copy", "deepcopy", "dict", "Template", "substitute", "safe_substitute"),
+        *("is_dir", "is_file", "exists", "isdir", "isfile", "with_suffix", "with_name", "relative_to", "as_posix"),
         *("strftime", "isoformat", "SimpleNamespace", "dag_id", "get_dag_id"),
     }
 )
+_HOMES_OF_MAKERS = ("airflow", "cosmos", "cosmos_shaper")
 _ENDLESS = ("count", "cycle")  # of itertools
+_MAY_BE_SET = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Constant)  # or be the key of what is
 _Node = TypeVar("_Node", bound=ast.AST)
 
 
@@ -42,7 +46,7 @@ class Unproven(Exception):
 def dag_id_of(loop: ast.For, module: ast.Module, *, may_guess: bool) -> ast.expr:
     """The id, in terms of the loop's targets and of names that the loop leaves alone. None if it skips the item.
 
-    With `may_guess`, the id that another file's factory is given stands for the one that it gives.
+    With `may_guess`, the id may be wrong or raise: another file's factory is taken to keep the id that it is given.
     """
     functions = functions_of(module)
     if _is_endless(loop.iter):
@@ -50,6 +54,8 @@ def dag_id_of(loop: ast.For, module: ast.Module, *, may_guess: bool) -> ast.expr
     if may_guess and not makers_in(loop.body, functions):
         loop = with_factory_as_maker(loop)
     found = _from_the_item(_dag_id(loop.body, functions), loop, module)
+    if not may_guess:
+        _refuse_another_id(module)
     parts = list(ast.walk(found))
     has_look_up = any(isinstance(part, ast.Subscript) or getattr(part, "attr", "stem") != "stem" for part in parts)
     has_look_up |= "int" in map(called, parts)
@@ -57,9 +63,26 @@ def dag_id_of(loop: ast.For, module: ast.Module, *, may_guess: bool) -> ast.expr
     if may_raise and may_skip(loop.body, functions):
         with suppress(Unproven):
             return _from_the_item(_dag_id(loop.body, functions, or_none=True), loop, module)
-        if has_look_up:
+        if has_look_up and not may_guess:
             raise Unproven("an item that it skips may have no id")
     return found
+
+
+def _refuse_another_id(module: ast.Module) -> None:
+    """With other settings, the DAG may not keep the id that the loop gives it."""
+    for node in ast.walk(module):
+        if isinstance(node, ast.Attribute) and node.attr == "dag_id" and isinstance(node.ctx, ast.Store):
+            if source_of(node.value) != "self":
+                raise Unproven("the file sets a dag_id later")
+        elif own := MAKERS & _own_names(node):
+            raise Unproven(f"{min(own)} is your own, and may give another id")
+
+
+def _own_names(node: ast.AST) -> set[str]:
+    """Those that it defines, or imports from elsewhere than Airflow or Cosmos."""
+    if isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] not in _HOMES_OF_MAKERS:
+        return {alias.asname or alias.name for alias in node.names}
+    return {node.name} if isinstance(node, ast.ClassDef) else set()
 
 
 def _is_endless(items: ast.expr) -> bool:
@@ -70,6 +93,7 @@ def _is_endless(items: ast.expr) -> bool:
 
 def _from_the_item(found: ast.expr, loop: ast.For, module: ast.Module) -> ast.expr:
     targets, own = stored_in([loop.target]), stored_in(loop.body)
+    own -= targets - stored_in([statement for statement in loop.body if not _assigned(statement)])  # already put in
     if loaded_in([found]) & own or not loaded_in([found]) & targets:
         raise Unproven("the DAG's id does not follow from the loop's item alone")
     records = {part.name for part in module.body if isinstance(part, ast.ClassDef) and _is_a_record(part)}
@@ -136,7 +160,7 @@ def _assigned(statement: ast.stmt) -> dict[str, ast.expr]:
             return {name: value}
         case ast.AugAssign(target=ast.Name(id=name), op=operator, value=value):
             return {name: ast.BinOp(ast.Name(name, ast.Load()), operator, value)}
-        case ast.Assign(targets=[ast.Tuple() as target], value=ast.Name() | ast.Call() as value):
+        case ast.Assign(targets=[ast.Tuple() as target], value=ast.Name() | ast.Call() | ast.Tuple() as value):
             with suppress(Unproven):
                 return dict(unpacked(target, value))
     return {}
@@ -146,8 +170,11 @@ def unpacked(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr]
     if isinstance(target, ast.Name):
         yield target.id, value
     elif isinstance(target, ast.Tuple | ast.List):
+        members = value.elts if isinstance(value, ast.Tuple) else []
+        is_spelled_out = len(members) == len(target.elts) and ast.Starred not in map(type, members)
         for index, element in enumerate(target.elts):
-            yield from unpacked(element, ast.Subscript(value, ast.Constant(index), ast.Load()))
+            member = members[index] if is_spelled_out else ast.Subscript(value, ast.Constant(index), ast.Load())
+            yield from unpacked(element, member)
     else:
         raise Unproven("its items are not unpacked into plain names")
 
@@ -181,7 +208,7 @@ def _result_of(function: ast.FunctionDef) -> ast.expr | None:
 
 
 def _parts_of(found: ast.expr) -> set[str]:
-    return {ast.unparse(part) for part in ast.walk(found) if isinstance(part, ast.expr)}
+    return {source_of(part) for part in ast.walk(found) if isinstance(part, _MAY_BE_SET)}
 
 
 def _with_called_code(body: Sequence[ast.stmt], functions: Functions) -> Iterator[ast.AST]:
@@ -208,14 +235,19 @@ def _changes(node: ast.AST, parts: set[str]) -> bool:
     """Whether it sets a part of the id. Today's items may hide that, as when every name is in lower case already."""
     match node:
         case ast.Attribute(ctx=ast.Store()):
-            return ast.unparse(node) in parts
+            return source_of(node) in parts
         case (
             ast.Subscript(value=owner, slice=key, ctx=ast.Store())
             | ast.Call(func=ast.Attribute(value=owner, attr="setdefault"), args=[key, *_])
         ):
-            return ast.unparse(owner) in parts and (not isinstance(key, ast.Constant) or ast.unparse(key) in parts)
-        case ast.Call(func=ast.Attribute(value=owner, attr="update")):
-            return ast.unparse(owner) in parts
+            return source_of(owner) in parts and (not isinstance(key, ast.Constant) or source_of(key) in parts)
+        case ast.Call(func=ast.Attribute(value=owner, attr="update"), args=[], keywords=keywords):
+            return source_of(owner) in parts and any(not one.arg or repr(one.arg) in parts for one in keywords)
+        case (
+            ast.Call(func=ast.Attribute(value=owner, attr="update"))
+            | ast.Call(func=ast.Name("setattr"), args=[owner, *_])
+        ):
+            return source_of(owner) in parts
     return False
 
 
@@ -261,7 +293,7 @@ def substituted(code: _Node, values: Mapping[str, ast.expr]) -> _Node:
 
 def _is_a_record(definition: ast.ClassDef) -> bool:
     """A dataclass or the like, that has no constructor of its own."""
-    heads = " ".join(map(ast.unparse, [*definition.decorator_list, *definition.bases]))
+    heads = " ".join(map(source_of, [*definition.decorator_list, *definition.bases]))
     methods = (part for part in definition.body if isinstance(part, ast.FunctionDef))
     is_plain = not any(method.name.startswith("__") for method in methods)
     return is_plain and any(kind in heads for kind in ("dataclass", "NamedTuple", "BaseModel"))
@@ -270,4 +302,4 @@ def _is_a_record(definition: ast.ClassDef) -> bool:
 def _is_pure(node: ast.AST) -> bool:
     if not isinstance(node, ast.Call):
         return not isinstance(node, ast.NamedExpr | ast.comprehension)
-    return called(node) in _PURE_CALLS and not ast.unparse(node.func).endswith("Variable.get")  # which is a query
+    return called(node) in _PURE_CALLS and not source_of(node.func).endswith("Variable.get")  # which is a query

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Collection, Iterator
 
 import libcst as cst
-from libcst import matchers as m
 
 from cosmos_shaper.dagfile.rewrite.edits import Edit, LeftAlone, Rewritten, first_change, unused_name, with_statements
+from cosmos_shaper.dagfile.rewrite.id_source import for_older_pythons, source_of
 from cosmos_shaper.dagfile.rewrite.loop_ids import Unproven, dag_id_of, substituted, unpacked
 from cosmos_shaper.dagfile.rewrite.rounds import makes_dags
 
@@ -118,7 +118,7 @@ def _guarded(loop: cst.For, dag_id: ast.expr, running: str) -> cst.For:
     if not isinstance(loop.body, cst.IndentedBlock):
         raise Unproven("it is written on one line")
     guard = cst.If(
-        cst.parse_expression(f"{running} not in (None, {_source(dag_id)})"),
+        cst.parse_expression(f"{running} not in (None, {for_older_pythons(source_of(dag_id))})"),
         cst.IndentedBlock([cst.SimpleStatementLine([cst.Continue()])]),
     )
     return loop.with_changes(body=loop.body.with_changes(body=[guard, *loop.body.body]))
@@ -131,27 +131,8 @@ def _filtered(loop: cst.For, parsed: ast.For, dag_id: ast.expr, item: str) -> cs
     items = loop.iter
     if isinstance(items, cst.Tuple) and not items.lpar:
         items = items.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
-    call = cst.parse_expression(f"needed_dags(items, key=lambda {item}: {_source(key)})")
+    call = cst.parse_expression(f"needed_dags(items, key=lambda {item}: {for_older_pythons(source_of(key))})")
     assert isinstance(call, cst.Call)
     call = call.with_changes(args=[call.args[0].with_changes(value=items), call.args[1]])
     space = cst.SimpleWhitespace(loop.whitespace_after_in.value or " ")  # `in(items)` needs none
     return loop.with_changes(iter=call, whitespace_after_in=space)
-
-
-def _source(expression: ast.expr) -> str:
-    try:
-        return for_older_pythons(ast.unparse(expression))
-    except ValueError:  # an f-string that would need a third kind of quote
-        raise Unproven("the DAG's id cannot be written on one line") from None
-
-
-def for_older_pythons(source: str) -> str:
-    """Early releases of 3.12 write an f-string's own quote inside its fields, which 3.11 cannot read."""
-    module = cst.parse_module(source)
-    for string in m.findall(module, m.FormattedString(end="'")):
-        text = module.code_for_node(string)
-        if any("'" in module.code_for_node(field) for field in m.findall(string, m.FormattedStringExpression())):
-            if '"' in text or len(m.findall(string, m.FormattedString())) > 1:
-                raise ValueError(text)
-            source = source.replace(text, f'f"{text[2:-1]}"')
-    return source

@@ -36,6 +36,11 @@ def summary_of(rewrite: Rewrite, name: str, *, written: bool) -> str:
             "That was run with today's items and settings. "
             "What those rounds write to files or set in a library was not compared."
         )
+    if rewrite.has_guards:
+        lines.append(
+            "Each guard repeats how the DAG's id is made. If an item, a setting or another file ever gives the DAG "
+            "another id, its worker will not find it. The default form, with needed_dags, would."
+        )
     if rewrite.has_buffers:
         lines.append("Each buffer suits the tasks and trigger rules that the file makes with today's settings.")
     if rewrite.buffers_in_functions:

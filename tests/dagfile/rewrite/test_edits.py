@@ -1,13 +1,16 @@
 """The edits that need no Airflow: imports and loops, before and after."""
 
+import ast
 from textwrap import dedent
 from typing import NamedTuple
 
 import pytest
 
 from cosmos_shaper.dagfile.rewrite.driver import parse_source
+from cosmos_shaper.dagfile.rewrite.id_source import for_older_pythons, source_of
 from cosmos_shaper.dagfile.rewrite.imports import swap_imports
-from cosmos_shaper.dagfile.rewrite.loops import for_older_pythons, skip_other_dags
+from cosmos_shaper.dagfile.rewrite.loop_ids import substituted
+from cosmos_shaper.dagfile.rewrite.loops import skip_other_dags
 from cosmos_shaper.errors import InputError
 
 
@@ -147,6 +150,15 @@ FACTORY = "def make(name, size=1):\n    dag_id = name.lower()\n    return DAG(da
         ),
         ("for t in T:\n    DAG(t.dag_id())\n", "T, key=lambda t: t.dag_id()"),
         ("for f in F:\n    if not load(f):\n        continue\n    DAG(f.stem)\n", "F, key=lambda f: f.stem"),
+        ("for c in C:\n    if is_off(c):\n        continue\n    DAG(c['id'])\n", "C, key=lambda c: c['id']"),
+        ("for c in C:\n    c = {**D, **c}\n    DAG(c['id'])\n", "C, key=lambda c: {**D, **c}['id']"),
+        ("for c in C:\n    n, i = c.n, c.i\n    DAG(i)\n", "C, key=lambda c: c.i"),
+        ("for c in C:\n    c.update(retries=2)\n    DAG(c['id'])\n", "C, key=lambda c: c['id']"),
+        ("for f in F:\n    if f.is_dir():\n        DAG(f.name)\n", "F, key=lambda f: f.name if f.is_dir() else None"),
+        (
+            "for t in T:\n    i = re.sub(r'\\W', '_', t)\n    DAG(f'a_{i}')\n",
+            r"T, key=lambda t: 'a_{}'.format(re.sub('\\W', '_', t))",
+        ),
         (FACTORY + "for t in T:\n    globals()[t] = make(t, 3)\n", "T, key=lambda t: t.lower()"),
     ],
 )
@@ -161,9 +173,6 @@ def test_a_loop_that_makes_one_dag_an_id(loop, call):
     [
         ("for t in T:\n    DAG(t)\n    DAG(t + '_x')\n", "more than one DAG"),
         ("for t in T:\n    for u in t:\n        DAG(u)\n", "inner loop"),
-        ("for c in C:\n    if is_off(c):\n        continue\n    DAG(c['id'])\n", "may have no id"),
-        ("for c in C:\n    if c:\n        if c['off']:\n            continue\n    DAG(c['id'])\n", "may have no id"),
-        ("for c in C:\n    c.setdefault('on', 1)\n    if c['on']:\n        DAG(c['id'])\n", "may have no id"),
         ("for c in C:\n    tidy(c)\n    DAG(c['id'])\ndef tidy(one):\n    one['id'] += 'x'\n", "changes the item"),
         ("for t in T:\n    i = i + t\n    DAG(i)\n", "item alone"),
         ("for t in T:\n    i += t\n    DAG(i)\n", "item alone"),
@@ -175,12 +184,13 @@ def test_a_loop_that_makes_one_dag_an_id(loop, call):
         ("for t in T:\n    def f(t):\n        DAG(t)\n    f(t + 'x')\n", "item alone"),
         ("for t in T:\n    DAG(Variable.get('env') + t)\n", "may not be repeatable"),
         ("for t in T:\n    make(t, **M)\ndef make(t, head='a'):\n    DAG(head + t)\n", "cannot be read"),
-        ("for c in C:\n    with suppress(KeyError):\n        DAG(c['id'])\n", "may have no id"),
-        ("for t in T:\n    with suppress(ValueError):\n        DAG(f'a{int(t)}')\n", "may have no id"),
         ("for t in T:\n    DAG(**t, **MORE)\n", "no dag_id"),
         ("for c in C:\n    c['id'] = c['id'].lower()\n    DAG(c['id'])\n", "changes the item"),
         ("for c in C:\n    c.setdefault('dag_id', c['name'])\n    DAG(**c)\n", "changes the item"),
         ("for c in C:\n    c.update(MORE)\n    DAG(c.get('id'))\n", "changes the item"),
+        ("for c in C:\n    c.update(id='a')\n    DAG(c['id'])\n", "changes the item"),
+        ("for c in C:\n    setattr(c, name, 'a')\n    DAG(c.id)\n", "changes the item"),
+        ("for c in C:\n    if c.up:\n        c = c.up\n    DAG(c.id)\n", "item alone"),
         ("for c in C:\n    c.id += '_x'\n    DAG(c.id)\n", "changes the item"),
         ("for t in T:\n    DAG(t)\nnow = get_parsing_context()\nfor u in U:\n    now and DAG(u)\n", "context itself"),
         ("for t in T:\n    DAG(look_up(t))\n", "may not be repeatable"),
@@ -191,6 +201,26 @@ def test_a_loop_whose_id_cannot_be_read_is_left_alone(loop, reason):
     result = rewritten(loop)
     assert result.new == loop
     assert [(each.line, reason in each.reason) for each in result.left_alone] == [(1, True)]
+
+
+@pytest.mark.parametrize(
+    ("loop", "reason"),
+    [
+        ("for c in C:\n    if is_off(c):\n        continue\n    DAG(c['id'])\n", "may have no id"),
+        ("for c in C:\n    if c:\n        if c['off']:\n            continue\n    DAG(c['id'])\n", "may have no id"),
+        ("for c in C:\n    c.setdefault('on', 1)\n    if c['on']:\n        DAG(c['id'])\n", "may have no id"),
+        ("for c in C:\n    with suppress(KeyError):\n        DAG(c['id'])\n", "may have no id"),
+        ("for t in T:\n    with suppress(ValueError):\n        DAG(f'a{int(t)}')\n", "may have no id"),
+        ("for t in T:\n    DAG(t)\nfrom company import DAG\n", "DAG is your own"),
+        ("for t in T:\n    DAG(t)\nclass DAG(Base):\n    pass\n", "DAG is your own"),
+        ("for t in T:\n    made = DAG(t)\n    if TEST:\n        made.dag_id += '_test'\n", "sets a dag_id later"),
+    ],
+)
+def test_only_a_guard_must_be_sure_of_the_id(loop, reason):
+    module = parse_source(loop.encode(), "dag.py")
+    (refusal,) = skip_other_dags(module, module, standalone_for="2.6.3").left_alone
+    assert reason in refusal.reason
+    assert " in needed_dags(" in rewritten(loop).new
 
 
 def test_a_loop_of_tasks_is_none_of_our_business():
@@ -208,5 +238,13 @@ def test_the_standalone_skip():
 
 def test_a_key_is_written_so_that_python_3_11_reads_it():
     assert for_older_pythons("f'a_{c['n']}' + f'{d}'") == """f"a_{c['n']}" + f'{d}'"""
-    with pytest.raises(ValueError, match="n"):
-        for_older_pythons("""f'"{c['n']}'""")
+
+
+@pytest.mark.parametrize("outer", ["f'a_{i}'", "f'{{{i!r:>{width}}}}'", """f'"{i}'""", """f"'{i}\\n\""""])
+@pytest.mark.parametrize("inner", ["c['n']", r"c['n'].strip('\n')", """c['n'] + "'#" """, """f"{c['n']}_x" """])
+def test_an_id_of_any_strings_is_written_as_it_is_meant(outer, inner):
+    names = {"c": {"n": "north\n"}, "width": 12}
+    expression = substituted(ast.parse(outer, mode="eval").body, {"i": ast.parse(inner, mode="eval").body})
+    source = for_older_pythons(source_of(expression))
+    assert "\n" not in source
+    assert eval(source, names) == eval(outer, {**names, "i": eval(inner, names)})

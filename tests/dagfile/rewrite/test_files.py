@@ -349,6 +349,7 @@ def test_the_timeout_bounds_the_reading_of_the_source_too(shaper, tmp_path):
 
 CLEANS_UP = """
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from airflow.models import Pool
 from airflow.utils.session import create_session
 
@@ -358,14 +359,16 @@ def make(dag_id):
     PythonOperator(task_id="load", python_callable=print, dag=globals()[dag_id])
 
 active = []
-for name in ["north", "south"]:  # which its full parse keeps
+for name in ["east", "north", "south"]:  # which its full parse keeps
     active.append(name)
     make(name)
 if (index := state.with_name("index")).read_text() != " ".join(active):
     index.write_text(" ".join(active))
 for folder in state.iterdir():
     try:
-        if folder.name not in active:
+        if folder.name == "east" not in active:
+            ThreadPoolExecutor().submit(os.rmdir, folder).result()
+        elif folder.name not in active:
             shutil.rmtree(folder) if folder.name == "north" else folder.rename(folder.with_suffix(".old"))
     except:
         pass
@@ -387,12 +390,12 @@ for pool in unwanted:
 
 def test_a_loop_whose_worker_would_clean_up_is_left_alone_and_its_trial_does_no_harm(shaper, dag_file, tmp_path):
     path = dag_file(CLEANS_UP, edit=lambda text: text.replace("DbtTaskGroup, ", ""))
-    for name in ("state/north", "state/south", "made"):
+    for name in ("state/east", "state/north", "state/south", "made"):
         (tmp_path / name).mkdir(parents=True)
-    (tmp_path / "index").write_text("north south")
+    (tmp_path / "index").write_text("east north south")
     run = shaper("rewrite", path)
     reasons = [line.partition("# ")[2] for line in CLEANS_UP.splitlines() if "# " in line]
     assert (run.out, [reason for reason in reasons if reason not in run.err]) == ("", [])
-    assert sorted(folder.name for folder in (tmp_path / "state").iterdir()) == ["north", "south"]
+    assert sorted(folder.name for folder in (tmp_path / "state").iterdir()) == ["east", "north", "south"]
     assert sorted(file.name for file in (tmp_path / "made").iterdir()) == ["a", "b"]
-    assert (tmp_path / "index").read_text() == "north south"
+    assert (tmp_path / "index").read_text() == "east north south"
