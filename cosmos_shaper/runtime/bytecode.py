@@ -21,6 +21,7 @@ _FOR_A_CALL = r"NULL(\|self)? \+ | \+ NULL(\|self)?"
 _PADDING = ("NOP", "EXTENDED_ARG")
 _IN_AN_IMPORT = ("IMPORT_FROM", "STORE_", "SWAP", "ROT_TWO", "POP_TOP")
 _KINDS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | inspect.CO_COROUTINE
+_FOR_GETATTR = ("__", "annotation", "return_annotation")
 
 
 class Import(NamedTuple):
@@ -77,10 +78,10 @@ def names_in(function_code: CodeType) -> Names:
     for code in with_nested(function_code):
         steps = _steps(code)
         for index, step in enumerate(steps):
-            if step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
+            if step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM") or (
+                step.opname == "LOAD_CONST" and type(step.argval) is str and step.argval.startswith(_FOR_GETATTR)
+            ):
                 names.attributes.add(step.argval)
-            elif step.opname == "LOAD_CONST" and type(step.argval) is str and step.argval.startswith("__"):
-                names.attributes.add(step.argval)  # for getattr
             elif step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
                 names.global_uses.add((step.argval, *_attributes_after(steps, index)))
             elif "LOAD_FAST" in step.opname or step.opname in (

@@ -13,7 +13,7 @@ from cosmos_shaper.runtime.compat import BaseOperator, DependencyMixin
 
 def template_files(task: Any) -> tuple[dict[str, str | None], list[str]]:
     """Their sources by name, and the reasons why there may be more."""
-    extensions = tuple(getattr(task, "partial_kwargs", {}).get("templates_exts") or task.template_ext)
+    extensions = tuple(getattr(task, "partial_kwargs", {}).get("templates_exts") or task.template_ext or ())
     return files_named_by(_strings(_templated_values(task)), extensions, task.dag)
 
 
@@ -22,7 +22,7 @@ def is_notifier_class(kind: type) -> bool:
 
 
 def notifier_files(notifier: Any, dag: Any) -> tuple[dict[str, str | None], list[str]]:
-    return files_named_by(_strings([notifier]), tuple(notifier.template_ext), dag)
+    return files_named_by(_strings([notifier]), tuple(notifier.template_ext or ()), dag)
 
 
 def files_named_by(

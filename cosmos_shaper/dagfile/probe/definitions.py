@@ -23,6 +23,7 @@ from cosmos_shaper.dagfile.probe.origins import (
 from cosmos_shaper.dagfile.probe.reads import cell_values, looks_up_by_name, named_by_hints, reads_of
 from cosmos_shaper.dagfile.probe.reflection import reflection_marks
 from cosmos_shaper.runtime.bytecode import instructions_of
+from cosmos_shaper.runtime.compat import BaseOperator
 from cosmos_shaper.runtime.templates import is_notifier_class
 
 _DROP_IN = "cosmos_shaper.runtime.drop_in"  # each class there stands for its last base, which is Cosmos's
@@ -74,13 +75,17 @@ def _value_of(variable: ContextVar[Any]) -> list[Any]:
 
 
 def _class(value: Any, kind: type) -> Contents:
-    doubts = [renders_mark(getattr(value, "template_ext", ()))] if is_notifier_class(value) else []
+    doubts = [renders_mark(getattr(value, "template_ext", None) or ())] if is_notifier_class(value) else []
     if is_from_library(value):
         doubts += ["looks up code with ImportString"] if value.__name__ == "ImportString" else []
         patches = patches_of(value)
         return record(name_of(value), patches, doubts) if patches else Contents(name_of(value), doubts=doubts)
     bases = tuple(base.__bases__[-1] if base.__module__ == _DROP_IN else base for base in value.__bases__)
-    fields = {**behaviour(vars(value)), **named_by_hints(value), "its bases": bases, "its type": kind}
+    fields = {**behaviour(vars(value)), "its bases": bases, "its type": kind}
+    if issubclass(value, BaseOperator):  # as on `template_fields`; Airflow reads none of a subclass's
+        fields.pop("__annotations__", None)
+    else:
+        fields.update(named_by_hints(value))
     if defaults := getattr(value, "__struct_defaults__", None):  # msgspec keeps them outside the class's dictionary
         fields["its defaults"] = [getattr(default, "factory", default) for default in defaults]
     if config := getattr(value, "__struct_config__", None):
@@ -90,6 +95,8 @@ def _class(value: Any, kind: type) -> Contents:
         fields["its module"] = value.__module__
     if "_abc_impl" in vars(value) and (registered := _get_dump(value)[0]):
         fields["its virtual subclasses"] = registered
+    if "__schema_cache__" in vars(value):  # Pydantic 1
+        fields["its description"] = value.__doc__
     if "__pydantic_core_schema__" in vars(value):
         fields["its descriptions"] = _descriptions_in(value)
         methods = filter(is_user_function, vars(value).values())  # a serializer's says how its result is written

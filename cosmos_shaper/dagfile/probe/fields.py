@@ -73,6 +73,12 @@ def with_order(fields: dict[str, Any]) -> dict[str, Any]:
     return {**fields, "its order": names} if len(names) > 1 else fields
 
 
+def is_hashed_by_value(kind: type) -> bool:
+    """Read directly, since a `MagicMock` makes one more mock whenever it is asked."""
+    method = next(vars(base)["__hash__"] for base in kind.__mro__ if "__hash__" in vars(base))
+    return method is not None and method is not vars(object)["__hash__"]
+
+
 def has_native_state(kind: type) -> bool:
     """Whether an instance is larger than its Python fields, which is how `pickle` tells."""
     pointers = len(_slots_of(kind)) + (kind.__dictoffset__ > 0) + (kind.__weakrefoffset__ > 0)

@@ -2,30 +2,23 @@
 
 from __future__ import annotations
 
-import ast
-import inspect
 import sys
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from cosmos_shaper.dagfile.probe.library_calls import LIBRARY_CALLS
 from cosmos_shaper.dagfile.probe.marks import RUNS_ON_IMPORT
 from cosmos_shaper.dagfile.probe.origins import is_user_module
 from cosmos_shaper.dagfile.probe.side_effects import SideEffects
+from cosmos_shaper.dagfile.probe.top_level import TopLevel, top_level_of
 from cosmos_shaper.runtime.user_modules import imported_by
 
-_IS_A_SCRIPT = ast.dump(ast.parse("__name__ == '__main__'", mode="eval").body)
-_ONLY_BIND_NAMES = (ast.Assign, ast.AnnAssign, ast.Expr, ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
-
-
-class Effects(NamedTuple):
-    changes: dict[str, Any]  # to the process, which the task inherits
-    marks: list[str]
-
-
-_EFFECTS: WeakKeyDictionary[ModuleType, Effects] = WeakKeyDictionary()
+_LATE: WeakKeyDictionary[ModuleType, TopLevel] = WeakKeyDictionary()  # imported for a task, and not by the DAG file
+_CHANGES: WeakKeyDictionary[ModuleType, dict[str, Any]] = WeakKeyDictionary()
+_BROUGHT_IN: WeakKeyDictionary[ModuleType, list[str]] = WeakKeyDictionary()  # also by `import_module`
 
 
 def import_as_a_task(name: str, wanted: tuple[str, ...]) -> ModuleType:
@@ -33,19 +26,47 @@ def import_as_a_task(name: str, wanted: tuple[str, ...]) -> ModuleType:
         return __import__(name, fromlist=wanted)
     side_effects, known, told = SideEffects(), set(sys.modules), len(LIBRARY_CALLS.told)
     module = __import__(name, fromlist=wanted)
-    effects = _EFFECTS.setdefault(sys.modules[name], Effects({}, []))
+    changes = _CHANGES.setdefault(sys.modules[name], {})
     LIBRARY_CALLS.restore()
-    effects.changes.update(side_effects.found())
+    changes.update(side_effects.found())
     if calls := LIBRARY_CALLS.told[told:]:
-        effects.changes[f"what {name} tells libraries"] = calls
-    new = [sys.modules[key] for key in sys.modules.keys() - known if type(sys.modules[key]) is ModuleType]
-    texts = filter(None, (_statements_that_act(own) for own in new if is_user_module(own)))
-    effects.marks.extend(f"{RUNS_ON_IMPORT} {sha256(text.encode()).hexdigest()[:24]}" for text in texts)
+        changes[f"what {name} tells libraries"] = calls
+    new = {key: sys.modules[key] for key in sys.modules.keys() - known if type(sys.modules[key]) is ModuleType}
+    own = {key: found for key, found in new.items() if is_user_module(found)}
+    _LATE.update((found, top_level_of(found)) for found in own.values())
+    named = _late_modules([name, *(f"{name}.{attribute}" for attribute in wanted)])
+    _BROUGHT_IN.setdefault(sys.modules[name], []).extend(own.keys() - named.keys())
     return module
 
 
-def effects_of(module_name: str) -> Effects:
-    return _EFFECTS.get(sys.modules[module_name], Effects({}, []))
+def is_late(module_name: str) -> bool:
+    return type(sys.modules.get(module_name)) is ModuleType and sys.modules[module_name] in _LATE
+
+
+def changes_by(module_name: str) -> dict[str, Any]:
+    """To the process, which the task inherits."""
+    return _CHANGES.get(sys.modules[module_name], {})
+
+
+def marks_of_import(name: str, wanted: tuple[str, ...]) -> Iterator[str]:
+    """For all that it runs on the task's own worker, though here another task may have imported some of it first."""
+    modules = _late_modules([name, *(f"{name}.{word}" for word in wanted), *_BROUGHT_IN.get(sys.modules[name], ())])
+    for module_name, top_level in modules.items():
+        # In a circle of imports, the others see only what stands above the import.
+        above = {other: defined for other, defined in top_level.imports.items() if defined and other in modules}
+        in_a_circle = [above[other] for other in sorted(above) if module_name in _late_modules([other])]
+        for text in filter(None, [top_level.acts, *map(" ".join, in_a_circle)]):
+            yield f"{RUNS_ON_IMPORT} {sha256(text.encode()).hexdigest()[:24]}"
+
+
+def _late_modules(names: Iterable[str]) -> dict[str, TopLevel]:
+    """Those that importing these runs."""
+    pending, found = list(names), {}
+    for name in pending:
+        if name not in found and is_late(name):
+            found[name] = _LATE[sys.modules[name]]
+            pending += [name.rpartition(".")[0], *found[name].imports]
+    return found
 
 
 def top_level_code(modules: list[ModuleType]) -> list[Any]:
@@ -59,65 +80,3 @@ def top_level_code(modules: list[ModuleType]) -> list[Any]:
                 if isinstance(found, ModuleType) and found not in modules:
                     modules.append(found)
     return codes
-
-
-def _statements_that_act(module: ModuleType) -> str:
-    """With the definitions that they name. They may do another thing when a task runs them than they did here."""
-    if not str(vars(module).get("__file__")).endswith(".py"):
-        return ""
-    try:
-        body = _without_comments(ast.parse(inspect.getsource(module))).body
-    except OSError:  # as for an empty file
-        return ""
-    definitions: dict[str, list[ast.stmt]] = {}
-    for statement in body:
-        for name in _bound_by(statement):
-            definitions.setdefault(name, []).append(statement)
-    acting = list(filter(_may_act, body))
-    for statement in acting:
-        names = (node.id for node in ast.walk(statement) if isinstance(node, ast.Name))
-        acting += [definition for name in names for definition in definitions.pop(name, ())]
-    kept = set(acting)
-    return "\n".join(ast.dump(statement) for statement in body if statement in kept)
-
-
-def _without_comments(tree: ast.Module) -> ast.Module:
-    """Docstrings and a function's hints count as those."""
-    for node in ast.walk(tree):
-        if isinstance(node, (ast.ClassDef, ast.FunctionDef)) and ast.get_docstring(node) is not None:
-            del node.body[0]
-        if isinstance(node, ast.FunctionDef):
-            node.returns = None
-        elif isinstance(node, ast.arg):
-            node.annotation = None
-    return tree
-
-
-def _may_act(statement: ast.stmt) -> bool:
-    if isinstance(statement, ast.If) and not statement.orelse and ast.dump(statement.test) == _IS_A_SCRIPT:
-        return False
-    if not isinstance(statement, _ONLY_BIND_NAMES):
-        return True
-    if any(getattr(statement, part, None) for part in ("decorator_list", "bases", "keywords")):
-        return True
-    if isinstance(statement, ast.ClassDef):
-        return any(map(_may_act, statement.body))
-    run_now: ast.AST = statement.args if isinstance(statement, ast.FunctionDef) else statement
-    if isinstance(statement, ast.AnnAssign):
-        run_now = statement.value or statement.target
-    return any(
-        isinstance(node, (ast.Call, ast.Subscript, ast.Compare)) or _sets_an_attribute(node)
-        for node in ast.walk(run_now)
-    )
-
-
-def _sets_an_attribute(node: ast.AST) -> bool:
-    return isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
-
-
-def _bound_by(statement: ast.stmt) -> set[str]:
-    if isinstance(statement, (ast.FunctionDef, ast.ClassDef)):
-        return {statement.name}
-    aliases = {node.asname or node.name for node in ast.walk(statement) if isinstance(node, ast.alias)}
-    names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
-    return aliases | {node.id for node in names if isinstance(node.ctx, ast.Store)}

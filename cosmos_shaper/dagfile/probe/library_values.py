@@ -15,10 +15,11 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from enum import Enum
 from functools import lru_cache
 from pathlib import PurePath
-from typing import Any
+from typing import Any, ForwardRef
 
-from cosmos_shaper.dagfile.probe.fields import Contents, fields_of
+from cosmos_shaper.dagfile.probe.fields import Contents, fields_of, is_hashed_by_value, name_of
 from cosmos_shaper.dagfile.probe.origins import CACHED_FUNCTION, is_from_library, is_user_function, is_user_module
+from cosmos_shaper.dagfile.probe.reads import named_by_a_reference
 
 # Airflow's classes that keep only the name of the code that they run, and the field for it.
 _IMPORT_PATHS = {"AsyncCallback": "path", "SyncCallback": "path", "StartTriggerArgs": "trigger_cls"}
@@ -72,6 +73,10 @@ def held_out_of_sight(value: Any, kind: type, fields: dict[str, Any]) -> Iterato
         yield "its cached results", results
     if kind.__module__.startswith("airflow.") and (path := fields.get(_IMPORT_PATHS.get(kind.__name__, ""))):
         yield "its code", pkgutil.resolve_name(path)
+    if (kind is ForwardRef or name_of(kind) == "types.GenericAlias") and (named := named_by_a_reference(value)):
+        yield "what it names", named
+    if hasattr(kind, "__factory__"):  # a lazy proxy, which reduces to the result that it has here
+        yield "its factory", value.__factory__
     if kind.__module__ == "pydantic.functional_serializers" and is_user_function(function := fields.get("func")):
         yield "its hint of a result", getattr(function, "__annotations__", {}).get("return")
 
@@ -113,7 +118,7 @@ def _is_changeable_result(value: Any) -> bool:
         return any(map(_is_changeable_result, value))
     if value is None or kind is object or issubclass(kind, (type, types.FunctionType)):  # also the cache's own parts
         return False
-    return kind.__hash__ in (None, object.__hash__) or not is_from_library(kind)
+    return not (is_hashed_by_value(kind) and is_from_library(kind))
 
 
 def _is_idle(field: Any) -> bool:

@@ -13,9 +13,9 @@ from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, ForwardRef
 
-from cosmos_shaper.dagfile.probe.imports import effects_of, import_as_a_task, top_level_code
+from cosmos_shaper.dagfile.probe.imports import changes_by, import_as_a_task, is_late, marks_of_import, top_level_code
 from cosmos_shaper.dagfile.probe.marks import REFLECTION, RENDERS_FIELDS
 from cosmos_shaper.dagfile.probe.namesakes import identities_in
 from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
@@ -74,6 +74,7 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
     for name, *attributes in names.global_uses:
         if name in function.__globals__:
             values.update(_follow(name, function.__globals__[name], attributes))
+            values.update(_imported_by_another_task(function, name, attributes))
         elif name in vars(builtins) and (name not in _BUILT_IN or _matters_in_library(vars(builtins)[name])):
             values[name] = vars(builtins)[name]
     doubts += identities_in(function, names, values)
@@ -108,6 +109,19 @@ def named_by_hints(definition: Any) -> dict[str, Any]:
     return {f"the hint {name}": value for pairs in found for name, value in pairs}
 
 
+def named_by_a_reference(hint: Any) -> list[Any]:
+    """What `list["Row"]` may mean. Only its user knows in which module to look."""
+    given = [hint.__forward_arg__] if type(hint) is ForwardRef else hint.__args__
+    uses = [dotted.split(".") for text in given if type(text) is str for dotted in re.findall(r"[\w.]+", text)]
+    namespaces = list(map(vars, _user_modules())) if uses else []
+    found = (_follow(name, one[name], attributes) for name, *attributes in uses for one in namespaces if name in one)
+    return list({id(value): value for pairs in found for _, value in pairs}.values())
+
+
+def _user_modules() -> list[ModuleType]:
+    return [module for module in list(sys.modules.values()) if type(module) is ModuleType and is_user_module(module)]
+
+
 def _named_in_queries(function: FunctionType) -> Iterator[tuple[str, Any]]:
     """pandas takes `@name` from its caller's variables."""
     texts = (text for code in with_nested(function.__code__) for text in code.co_consts if type(text) is str)
@@ -136,6 +150,15 @@ def _follow(name: str, value: Any, attributes: Sequence[str]) -> Iterator[tuple[
         yield name, value
 
 
+def _imported_by_another_task(reader: FunctionType, name: str, attributes: list[str]) -> Iterator[tuple[str, str]]:
+    """A submodule that the DAG file's imports leave out, so that the reader's worker may lack it."""
+    package = reader.__globals__[name]
+    if type(package) is ModuleType and not is_late(reader.__globals__.get("__name__", "")):
+        for length in range(1, len(attributes) + 1):
+            if is_late(".".join([package.__name__, *attributes[:length]])):
+                yield ".".join([name, *attributes[:length]]), "not imported"
+
+
 def _is_not_imported(package: Any, name: str) -> bool:
     """As `dom` is not after a bare `import xml`, so that the task fails on it."""
     is_plain_package = (
@@ -156,8 +179,8 @@ def _imported(statement: Import, function: FunctionType, names: Names, doubts: l
     package = name.partition(".")[0]
     if _is_users_package(package, function):
         module = import_as_a_task(name, statement.names)
-        yield from effects_of(name).changes.items()
-        doubts += effects_of(name).marks
+        yield from changes_by(name).items()
+        doubts += marks_of_import(name, statement.names)
     elif package in ("sys", "builtins"):
         module = sys.modules[package]
     else:
@@ -207,8 +230,7 @@ def _extends_import_path(importer: FunctionType) -> bool:
 
 def _everywhere(attribute: str, reader: FunctionType) -> list[tuple[Any, ...]]:
     """That attribute of each function and class that the user's modules, or the reader's closure, hold."""
-    modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType and is_user_module(module)]
-    namespaces: list[Any] = [*map(vars, modules), reader.__globals__, cell_values(reader)]
+    namespaces: list[Any] = [*map(vars, _user_modules()), reader.__globals__, cell_values(reader)]
     own_names = {namespace.get("__name__") for namespace in namespaces}
     held = [member for namespace in namespaces for value in namespace.values() for member in _unpacked(value)]
     classes = [value for value in held if issubclass(type(value), type) and value.__module__ in own_names]

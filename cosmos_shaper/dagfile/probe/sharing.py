@@ -10,7 +10,7 @@ from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.contents import contents_of
-from cosmos_shaper.dagfile.probe.fields import LITERALS
+from cosmos_shaper.dagfile.probe.fields import LITERALS, is_hashed_by_value
 from cosmos_shaper.dagfile.probe.origins import is_from_library, is_user_function
 
 _NEVER_CHANGED = (type, FunctionType, CodeType, MethodType, ModuleType, tzinfo)
@@ -116,4 +116,4 @@ def _opened(value: Any) -> tuple[list[tuple[str, Any]], bool]:
 def _is_changeable_class(kind: Any) -> bool:
     if issubclass(kind, _NEVER_CHANGED) or getattr(getattr(kind, "__dataclass_params__", None), "frozen", False):
         return False
-    return kind.__hash__ in (None, object.__hash__) or not (is_from_library(kind) or issubclass(kind, tuple))
+    return not (is_hashed_by_value(kind) and (is_from_library(kind) or issubclass(kind, tuple)))

@@ -216,7 +216,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             value = [value, fields.get("op_args"), fields.get("op_kwargs")]  # which may be another task's result
             key = walk.describe(value).text
         if RENDERS_FIELDS in found:
-            found = found - {RENDERS_FIELDS} | {renders_mark(task.template_ext if task is not None else ())}
+            found = found - {RENDERS_FIELDS} | {renders_mark(getattr(task, "template_ext", None) or ())}
         if not found:
             continue
         if READS_GROUP in found and task is not None:

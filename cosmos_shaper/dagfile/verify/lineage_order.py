@@ -48,7 +48,7 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
     last_of = {unit.tasks[0]: unit.layer for unit in units.values() if not unit.nodes}
     own = set(shared).difference(old.members(from_dbt))
     yield from changed_order(before, after, among=own)
-    act_on_children = old.mask(task for task in own if not before.tasks[task].may_precede_buffer)
+    act_on_children = old.mask(task for task in shared if not before.tasks[task].may_precede_buffer)
     needed = _needed_ancestors(wanted, old, new)
     for step, task in enumerate(shared):
         was, now = (masks[step] for masks in decisive)
@@ -59,12 +59,12 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
             own_layer = old.mask(layers[last_of[task]]) if task in last_of else 0
             kept = old.ancestors[step] & (~from_dbt | own_layer)
             gained = (gained | new.ancestors[step] & ~old.ancestors[step] & ~needed.get(task, 0)) & ~from_dbt
-            direct = act_on_children
+            direct = act_on_children & ~from_dbt
         else:
             # Its direct edges to the user's other tasks were judged above; not so what it waits for through dbt's.
             kept = old.ancestors[step] & (from_dbt | ~old.parents[step])
             gained = gained & from_dbt | new.ancestors[step] & ~old.ancestors[step] & ~from_dbt & ~new.parents[step]
-            direct = 0 if before.tasks[task].may_follow_buffer else from_dbt
+            direct = act_on_children & from_dbt if before.tasks[task].may_follow_buffer else from_dbt
         if rules[task] == "none_failed_min_one_success":  # a longer path hands a failure on, but not a success
             others = from_dbt if task in own else ~from_dbt
             if task not in own or not (old.parents[step] & others and new.parents[step] & others):

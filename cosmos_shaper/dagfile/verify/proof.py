@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial, reduce
 from itertools import islice
-from pathlib import Path
+from os.path import abspath
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -25,7 +25,7 @@ from cosmos_shaper.dagfile.verify.sources import is_same_code, trees_of
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait, old_and_successors
 from cosmos_shaper.dagfile.verify.successors import SuccessorComparison
 from cosmos_shaper.dagfile.verify.surroundings import notes_on_loading, notes_on_source
-from cosmos_shaper.dagfile.verify.switches import read_in_another_way, switches_in
+from cosmos_shaper.dagfile.verify.switches import read_by_one_file, read_in_another_way, switches_in
 from cosmos_shaper.dagfile.verify.twin_files import Twins, are_alike, other_changed_files, twin_files
 from cosmos_shaper.dagfile.verify.writes import changed_writes
 from cosmos_shaper.phrases import counted
@@ -94,17 +94,20 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
     alike = checkouts if are_alike(checkouts, dag_files) else []
     files = list(twin_files(alike, dag_files))
     sources = trees_of([before_file, *before.full.modules]), trees_of([*after_files, *after.full.modules])
-    is_same_program = all(sources) and is_same_code(*sources) and _read_the_same(before.full, after.full, files)
+    is_same_program = (
+        all(sources) and is_same_code(*sources) and _read_the_same(before.full, after.full, checkouts, dag_files)
+    )
     not_compared += changed_writes(before, after, is_same_program=is_same_program)
     not_compared += changed_library_calls(before, after, is_same_program=is_same_program)
     explained = {(place.dag_id, place.task_id) for place in comparison.differences}
     not_compared += (place for place in _named_files(after.full, alike, dag_files, files) if place[:2] not in explained)
-    if not (comparison.differences or comparison.not_compared) and has_new_use_of_a_set(*sources):
+    if not comparison.differences and has_new_use_of_a_set(*sources):
         child.show_progress("The file uses a set in a new way, so looking for what follows its order")
         plain = Question(compare=True, dag_ids=[])
         not_compared += changes_with_the_seed(
             replace(after, workers=[]),
             lambda seed: _load_together(child._replace(hash_seed=seed), after_files, plain, before_file),
+            known=comparison.not_compared,
         )
     notes = list(comparison.notes()) if isinstance(comparison, SuccessorComparison) else []
     if names := sorted({place.argument for place in comparison.not_compared if place.reason == UNSTABLE}):
@@ -138,10 +141,10 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
     )
 
 
-def _read_the_same(before: Parse, after: Parse, files: list[Twins]) -> bool:
-    read = set(map(Path, [*before.read_paths, *after.read_paths]))
-    read -= set(map(Path, [*before.modules, *after.modules]))  # those are compared without their comments
-    return not any(twins.differ() for twins in files if read.intersection(twins))
+def _read_the_same(before: Parse, after: Parse, checkouts: list[Checkouts], dag_files: list[str]) -> bool:
+    code = {*before.modules, *after.modules, *map(abspath, dag_files)}  # which is compared without its comments
+    read = {*before.read_paths, *after.read_paths} - code
+    return not any(path.is_file() for path, _ in borrowed(read, checkouts))
 
 
 def _named_files(
@@ -157,6 +160,9 @@ def _notes_on_variables(before: Parse, after: Parse, sources: _Sources) -> Itera
             f"The files choose by {', '.join(switches)}, and were loaded only as that is set here. "
             "Run `verify` with each value that you deploy."
         )
+    if unshared := read_by_one_file(before, after):
+        names = ", ".join(unshared[:_PATHS_NAMED])
+        yield f"Only one of the files reads {names}, so they may agree only as that is set here."
     if unset := read_in_another_way(*sources, {*before.unset_variables} & {*after.unset_variables}):
         yield f"Not set here, and read in another way: {', '.join(unset)}. Run `verify` with your values."
 
@@ -178,8 +184,8 @@ def _notes_on_files(before: Loaded, after: Loaded, shared_modules: list[str], fi
     if shared_modules:
         names = ", ".join(map(shown_path, shared_modules[:_PATHS_NAMED]))
         yield f"Both files import the same {names}. To check a change there, use two checkouts."
-    read = [path for parse in (before.full, after.full) for path in (*parse.modules, *parse.read_paths)]
-    if changed := other_changed_files(files, read):
+    modules, read = before.full.modules + after.full.modules, before.full.read_paths + after.full.read_paths
+    if changed := other_changed_files(files, modules, read):
         names = ", ".join(shown_path(str(path)) for path in changed[:_PATHS_NAMED])
         yield (
             f"The checkouts also differ in {counted(len(changed), 'file')}, such as {names}. "

@@ -13,6 +13,11 @@ _OTHER_SEEDS = ("1", "2", "3", "4", "5")
 _IGNORE_ORDER = frozenset({"sorted", "len", "min", "max", "any", "all", "set", "frozenset"})
 _OF_SETS = (ast.Sub, ast.BitOr, ast.BitAnd, ast.BitXor)
 _GIVE_A_SET = frozenset({"union", "intersection", "difference", "symmetric_difference"})
+_AIRFLOWS_SETS = (  # or lists that it makes from one
+    *("upstream_task_ids", "downstream_task_ids", "upstream_list", "downstream_list"),
+    *("get_direct_relatives", "get_direct_relative_ids", "get_flat_relatives", "get_flat_relative_ids"),
+)
+_HINT_OF_A_SET = re.compile(r"(\w+\.)?(frozen)?set\b", re.IGNORECASE)
 
 
 def has_new_use_of_a_set(before: Sequence[ast.Module], after: Sequence[ast.Module]) -> bool:
@@ -21,12 +26,17 @@ def has_new_use_of_a_set(before: Sequence[ast.Module], after: Sequence[ast.Modul
     return _count_sorts(new) < _count_sorts(old) or bool(_uses_of_sets(new) - _uses_of_sets(old))
 
 
-def changes_with_the_seed(after: Loaded, load_with: Callable[[str], Loaded]) -> Iterator[NotCompared]:
+def changes_with_the_seed(
+    after: Loaded, load_with: Callable[[str], Loaded], *, known: Sequence[NotCompared]
+) -> list[NotCompared]:
+    """Those that are `known` may change at every parse."""
+    named = {place[:3] for place in known}
     for seed in _OTHER_SEEDS:
-        if differences := Comparison(after, load_with(seed)).differences:
-            for found in differences:
-                yield NotCompared(found.dag_id, found.task_id, found.argument or found.kind, "may follow a set's order")
-            return
+        differences = Comparison(after, load_with(seed)).differences
+        places = [(found.dag_id, found.task_id, found.argument or found.kind) for found in differences]
+        if new := [NotCompared(*place, "may follow a set's order") for place in places if place not in named]:
+            return new
+    return []
 
 
 def _count_sorts(nodes: list[ast.AST]) -> int:
@@ -35,19 +45,9 @@ def _count_sorts(nodes: list[ast.AST]) -> int:
 
 def _uses_of_sets(nodes: list[ast.AST]) -> Counter[str]:
     """Each expression or loop that takes a set, or the name or result of what gives one, and may heed its order."""
-    names: set[str] = set()
-    for node in nodes:
-        if isinstance(node, ast.Assign | ast.AnnAssign) and _is_set(node.value, set()):
-            names.update(map(_name_of, node.targets if isinstance(node, ast.Assign) else [node.target]))
-        elif isinstance(node, ast.AnnAssign) and re.match(
-            r"(\w+\.)?(frozen)?set\b", ast.unparse(node.annotation), re.I
-        ):
-            names.add(_name_of(node.target))  # a model's field, which Pydantic converts
-        elif isinstance(node, ast.keyword) and node.arg and _is_set(node.value, set()):
-            names.add(node.arg)
-    for function in (node for node in nodes if isinstance(node, ast.FunctionDef)):
-        if any(isinstance(part, ast.Return) and _is_set(part.value, names) for part in ast.walk(function)):
-            names.add(function.name)
+    names = set(_AIRFLOWS_SETS)
+    while more := set(_names_of_sets(nodes, names)) - names:  # as in `ALL = EU | US`
+        names |= more
     return Counter(
         ast.dump(user) if isinstance(user, ast.expr) else f"{type(user).__name__} {ast.dump(node)}"
         for user in nodes
@@ -57,12 +57,31 @@ def _uses_of_sets(nodes: list[ast.AST]) -> Counter[str]:
     )
 
 
+def _names_of_sets(nodes: list[ast.AST], known: set[str]) -> Iterator[str]:
+    for node in nodes:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and _is_set(node.value, known):
+            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                yield from map(_name_of, target.elts if isinstance(target, ast.Tuple) else [target])
+        elif isinstance(node, ast.AnnAssign) and _HINT_OF_A_SET.match(ast.unparse(node.annotation)):
+            yield _name_of(node.target)  # a model's field, which Pydantic converts
+        elif isinstance(node, ast.keyword) and node.arg and _is_set(node.value, set()):
+            yield node.arg
+        elif isinstance(node, ast.FunctionDef) and any(_returns_a_set(part, known) for part in ast.walk(node)):
+            yield node.name
+
+
+def _returns_a_set(node: ast.AST, names: set[str]) -> bool:
+    return isinstance(node, ast.Return) and _is_set(node.value, names)
+
+
 def _is_set(node: ast.AST | None, names: set[str]) -> bool:
     """Also a table that holds one, and any entry of that."""
     if isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
         return _name_of(node) in names and isinstance(node.ctx, ast.Load)
     if isinstance(node, ast.Dict | ast.DictComp):
         return any(_is_set(value, names) for value in (node.values if isinstance(node, ast.Dict) else [node.value]))
+    if isinstance(node, ast.Tuple | ast.List):
+        return any(_is_set(member, names) for member in node.elts)
     if isinstance(node, ast.BinOp) and isinstance(node.op, _OF_SETS):  # as in `tables.keys() - skipped`
         return any(called(side) == "keys" or _is_set(side, names) for side in (node.left, node.right))
     if isinstance(node, ast.Call):

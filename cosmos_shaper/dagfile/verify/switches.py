@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Collection, Iterator, Sequence, Set
 
+from cosmos_shaper.dagfile.loaded import Parse
 from cosmos_shaper.dagfile.verify.sources import called, nodes_in, outline
 
 
@@ -16,6 +17,12 @@ def switches_in(before: Sequence[ast.Module], after: Sequence[ast.Module], varia
     for _ in range(2):  # as in `ENV = os.getenv("ENV")` and `IS_LIVE = ENV in LIVE`
         in_choices |= {word for names, words in sources if names & in_choices for word in words}
     return sorted(name for name in variables if name != "_" and repr(name.upper()) in in_choices)
+
+
+def read_by_one_file(before: Parse, after: Parse) -> list[str]:
+    """Those that are set here. The other file may have today's value written out."""
+    unset = {phrase.split()[-1] for phrase in (*before.unset_variables, *after.unset_variables)}
+    return sorted(set(before.variables).symmetric_difference(after.variables) - unset)
 
 
 def read_in_another_way(before: Sequence[ast.Module], after: Sequence[ast.Module], unset: Collection[str]) -> list[str]:

@@ -45,12 +45,19 @@ def twin_files(checkouts: list[Checkouts], dag_files: Collection[str]) -> Iterat
                 folders.append(pair)
 
 
-def other_changed_files(files: list[Twins], read: Collection[str]) -> list[Path]:
-    """Those that were not `read` as the DAG files loaded. A hidden file in one checkout is seldom deployed."""
-    known = set(map(Path, read))
-    changed = (twins for twins in files if known.isdisjoint(twins) and twins.differ())
-    deployed = (twins for twins in changed if all(map(_is_readable_file, twins)) or twins.own.name[0] != ".")
-    return list(dict.fromkeys(twins.other if twins.other.exists() else twins.own for twins in deployed))
+def other_changed_files(files: list[Twins], modules: Collection[str], read: Collection[str]) -> list[Path]:
+    """Not the `modules`, which are compared as code."""
+    code, data = set(map(Path, modules)), set(map(Path, read))
+    changed = (twins for twins in files if code.isdisjoint(twins) and twins.differ())
+    for_tasks = (twins for twins in changed if _may_be_for_a_task(twins, was_read=not data.isdisjoint(twins)))
+    return list(dict.fromkeys(twins.other if twins.other.exists() else twins.own for twins in for_tasks))
+
+
+def _may_be_for_a_task(twins: Twins, *, was_read: bool) -> bool:
+    """A manifest or a new file that a load read is for the load. A hidden file in one checkout is seldom deployed."""
+    if all(map(_is_readable_file, twins)):
+        return not (was_read and twins.own.name == "manifest.json")
+    return not (was_read or twins.own.name.startswith("."))
 
 
 def _entries(folder: Path) -> set[str]:

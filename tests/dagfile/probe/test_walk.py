@@ -232,6 +232,10 @@ else:
         "import pydantic\nclass X(pydantic.BaseModel):\n a: int\n"
         " @pydantic.field_serializer('a')\n def write(self, a) -> (float if NEW else int): return a",
         "import pydantic\ndef write(a) -> (float if NEW else int): return a\nX = pydantic.PlainSerializer(write)",
+        "import pydantic\nN = typing.Union['A', int]\nclass X(pydantic.BaseModel): a: 'list[N]'\n"
+        "class A(pydantic.BaseModel): mode: str = 'WORD'",
+        "import pydantic\nX = pydantic.TypeAdapter(list['A'])\nclass A(pydantic.BaseModel): mode: str = 'WORD'",
+        "import pydantic.v1\nclass X(pydantic.v1.BaseModel): 'WORD'",
         "import structlog\nX = structlog.get_logger(team='WORD')",
         "from airflow.triggers.base import StartTriggerArgs\nX = StartTriggerArgs('later.get', 'resume')",
         "import pydantic\ndef f(a: int if NEW else str): pass\ndef run(): return pydantic.TypeAdapter(f)",
@@ -257,6 +261,8 @@ CHANGED += [
     "def run():\n def query(): 'WORD'\n return query.__doc__",
     "class A: 'WORD'\ndef run(adapt): return adapt(A).json_schema()",
     "import inspect\ndef f(a: int if NEW else str): pass\ndef run(): return str(inspect.signature(f))",
+    "def f(a: int if NEW else str): pass\ndef run(parameter): return f, getattr(parameter, 'annotation')",
+    "import lazy_object_proxy\nX = lazy_object_proxy.Proxy(lambda: os.getenv('WORD', ''))",
     "class Masked(dict):\n def items(self): return []\nX = Masked(password='WORD')",
     "dag.fileloc = '/dags/WORD/dag.py'\nX = 'ls {{ dag.folder }}'",
 ]
@@ -279,6 +285,8 @@ UNREAD = [
     "from airflow.utils.trigger_rule import TriggerRule\n"
     "Query.partial(task_id='t', trigger_rule=TriggerRule.ALL_DONE if NEW else 'all_done').expand(sql=[''])",
     "X, Y = 1, 'WORD'",
+    "class A(BaseOperator):\n template_ext = None\n if NEW: template_fields: tuple = ()\n else: template_fields = ()\n"
+    "A(task_id='t')",
     "WORD = object()\nX = [WORD]",
     "write('b.sql', 'WORD')\nwrite('a.sql', '{% if %}')\nQuery(task_id='t', sql=['a.sql', 'absent.sql'])",
     "def run(): return helpers.SAME",
@@ -346,7 +354,7 @@ def described(tmp_path, monkeypatch):
             return {"": dag_arguments(module.dag, walk), **describe_tasks(module.dag.tasks, walk)}
         finally:
             module.dag.__exit__(None, None, None)
-            for name in ("a_dag_file", "helpers", "later", "setting"):
+            for name in ("a_dag_file", "helpers", "later", "setting", "setting.part"):
                 sys.modules.pop(name, None)
 
     return describe
@@ -385,6 +393,36 @@ def test_the_top_level_code_of_a_module_that_a_task_imports(described, module, a
     form = f'write("setting.py", "A = 1\\n{module}")\ndef run():\n from setting import A\n return A'
     old, new = (described(form, word)["t"] for word in ("old", "new"))
     assert (old["arguments"] == new["arguments"], old["imported_code"] != new["imported_code"]) == (True, acts)
+
+
+@pytest.mark.parametrize(
+    ("setting", "later"),
+    [
+        ("'import later' * NEW", "'print()'"),
+        ("'import later\\nA = 1' if NEW else 'A = 1\\nimport later'", "'import setting'"),
+    ],
+)
+def test_what_a_task_imports_counts_though_another_task_has_imported_it_first(described, setting, later):
+    form = f"write('setting.py', ({setting}) + '\\nB = 1')\nwrite('later.py', {later} + '\\nC = 1')\n"
+    form += "def first():\n from later import C\n return C\ndef run():\n from setting import B\n return B\n"
+    form += "for work in first, run: PythonOperator(task_id=work.__name__, python_callable=work)"
+    old, new = (described(form, word)["run"] for word in ("old", "new"))
+    assert (old["arguments"] == new["arguments"], old["imported_code"] != new["imported_code"]) == (True, True)
+
+
+def test_a_submodule_that_only_another_task_imports_is_not_there(described, tmp_path):
+    (tmp_path / "setting").mkdir()
+    (tmp_path / "setting/part.py").write_text("A = 1")
+    form = "import setting\nif not NEW: import setting.part\ndef first():\n import setting.part\n"
+    form += "def run(): return setting.part.A\n"
+    form += "for work in first, run: PythonOperator(task_id=work.__name__, python_callable=work)"
+    assert described(form, "old")["run"]["arguments"] != described(form, "new")["run"]["arguments"]
+
+
+def test_a_mock_that_grows_as_it_is_asked_comes_to_an_end(described):
+    assert (
+        "python_callable" in described("from unittest.mock import MagicMock\nX = MagicMock()", "old")["t"]["arguments"]
+    )
 
 
 @pytest.mark.parametrize("form", UNKNOWN)

@@ -245,7 +245,7 @@ def test_a_buffer_that_a_loop_would_give_a_priority_is_not_offered(shaper, dag_f
 
 def test_a_file_that_airflow_would_start_to_load_is_named(shaper, dag_file):
     path = dag_file("", "common.py").with_name("tenants.py")
-    path.write_text("from common import DAG\nfor t in 'ab':\n    globals()[t] = DAG(t)\n")
+    path.write_text("from common import *\nfor t in 'ab':\n    globals()[t] = DAG(t)\n")
     assert "will load the new one" in shaper("rewrite", path, "--standalone").err
 
 

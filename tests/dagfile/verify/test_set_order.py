@@ -25,6 +25,8 @@ from cosmos_shaper.dagfile.verify.set_order import has_new_use_of_a_set
         ("f(T)", "f(A.union(B))", True),
         ("class C: s: list[str]\nf(c.s)", "class C: s: set[str]\nf(c.s)", True),
         ("S = {1}\nfor t in S: a\nfor t in T: b", "S = {1}\nfor t in S: a\nfor t in S: b", True),
+        ("A, B = {1}, {2}\nS = A | B\nf(1 in S, [1])", "A, B = {1}, {2}\nS = A | B\nf(1 in S, list(S))", True),
+        ("f(['a'])", "f([task.task_id for task in last.upstream_list])", True),
         ("Variable.set('a', 1)", "Variable.set('a', 2)", False),
         ("f(set(T))", "f(T)", False),
     ],

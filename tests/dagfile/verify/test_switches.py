@@ -2,9 +2,10 @@ import ast
 
 import pytest
 
+from cosmos_shaper.dagfile.loaded import Parse
 from cosmos_shaper.dagfile.verify.sources import is_same_code
 from cosmos_shaper.dagfile.verify.surroundings import notes_on_source
-from cosmos_shaper.dagfile.verify.switches import read_in_another_way, switches_in
+from cosmos_shaper.dagfile.verify.switches import read_by_one_file, read_in_another_way, switches_in
 
 
 @pytest.mark.parametrize(
@@ -61,3 +62,8 @@ def test_what_the_new_file_takes_from_this_machine_gets_a_note(before, after, no
     old, new = [ast.parse(before)], [ast.parse(after)]
     assert [note in found for found in notes_on_source(old, new)] == [True]
     assert [*notes_on_source(new, new), *notes_on_source(new, old)] == []
+
+
+def test_a_variable_that_is_set_here_and_that_one_file_reads():
+    before = Parse(variables=["BUCKET", "STAGE", "UNSET"], unset_variables=["the environment variable UNSET"])
+    assert read_by_one_file(before, Parse(variables=["STAGE"])) == ["BUCKET"]

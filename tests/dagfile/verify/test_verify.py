@@ -219,12 +219,16 @@ def test_reordering_keeps_an_edge_to_the_user_s_task_that_a_trigger_rule_needs(s
         gate >> bronze >> silver >> gold >> [cleanup, publish, report]
         either = PythonOperator(task_id="either", python_callable=print, trigger_rule="none_failed_min_one_success")
         report >> either
+        patient = layer("gold", "patient", operator_args={"wait_for_downstream": True})
+        patient >> (audit := PythonOperator(task_id="audit", python_callable=print))
+        audit >> (last := PythonOperator(task_id="last", python_callable=print))
     """
     more = "    bronze >> [cleanup, publish]\n        gate >> gold\n        silver >> report\n        gold >> either"
+    more += "\n        patient >> last"
     files = dag_file(body + more, "before.py"), dag_file(body, "after.py")
     found = shaper("verify", *files, "--reordered", "--format=json").json["differences"]
     by_edge = [difference["task_id"] for difference in found if "direct edge" in difference["message"]]
-    assert {task_id.partition(".")[0] for task_id in by_edge} == {"cleanup", "publish", "gold", "either"}
+    assert {task_id.partition(".")[0] for task_id in by_edge} == {"cleanup", "publish", "gold", "either", "last"}
 
 
 def test_reordering_adds_no_wait_for_the_user_s_task_that_lineage_does_not_need(shaper, dag_file):
@@ -497,7 +501,7 @@ def test_a_path_that_follows_a_dag_file_that_has_moved(shaper, dag_file):
 def test_an_order_that_comes_from_a_set_is_named(shaper, dag_file):
     body = """
     with DAG("d", start_date=START, schedule=None):
-        PythonOperator(task_id="a", python_callable=print, op_args=list(TABLES))
+        PythonOperator(task_id="a", python_callable=print, op_args=list(TABLES), op_kwargs={"at": datetime.now()})
     """
     script = "print(list({'orders', 'items'}))"
     environment = {"PYTHONHASHSEED": "0"}
@@ -505,7 +509,10 @@ def test_an_order_that_comes_from_a_set_is_named(shaper, dag_file):
     before = dag_file(body.replace("TABLES", as_verify_gets_it), "before.py")
     after = dag_file(body.replace("TABLES", "{'orders', 'items'}"), "after.py")
     found = shaper("verify", before, after, "--format=json").json
-    assert [(place["task_id"], place["argument"]) for place in found["not_compared"]] == [("a", "op_args")]
+    assert [(place["task_id"], place["argument"]) for place in found["not_compared"]] == [
+        ("a", "op_kwargs"),
+        ("a", "op_args"),
+    ]
 
 
 def test_reordering_must_still_stop_a_model_whose_parent_fails(shaper, dag_file):
@@ -556,16 +563,20 @@ def test_a_file_in_a_subfolder_is_loaded_as_airflow_loads_it(shaper, dag_file):
     }
 
 
-def test_a_change_to_another_stage_s_part_of_a_config_gets_a_note(shaper, dag_file):
+def test_what_differs_only_with_other_settings_or_in_a_file_that_was_read(shaper, dag_file):
     source = """
     import json
     SETTINGS = json.loads(Path(__file__).with_name("stages.json").read_text())[os.getenv("STAGE_HERE", "dev")]
+    Path(__file__).with_name("copy.ini").write_text(Path(__file__).with_name(".conf").joinpath("own.ini").read_text())
     with DAG("d", start_date=START, schedule=None):
         PythonOperator(task_id="a", python_callable=print, op_args=[SETTINGS])
     """
     files = [dag_file(source, f"{word}/dags/dag.py") for word in ("old", "new")]
     for file in files:
         file.with_name("stages.json").write_text(f'{{"dev": "scratch", "prod": "{file.parents[1].name}"}}')
-    assert ["choose by STAGE_HERE" in note for note in shaper("verify", *files, "--format=json").json["notes"]] == [
-        True
-    ]
+        file.with_name(".conf").mkdir()
+        (file.with_name(".conf") / "own.ini").write_text(file.parents[1].name)
+    found = shaper("verify", *files, "--format=json").json
+    assert "the file '<checkout>/dags/copy.ini'" in [place["argument"] for place in found["not_compared"]]
+    choice, changed_files = found["notes"]
+    assert ("choose by STAGE_HERE" in choice, "stages.json" in changed_files) == (True, True)
