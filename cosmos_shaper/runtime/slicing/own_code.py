@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 from itertools import chain
+from types import CodeType
 from typing import TYPE_CHECKING
 
 from cosmos import converter
@@ -14,7 +15,7 @@ from cosmos.core import airflow as task_factory
 from cosmos.dbt import graph as loader
 from cosmos.dbt import selector
 
-from cosmos_shaper.runtime.bytecode import with_nested
+from cosmos_shaper.runtime.bytecode import attributes_by_name, owners_of, with_nested
 from cosmos_shaper.runtime.compat import DAG, BaseOperator, TaskGroup
 from cosmos_shaper.runtime.foreign_code import foreign_name_in, is_foreign
 from cosmos_shaper.runtime.user_modules import is_installed, is_known
@@ -52,9 +53,16 @@ def overridden_method(dag: Dag) -> str | None:
 
 
 def reads_a_task_s_place() -> bool:
-    """Whether the user's code that is running now has a word for it."""
+    """Whether the user's code that is running now reads an attribute for it."""
     own = (frame.f_code for frame in running_frames() if not is_installed(frame.f_globals.get("__name__", "")))
-    return any(_PLACE.intersection(code.co_names) for outer in own for code in with_nested(outer))
+    return any(_reads_a_place(code) for outer in own for code in with_nested(outer))
+
+
+def _reads_a_place(code: CodeType) -> bool:
+    """The decorator `task_group` is no attribute. The words come first, as reading the instructions is slow."""
+    if any(owners_of(word, code) for word in _PLACE.intersection(code.co_names)):
+        return True
+    return any(word in code.co_consts and word in attributes_by_name(code) for word in _PLACE)
 
 
 def _operators(mode: str) -> Iterator[object]:

@@ -397,6 +397,20 @@ def test_the_group_of_a_task_that_the_plan_moves(plan_of, worker, tmp_path, way)
     assert found[0] == found[1] != "silver"
 
 
+@pytest.mark.parametrize(
+    ("line", "is_sliced"), [("task_group = label = 1", True), ("getattr(task, 'task_group')", False)]
+)
+def test_only_an_attribute_may_ask_for_the_group_of_a_moved_task(plan_of, worker, tmp_path, line, is_sliced):
+    folder = write_project(tmp_path, wide(3, 6, 3))
+    plan = plan_of(*layer_files(folder), "--max-group-size", "3")
+    worker("silver.s1_run")
+    with new_dag() as dag:
+        dbt = DbtLayers(plan, slice_workers=True, **common(folder))
+        exec(f"task = dbt.tasks_map['model.shop.s2']\n{line}", {"dbt": dbt})
+    dag.validate()
+    assert ("gold.g0_run" not in dict.keys(dag.task_dict)) == is_sliced
+
+
 def test_the_worker_of_the_file_s_task_deep_in_a_moved_node_finds_it(plan_of, worker, tmp_path):
     folder = write_project(tmp_path, wide(3, 6, 3, tested=True))
     plan, ids = plan_of(*layer_files(folder), "--max-group-size", "3"), [None]
