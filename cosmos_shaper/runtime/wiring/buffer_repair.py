@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.predict.buffers import RULES_ACROSS_SCOPES
 from cosmos_shaper.runtime.user_code import GIVEN_TO_A_PLUGIN, WordSearch, rendering_parts, search_in_dag, work_of
 from cosmos_shaper.runtime.wiring.buffer_safety import GIVEN_RULE, buffer_rule, may_precede_buffer
-from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges, is_known_to_the_file, keep_neutral
+from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges, keep_neutral, was_given_work
+from cosmos_shaper.runtime.wiring.buffer_warnings import is_named_by_the_file, warn_of_a_lost_rule, warn_of_a_stranger
 from cosmos_shaper.runtime.wiring.groups import is_teardown
 
 if TYPE_CHECKING:
@@ -28,19 +29,6 @@ def repair_buffers(dag: Dag, buffers: Mapping[str, BufferSides]) -> None:
     for buffer_id, sides in buffers.items():
         if buffer_id in dag.task_dict:
             _repair(dag.task_dict[buffer_id], sides, teardowns, for_parents, for_children)
-
-
-def warn_of_a_lost_rule(buffer: Task, roots: Iterable[Task]) -> None:
-    """The file or a policy has changed the rule of the buffer alone, as a loop over a `downstream_list` does."""
-    if buffer.trigger_rule == vars(buffer).get(GIVEN_RULE, buffer.trigger_rule):
-        return
-    vars(buffer)[GIVEN_RULE] = buffer.trigger_rule
-    if any(root.trigger_rule != buffer.trigger_rule for root in roots):
-        warnings.warn(
-            f"The buffer {buffer.task_id} was given another trigger rule, which it does not keep. "
-            "If that was meant for the tasks behind it, set it on those, such as on their group's `roots`.",
-            stacklevel=2,
-        )
 
 
 def _repair(
@@ -86,23 +74,15 @@ def _judge_strangers(buffer: Task, sides: BufferSides) -> None:
     for task in [tasks[task_id] for task_id in sorted((buffer.upstream_task_ids - leaves) & tasks.keys())]:
         if roots and buffer.downstream_task_ids & roots <= task.downstream_task_ids:  # as from `dag.tasks`
             _cut(task, buffer)
-        elif not is_known_to_the_file(buffer):
+        elif not is_named_by_the_file(buffer):
             warn_of_a_stranger(f"The buffer {buffer.task_id} waits for {task.task_id}")
     for task in [tasks[task_id] for task_id in sorted((buffer.downstream_task_ids - roots) & tasks.keys())]:
         if buffer.upstream_task_ids & leaves <= task.upstream_task_ids:
             _cut(buffer, task)
         elif task.trigger_rule != buffer.trigger_rule:
             warn_of_a_stranger(f"{task.task_id} waits for the buffer {buffer.task_id}, which has another trigger rule")
-        elif not is_known_to_the_file(buffer):
+        elif not is_named_by_the_file(buffer):
             warn_of_a_stranger(f"{task.task_id} waits for the buffer {buffer.task_id}")
-
-
-def warn_of_a_stranger(join: str) -> None:
-    warnings.warn(
-        f"{join}. The DAG file may have taken the buffer from a list of tasks, such as `dag.tasks` or an "
-        "`upstream_list`. Join the tasks that it meant, or their group.",
-        stacklevel=2,
-    )
 
 
 def _cut(parent: Task, child: Task) -> None:
@@ -138,6 +118,8 @@ def _is_given(part: object) -> bool:
 
 def _remove(buffer: Task) -> None:
     """Left at an end of the DAG, it would count towards the run's state, or pass for a parent that succeeded."""
+    if was_given_work(buffer):
+        warnings.warn(f"The buffer {buffer.task_id} is gone, with its callbacks and outlets.", stacklevel=2)
     cut_edges(buffer)
     del buffer.dag.task_dict[buffer.task_id]
     for group in buffer.dag.task_group.get_task_group_dict().values():  # in a copy, `task_group` is none of these

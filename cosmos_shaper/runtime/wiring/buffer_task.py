@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import gc
-import linecache
-import re
 import warnings
 from collections.abc import Sequence
 from datetime import datetime
@@ -17,13 +15,13 @@ from cosmos_shaper.runtime.compat import SetupTeardownContext, empty_operator
 from cosmos_shaper.runtime.parse_state import recheck_when_loaded
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.wiring.buffer_safety import GIVEN_RULE
+from cosmos_shaper.runtime.wiring.buffer_warnings import drop_waits_for_the_last_run, may_be_picked_by_the_file
 from cosmos_shaper.runtime.wiring.groups import has_another_holder
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Group, Task
 
 _SHORTEST_NAME = len("buffer_12345678")
-_STRING_WITH_THE_WORD = r"""(['"])([\w.{}-]*buffer[\w{}]*)\1"""
 _NEED_A_WORKER = ("on_execute_callback", "on_success_callback", "inlets", "outlets")
 
 
@@ -80,14 +78,7 @@ def cover(buffer: Task, root: Task) -> None:
 
 def keep_neutral(buffer: Task, parents: Sequence[Task], children: Sequence[Task]) -> None:
     """A loop over the DAG's tasks, or a policy, may have set on the buffer what would hold back or reorder others."""
-    for name in ("depends_on_past", "wait_for_downstream"):
-        if getattr(buffer, name) and not any(getattr(task, name) for task in (*parents, *children)):
-            warnings.warn(
-                f"The buffer {buffer.task_id} was given {name}, which it does not keep. "
-                "If that was meant for the tasks beside it, set it on those.",
-                stacklevel=2,
-            )
-        setattr(buffer, name, False)
+    drop_waits_for_the_last_run(buffer, [*parents, *children])
     buffer.priority_weight = 0
     if getattr(buffer, "sla", None):
         buffer.sla = None
@@ -98,10 +89,9 @@ def keep_neutral(buffer: Task, parents: Sequence[Task], children: Sequence[Task]
         buffer.start_date, buffer.end_date = _dates_covering(children)
 
 
-def is_known_to_the_file(buffer: Task) -> bool:
-    """Whether the DAG file has its id in a string, or a part of that with the word `buffer`."""
-    strings = re.findall(_STRING_WITH_THE_WORD, "".join(linecache.getlines(buffer.dag.fileloc)))
-    return any(all(part in buffer.task_id for part in re.split(r"{.*?}", text)) for _, text in strings)
+def was_given_work(buffer: Task) -> bool:
+    """Whether the file may have picked it for a callback or an outlet, which a new buffer would lack."""
+    return any(getattr(buffer, name) for name in _NEED_A_WORKER) and may_be_picked_by_the_file(buffer)
 
 
 def _is_meant_for(buffer: Task, name: str, neighbours: list[Task]) -> bool:
@@ -110,7 +100,7 @@ def _is_meant_for(buffer: Task, name: str, neighbours: list[Task]) -> bool:
     theirs = [value for task in neighbours for value in _listed(getattr(task, name, None))]
     if any(value in theirs for value in own):
         return False
-    if is_known_to_the_file(buffer):
+    if may_be_picked_by_the_file(buffer):
         return True
     if set(map(type, own)).intersection(map(type, theirs)):
         return False

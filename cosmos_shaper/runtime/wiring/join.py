@@ -8,7 +8,6 @@ from zlib import crc32
 
 from cosmos_shaper.predict.buffers import buffer_id, buffer_pays
 from cosmos_shaper.runtime.patches import registry
-from cosmos_shaper.runtime.wiring.buffer_repair import warn_of_a_lost_rule, warn_of_a_stranger
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
 from cosmos_shaper.runtime.wiring.buffer_task import (
     add_buffer,
@@ -17,8 +16,14 @@ from cosmos_shaper.runtime.wiring.buffer_task import (
     cover,
     cut_edges,
     is_being_looped_over,
-    is_known_to_the_file,
     remove_task,
+    was_given_work,
+)
+from cosmos_shaper.runtime.wiring.buffer_warnings import (
+    drop_waits_for_the_last_run,
+    is_named_by_the_file,
+    warn_of_a_lost_rule,
+    warn_of_a_stranger,
 )
 from cosmos_shaper.runtime.wiring.groups import ancestry, enclosing_groups, is_group, is_teardown, leaves_of
 from cosmos_shaper.runtime.wiring.side import Side
@@ -114,7 +119,7 @@ class Join:
     def is_untouched(self) -> bool:
         """False once the user has wired something of their own to a buffer, or taken something off."""
         buffers = self._buffers.values()
-        if not self._has_only_its_leaves():
+        if not self._has_only_its_leaves() or any(map(was_given_work, buffers)):
             return False
         if sum(len(buffer.downstream_task_ids) for buffer in buffers) != len(self._buffered_roots):
             return False
@@ -124,10 +129,12 @@ class Join:
         """The file has run. Files do set trigger rules and the like after wiring, which can leave a buffer inexact."""
         self._hand_on_edges_of_removed_buffers()
         for buffer in self._buffers.values():
-            warn_of_a_lost_rule(buffer, self._roots_behind(buffer))
+            warn_of_a_lost_rule(buffer, roots := self._roots_behind(buffer))
+            drop_waits_for_the_last_run(buffer, [*self._buffered_leaves.values(), *roots])
         if self._is_exact() and not (self._lacks_its_buffers or self._has_outgrown_its_buffers()):
             return
-        if not (self._has_all_its_edges_and_no_other_parent() and self._has_its_direct_edges()):
+        is_as_wired = self._has_all_its_edges_and_no_other_parent() and self._has_its_direct_edges()
+        if not is_as_wired or any(map(was_given_work, self._buffers.values())):
             return  # to make it again would undo the file's change, so it is repaired where it stands
         followers = [task for buffer in self._buffers.values() for task in self._release_group_followers(buffer)]
         leaves = self._buffered_leaves
@@ -158,10 +165,11 @@ class Join:
         """The file may have kept one, and wired it later."""
         for buffer, leaves, roots in self._removed:
             warn_of_a_lost_rule(buffer, roots)
+            drop_waits_for_the_last_run(buffer, [*leaves, *roots])
             tasks = buffer.dag.task_dict
             parents = [tasks[task_id] for task_id in buffer.upstream_task_ids]
             children = [tasks[task_id] for task_id in buffer.downstream_task_ids]
-            if (parents or children) and not is_known_to_the_file(buffer):
+            if (parents or children) and not is_named_by_the_file(buffer):
                 warn_of_a_stranger(f"{[*parents, *children][0].task_id} is joined to the buffer {buffer.task_id}")
             cut_edges(buffer)
             add_edges(parents, roots)

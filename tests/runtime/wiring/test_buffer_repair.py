@@ -439,16 +439,35 @@ def test_a_rule_on_a_buffer_that_was_replaced_meanwhile_gets_a_warning():
         dag.validate()
 
 
+MAKE_IT_AGAIN = [
+    "dag.get_task('b.t0').trigger_rule = 'all_done'",
+    "connect(plain_group('c', 12), dag.task_group.children['b'])",
+]
+
+
+@pytest.mark.parametrize("then", MAKE_IT_AGAIN)
+def test_a_buffer_that_the_file_names_keeps_its_callback(tmp_path, then):
+    (tmp_path / "dag.py").write_text("'a_b_buffer'")
+    with joined() as dag:
+        dag.fileloc = str(tmp_path / "dag.py")
+        dag.get_task("a_b_buffer").on_success_callback = [print]
+        exec(then)
+    dag.validate()
+    assert dag.get_task("a_b_buffer").on_success_callback == [print]
+
+
 @pytest.mark.parametrize("name", ["depends_on_past", "wait_for_downstream"])
-def test_a_wait_for_the_last_run_that_reaches_only_the_buffer_gets_a_warning(name):
-    dag = joined()
-    setattr(dag.get_task("a_b_buffer"), name, True)
+@pytest.mark.parametrize("then", [*MAKE_IT_AGAIN, "dag.get_task('a.t0').depends_on_past = True"])
+def test_a_wait_for_the_last_run_that_reaches_only_the_buffer_gets_a_warning(name, then):
+    with joined() as dag:
+        setattr(dag.get_task("a_b_buffer"), name, True)
+        exec(then)
     with pytest.warns(UserWarning, match=f"a_b_buffer was given {name}, which it does not keep"):
         dag.validate()
 
 
 @pytest.mark.filterwarnings("error:.*buffer")
-@pytest.mark.parametrize("string", ["'a_b_buffer'", "f'{first}_{second}_buffer'", "'_buffer'"])
+@pytest.mark.parametrize("string", ["'a_b_buffer'", "f'{first}_{second}_buffer'"])
 def test_a_file_that_names_the_buffer_may_join_a_task_to_it(tmp_path, string):
     dag = joined()
     dag.fileloc = str(tmp_path / "dag.py")
@@ -458,7 +477,7 @@ def test_a_file_that_names_the_buffer_may_join_a_task_to_it(tmp_path, string):
     assert dag.get_task("publish").upstream_task_ids == {"a_b_buffer"}
 
 
-@pytest.mark.parametrize("word", ["buffer_days", "lookback_buffer", "b_c_buffer"])
+@pytest.mark.parametrize("word", ["buffer_days", "lookback_buffer", "b_c_buffer", "{buffer_days}", "_buffer"])
 def test_another_use_of_the_word_buffer_does_not_end_the_warnings(tmp_path, word):
     dag = joined()
     dag.fileloc = str(tmp_path / "dag.py")
