@@ -31,8 +31,8 @@ class _ToFormatCalls(ast.NodeTransformer):
         values: list[ast.expr] = []
         template = _template_of(node, values)
         parts = [part for value in values for part in ast.walk(value)]
-        strings = [part.value for part in parts if isinstance(part, ast.Constant) and type(part.value) is str]
-        has_an_escape = any(_NO_PLACE_IN_A_FIELD.search(repr(text)[1:-1]) for text in (template, *strings))
+        strings = [part.value for part in parts if isinstance(part, ast.Constant) and type(part.value) in (str, bytes)]
+        has_an_escape = any(_NO_PLACE_IN_A_FIELD.search(repr(text).lstrip("b")[1:-1]) for text in (template, *strings))
         if not (any(isinstance(part, ast.JoinedStr) for part in parts) or (strings and has_an_escape)):
             return node
         return ast.Call(ast.Attribute(ast.Constant(template), "format", ast.Load()), list(map(self.visit, values)), [])

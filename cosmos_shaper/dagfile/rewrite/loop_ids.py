@@ -12,12 +12,8 @@ from cosmos_shaper.dagfile.rewrite.rounds import (
     Functions,
     all_but,
     functions_of,
-    is_a_jump,
-    is_guarded,
     loaded_in,
     makers_in,
-    may_leave,
-    may_skip,
     stored_in,
     with_factory_as_maker,
 )
@@ -29,11 +25,12 @@ _PURE_CALLS = frozenset(
         *("split", "rsplit", "partition", "rpartition", "title", "capitalize", "zfill", "lstrip", "rstrip"),
         *("Path", "basename", "splitext", "startswith", "endswith", "isinstance", "len", "getenv"),
         *("int", "sub", "casefold", "copy", "deepcopy", "dict", "Template", "substitute", "safe_substitute"),
-        *("is_dir", "is_file", "exists", "isdir", "isfile", "with_suffix", "with_name", "relative_to", "as_posix"),
+        *("with_suffix", "with_name", "relative_to", "as_posix", "format_map", "filter", "min", "max", "decode"),
         *("strftime", "isoformat", "SimpleNamespace", "dag_id", "get_dag_id"),
     }
 )
 _HOMES_OF_MAKERS = ("airflow", "cosmos", "cosmos_shaper")
+_MOST_NODES_OF_AN_ID = 400
 _ENDLESS = ("count", "cycle")  # of itertools
 _MAY_BE_SET = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Constant)  # or be the key of what is
 _Node = TypeVar("_Node", bound=ast.AST)
@@ -44,9 +41,9 @@ class Unproven(Exception):
 
 
 def dag_id_of(loop: ast.For, module: ast.Module, *, may_guess: bool) -> ast.expr:
-    """The id, in terms of the loop's targets and of names that the loop leaves alone. None if it skips the item.
+    """The id, in terms of the loop's targets and of names that the loop leaves alone. It may raise for an odd item.
 
-    With `may_guess`, the id may be wrong or raise: another file's factory is taken to keep the id that it is given.
+    With `may_guess`, the id may be wrong: another file's factory is taken to keep the id that it is given.
     """
     functions = functions_of(module)
     if _is_endless(loop.iter):
@@ -56,15 +53,6 @@ def dag_id_of(loop: ast.For, module: ast.Module, *, may_guess: bool) -> ast.expr
     found = _from_the_item(_dag_id(loop.body, functions), loop, module)
     if not may_guess:
         _refuse_another_id(module)
-    parts = list(ast.walk(found))
-    has_look_up = any(isinstance(part, ast.Subscript) or getattr(part, "attr", "stem") != "stem" for part in parts)
-    has_look_up |= "int" in map(called, parts)
-    may_raise = has_look_up or any(isinstance(part, ast.BinOp | ast.Call) for part in parts)
-    if may_raise and may_skip(loop.body, functions):
-        with suppress(Unproven):
-            return _from_the_item(_dag_id(loop.body, functions, or_none=True), loop, module)
-        if has_look_up and not may_guess:
-            raise Unproven("an item that it skips may have no id")
     return found
 
 
@@ -102,8 +90,7 @@ def _from_the_item(found: ast.expr, loop: ast.For, module: ast.Module) -> ast.ex
     return found
 
 
-def _dag_id(body: Sequence[ast.stmt], functions: Functions, *, or_none: bool = False) -> ast.expr:
-    """With `or_none`, it first tests what the body tests before it makes the DAG."""
+def _dag_id(body: Sequence[ast.stmt], functions: Functions) -> ast.expr:
     makers = makers_in(body, functions)
     if not makers:
         raise Unproven("its DAGs are made by a class or in another file")
@@ -117,25 +104,18 @@ def _dag_id(body: Sequence[ast.stmt], functions: Functions, *, or_none: bool = F
     statement = body[position]
     found: ast.expr
     if isinstance(statement, ast.If) and makers_in(statement.body, functions):
-        found = _dag_id(statement.body, functions, or_none=or_none)
-        found = ast.IfExp(statement.test, found, ast.Constant(None)) if or_none else found
-    elif or_none and is_guarded([statement], functions):
-        raise Unproven
+        found = _dag_id(statement.body, functions)
     elif called(call) in MAKERS:
         found = _written_id(call)
     else:
-        found = _through(functions[called(call)], call, functions, or_none=or_none)
+        found = _through(functions[called(call)], call, functions)
     found = _with_helpers_inlined(found, functions)
     parts = _parts_of(found)
     stored_otherwise = stored_in([other for other in body[: position + 1] if not _assigned(other)])
     for earlier in reversed(body[:position]):
         if assigned := _assigned(earlier):
             values = {name: value for name, value in assigned.items() if name not in stored_otherwise}
-            found = _with_helpers_inlined(substituted(found, values), functions)
-        elif or_none and may_leave(earlier):
-            if not (isinstance(earlier, ast.If) and not earlier.orelse and is_a_jump(earlier.body[-1])):
-                raise Unproven
-            found = ast.IfExp(earlier.test, ast.Constant(None), found)
+            found = _short(_with_helpers_inlined(substituted(found, values), functions))
         parts |= _parts_of(found)
     if any(_changes(node, parts) for node in _with_called_code(body[:position], functions)):
         raise Unproven("it changes the item before it takes the DAG's id from it")
@@ -163,7 +143,25 @@ def _assigned(statement: ast.stmt) -> dict[str, ast.expr]:
         case ast.Assign(targets=[ast.Tuple() as target], value=ast.Name() | ast.Call() | ast.Tuple() as value):
             with suppress(Unproven):
                 return dict(unpacked(target, value))
+        case ast.If(test=test, body=body, orelse=orelse) if all(map(_assigned, [*body, *orelse])):
+            sides = _assigned_by_all(body), _assigned_by_all(orelse)
+            kept = {name: ast.Name(name, ast.Load()) for side in sides for name in side}
+            return {name: ast.IfExp(test, *(side.get(name, kept[name]) for side in sides)) for name in kept}
     return {}
+
+
+def _assigned_by_all(statements: Sequence[ast.stmt]) -> dict[str, ast.expr]:
+    values: dict[str, ast.expr] = {}
+    for statement in statements:
+        values |= {name: _short(substituted(value, values)) for name, value in _assigned(statement).items()}
+    return values
+
+
+def _short(expression: ast.expr) -> ast.expr:
+    """Each line that uses a name twice doubles it."""
+    if len(list(ast.walk(expression))) > _MOST_NODES_OF_AN_ID:
+        raise Unproven("the DAG's id takes too many steps to write on one line")
+    return expression
 
 
 def unpacked(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr]]:
@@ -187,8 +185,9 @@ def _with_helpers_inlined(found: ast.expr, functions: Functions) -> ast.expr:
             self.generic_visit(node)
             function = functions.get(getattr(node.func, "id", ""))
             if function and not function.decorator_list and (value := _result_of(function)):
-                given = _arguments(function, node)
-                if stored_in([function.args]) == given.keys():
+                given = _constant_defaults(function.args) | _arguments(function, node)
+                is_spread = ast.Starred in map(type, node.args) or not all(keyword.arg for keyword in node.keywords)
+                if stored_in([function.args]) == given.keys() and not is_spread:
                     return substituted(value, given)
             return node
 
@@ -201,10 +200,7 @@ def _result_of(function: ast.FunctionDef) -> ast.expr | None:
     *earlier, last = function.body[bool(ast.get_docstring(function)) :] or function.body
     if not (isinstance(last, ast.Return) and last.value and all(map(_assigned, earlier))):
         return None
-    value = last.value
-    for statement in reversed(earlier):
-        value = substituted(value, _assigned(statement))
-    return value
+    return substituted(last.value, _assigned_by_all(earlier))
 
 
 def _parts_of(found: ast.expr) -> set[str]:
@@ -251,7 +247,7 @@ def _changes(node: ast.AST, parts: set[str]) -> bool:
     return False
 
 
-def _through(function: ast.FunctionDef, call: ast.Call, functions: Functions, *, or_none: bool) -> ast.expr:
+def _through(function: ast.FunctionDef, call: ast.Call, functions: Functions) -> ast.expr:
     if function.decorator_list or any(isinstance(part, ast.Starred) for part in call.args):
         raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
     given = _arguments(function, call)
@@ -260,7 +256,7 @@ def _through(function: ast.FunctionDef, call: ast.Call, functions: Functions, *,
     for name in _without_defaults(function.args) - given.keys():
         if from_spread := _from_spread(call, name):
             given[name] = from_spread
-    found = _dag_id(function.body, all_but(function, functions), or_none=or_none)
+    found = _dag_id(function.body, all_but(function, functions))
     defaulted = {part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)} - given.keys()
     if loaded_in([found]) & (stored_in(function.body) | defaulted):
         raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
@@ -285,7 +281,7 @@ def _constant_defaults(arguments: ast.arguments) -> dict[str, ast.expr]:
 def substituted(code: _Node, values: Mapping[str, ast.expr]) -> _Node:
     class Substituting(ast.NodeTransformer):
         def visit_Name(self, node: ast.Name) -> ast.expr:
-            return values.get(node.id, node)
+            return copy.deepcopy(values.get(node.id, node))  # a later step changes each place by itself
 
     result: _Node = Substituting().visit(copy.deepcopy(code))
     return result

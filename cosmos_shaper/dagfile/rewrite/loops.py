@@ -12,6 +12,12 @@ from cosmos_shaper.dagfile.rewrite.rounds import makes_dags
 
 _Loop = ast.For | ast.ListComp | ast.DictComp | ast.GeneratorExp
 _NESTED = "it is no `for` statement at the file's top level"
+_FOR_AN_ODD_ITEM = """\
+try:
+    pass
+except Exception:  # the loop itself may skip or mend an item whose id cannot be read
+    pass
+"""
 _RUNNING_DAG = """
 # The DAG whose task a worker is about to run. A task, a macro or a file that loads this one needs them all.
 {name} = (
@@ -117,11 +123,20 @@ def _nested_loops(tree: ast.Module) -> Iterator[_Loop]:
 def _guarded(loop: cst.For, dag_id: ast.expr, running: str) -> cst.For:
     if not isinstance(loop.body, cst.IndentedBlock):
         raise Unproven("it is written on one line")
-    guard = cst.If(
+    guard: cst.BaseCompoundStatement = cst.If(
         cst.parse_expression(f"{running} not in (None, {for_older_pythons(source_of(dag_id))})"),
         cst.IndentedBlock([cst.SimpleStatementLine([cst.Continue()])]),
     )
+    if not all(map(_never_raises, ast.walk(dag_id))):
+        template = cst.ensure_type(cst.parse_statement(_FOR_AN_ODD_ITEM), cst.Try)
+        guard = template.with_changes(body=cst.IndentedBlock([guard]))
     return loop.with_changes(body=loop.body.with_changes(body=[guard, *loop.body.body]))
+
+
+def _never_raises(node: ast.AST) -> bool:
+    if isinstance(node, ast.FormattedValue):
+        return node.format_spec is None
+    return isinstance(node, ast.Name | ast.Load | ast.Constant | ast.JoinedStr)
 
 
 def _filtered(loop: cst.For, parsed: ast.For, dag_id: ast.expr, item: str) -> cst.For:

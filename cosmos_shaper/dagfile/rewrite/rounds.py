@@ -1,4 +1,4 @@
-"""What the source of a loop's round shows: where it makes a DAG, whether it may skip that, and its names."""
+"""What the source of a loop's round shows: where it makes a DAG, and its names."""
 
 import ast
 import copy
@@ -41,39 +41,8 @@ def with_factory_as_maker(loop: ast.For) -> ast.For:
     return loop
 
 
-def may_skip(body: Sequence[ast.stmt], functions: Functions) -> bool:
-    is_left_early = any(may_leave(statement) for statement in body if not isinstance(statement, ast.Return))
-    if is_left_early or is_guarded(body, functions):
-        return True
-    factories = (functions[name] for name in map(called, makers_in(body, functions)) if name in functions)
-    return any(may_skip(factory.body, all_but(factory, functions)) for factory in factories)
-
-
 def all_but(function: ast.FunctionDef, functions: Functions) -> Functions:
     return {name: other for name, other in functions.items() if other is not function}
-
-
-def is_guarded(body: Sequence[ast.stmt], functions: Functions) -> bool:
-    return any(makers_in([node], functions) for node in nodes_in(body) if _is_a_guard(node))
-
-
-def may_leave(statement: ast.AST) -> bool:
-    """Whether the round or the function may end in it."""
-    if isinstance(statement, ast.FunctionDef):
-        return False
-    if isinstance(statement, ast.For | ast.While):
-        return any(isinstance(node, ast.Return) for node in ast.walk(statement))
-    return is_a_jump(statement) or any(map(may_leave, ast.iter_child_nodes(statement)))
-
-
-def is_a_jump(statement: ast.AST) -> bool:
-    return isinstance(statement, ast.Continue | ast.Return)
-
-
-def _is_a_guard(node: ast.AST) -> bool:
-    if isinstance(node, ast.With):
-        return any("suppress(" in ast.unparse(item) for item in node.items)
-    return isinstance(node, ast.If | ast.Try | ast.IfExp)
 
 
 def loaded_in(nodes: Sequence[ast.AST]) -> set[str]:

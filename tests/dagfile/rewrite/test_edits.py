@@ -125,16 +125,16 @@ FACTORY = "def make(name, size=1):\n    dag_id = name.lower()\n    return DAG(da
         ("for t in T:\n    i = t + 'x'\n    i = i.lower()\n    DAG(i)\n", "T, key=lambda t: (t + 'x').lower()"),
         (
             "for t in T:\n    if not t:\n        continue\n    DAG('a' + t)\n",
-            "T, key=lambda t: None if not t else 'a' + t",
+            "T, key=lambda t: 'a' + t",
         ),
         ("for t in T:\n    if t in OFF:\n        continue\n    DAG(f'a{t}')\n", "T, key=lambda t: f'a{t}'"),
         (
             "for c in C:\n    on = c.get('on')\n    if on:\n        i = c['id']\n        DAG(i)\n",
-            "C, key=lambda c: c['id'] if c.get('on') else None",
+            "C, key=lambda c: c['id']",
         ),
         (
             "for c in C:\n    f(c)\ndef f(one):\n    if one.off:\n        return\n    return DAG(one.id)\n",
-            "C, key=lambda c: None if c.off else c.id",
+            "C, key=lambda c: c.id",
         ),
         ("for t in T:\n    i = t\n    i += 'x'\n    DAG(i)\n", "T, key=lambda t: t + 'x'"),
         ("for t in T:\n    i, n = t\n    DAG(i)\n", "T, key=lambda t: t[0]"),
@@ -154,11 +154,24 @@ FACTORY = "def make(name, size=1):\n    dag_id = name.lower()\n    return DAG(da
         ("for c in C:\n    c = {**D, **c}\n    DAG(c['id'])\n", "C, key=lambda c: {**D, **c}['id']"),
         ("for c in C:\n    n, i = c.n, c.i\n    DAG(i)\n", "C, key=lambda c: c.i"),
         ("for c in C:\n    c.update(retries=2)\n    DAG(c['id'])\n", "C, key=lambda c: c['id']"),
-        ("for f in F:\n    if f.is_dir():\n        DAG(f.name)\n", "F, key=lambda f: f.name if f.is_dir() else None"),
+        ("for f in F:\n    if f.is_dir():\n        DAG(f.name)\n", "F, key=lambda f: f.name"),
         (
             "for t in T:\n    i = re.sub(r'\\W', '_', t)\n    DAG(f'a_{i}')\n",
             r"T, key=lambda t: 'a_{}'.format(re.sub('\\W', '_', t))",
         ),
+        (
+            "for t in T:\n    t = t.strip()\n    a, b = t.split()\n    DAG(a + b)\n",
+            "T, key=lambda t: t.strip().split()[0] + t.strip().split()[1]",
+        ),
+        (
+            "for t in T:\n    i = t\n    if DEV:\n        i += '_dev'\n    DAG(i)\n",
+            "T, key=lambda t: t + '_dev' if DEV else t",
+        ),
+        (
+            "for t in T:\n    if t.x:\n        i = 'a'\n    else:\n        i = t.y\n    DAG(i)\n",
+            "T, key=lambda t: 'a' if t.x else t.y",
+        ),
+        ("for t in T:\n    DAG(name(t))\ndef name(a, b='x'):\n    return b + a\n", "T, key=lambda t: 'x' + t"),
         (FACTORY + "for t in T:\n    globals()[t] = make(t, 3)\n", "T, key=lambda t: t.lower()"),
     ],
 )
@@ -190,11 +203,12 @@ def test_a_loop_that_makes_one_dag_an_id(loop, call):
         ("for c in C:\n    c.update(MORE)\n    DAG(c.get('id'))\n", "changes the item"),
         ("for c in C:\n    c.update(id='a')\n    DAG(c['id'])\n", "changes the item"),
         ("for c in C:\n    setattr(c, name, 'a')\n    DAG(c.id)\n", "changes the item"),
-        ("for c in C:\n    if c.up:\n        c = c.up\n    DAG(c.id)\n", "item alone"),
+        ("for c in C:\n    while c.up:\n        c = c.up\n    DAG(c.id)\n", "item alone"),
+        ("for t in T:\n    if t.x:\n        i = 1\n    DAG(f'{t}{i}')\n", "item alone"),
+        ("for t in T:\n" + "    t = t + t\n" * 40 + "    DAG(t)\n", "too many steps"),
         ("for c in C:\n    c.id += '_x'\n    DAG(c.id)\n", "changes the item"),
         ("for t in T:\n    DAG(t)\nnow = get_parsing_context()\nfor u in U:\n    now and DAG(u)\n", "context itself"),
         ("for t in T:\n    DAG(look_up(t))\n", "may not be repeatable"),
-        ("for t in T:\n    if t.x:\n        i = 1\n    else:\n        i = 2\n    DAG(f'{t}{i}')\n", "item alone"),
     ],
 )
 def test_a_loop_whose_id_cannot_be_read_is_left_alone(loop, reason):
@@ -206,11 +220,6 @@ def test_a_loop_whose_id_cannot_be_read_is_left_alone(loop, reason):
 @pytest.mark.parametrize(
     ("loop", "reason"),
     [
-        ("for c in C:\n    if is_off(c):\n        continue\n    DAG(c['id'])\n", "may have no id"),
-        ("for c in C:\n    if c:\n        if c['off']:\n            continue\n    DAG(c['id'])\n", "may have no id"),
-        ("for c in C:\n    c.setdefault('on', 1)\n    if c['on']:\n        DAG(c['id'])\n", "may have no id"),
-        ("for c in C:\n    with suppress(KeyError):\n        DAG(c['id'])\n", "may have no id"),
-        ("for t in T:\n    with suppress(ValueError):\n        DAG(f'a{int(t)}')\n", "may have no id"),
         ("for t in T:\n    DAG(t)\nfrom company import DAG\n", "DAG is your own"),
         ("for t in T:\n    DAG(t)\nclass DAG(Base):\n    pass\n", "DAG is your own"),
         ("for t in T:\n    made = DAG(t)\n    if TEST:\n        made.dag_id += '_test'\n", "sets a dag_id later"),
@@ -236,12 +245,25 @@ def test_the_standalone_skip():
     assert code.endswith("for t in T:\n  if RUNNING_DAG not in (None, t):\n    continue\n  DAG(t)\n")
 
 
+@pytest.mark.parametrize("dag_id", ["'a_' + t", "f'a_{t:s}'", "f'a_{t.lower()}'"])
+@pytest.mark.parametrize(("running", "expected"), [(None, ["a_x", "a_y"]), ("a_y", ["a_y"])])
+def test_a_guard_leaves_an_odd_item_to_the_loop(dag_id, running, expected):
+    source = f"for t in ['x', None, 'y']:\n  if not t:\n    continue\n  DAG({dag_id})\n"
+    module, made = parse_source(source.encode(), "dag.py"), []
+    code = skip_other_dags(module, module, standalone_for="2.6.3").module.code
+    exec(code[code.index("for t in") :], {"DAG": made.append, "RUNNING_DAG": running})
+    assert made == expected
+
+
 def test_a_key_is_written_so_that_python_3_11_reads_it():
     assert for_older_pythons("f'a_{c['n']}' + f'{d}'") == """f"a_{c['n']}" + f'{d}'"""
 
 
 @pytest.mark.parametrize("outer", ["f'a_{i}'", "f'{{{i!r:>{width}}}}'", """f'"{i}'""", """f"'{i}\\n\""""])
-@pytest.mark.parametrize("inner", ["c['n']", r"c['n'].strip('\n')", """c['n'] + "'#" """, """f"{c['n']}_x" """])
+@pytest.mark.parametrize(
+    "inner",
+    ["c['n']", r"c['n'].encode().strip(b'\n')", r"c['n'].strip('\n')", """c['n'] + "'#" """, """f"{c['n']}_x" """],
+)
 def test_an_id_of_any_strings_is_written_as_it_is_meant(outer, inner):
     names = {"c": {"n": "north\n"}, "width": 12}
     expression = substituted(ast.parse(outer, mode="eval").body, {"i": ast.parse(inner, mode="eval").body})
