@@ -64,6 +64,7 @@ class Dag(Struct):
     reads_neighbours: bool = False
     reads_owner: bool = False
     reads_tasks: bool = False
+    is_scheduled: bool = True
     group_values: str | None = None  # if any code may read them
     origin: list[int] = []  # the file's lines that were running when it was made
     groups: list[RenderedGroup] = []

@@ -57,6 +57,8 @@ def definition_contents(value: Any, kind: type) -> Contents | None:
         return Contents(f"{kind.__name__}(", list(value), ")")
     if kind is ContextVar:  # a new thread gets its default
         return Contents("ContextVar(", [value.name, _value_of(value), Context().run(_value_of, value)], ")")
+    if kind in weakref.ProxyTypes:  # as a task's `task_group` is
+        return Contents("weakref(", [value.__repr__.__self__], ")")
     if issubclass(kind, weakref.ref):
         return Contents("weakref(", [value()], ")")
     return None

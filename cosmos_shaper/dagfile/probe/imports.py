@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -22,35 +23,45 @@ _BROUGHT_IN: WeakKeyDictionary[ModuleType, list[str]] = WeakKeyDictionary()  # a
 
 
 def import_as_a_task(name: str, wanted: tuple[str, ...]) -> ModuleType:
-    if name in sys.modules and all(hasattr(sys.modules[name], attribute) for attribute in wanted):
-        return __import__(name, fromlist=wanted)
+    """One module at a time, so that what a submodule does is not put down to its package."""
+    if name not in sys.modules:
+        _import_and_note(name)
+    for word in wanted:
+        if not hasattr(sys.modules[name], word):
+            _import_and_note(f"{name}.{word}")
+    return __import__(name, fromlist=wanted)
+
+
+def _import_and_note(name: str) -> None:
     side_effects, known, told = SideEffects(), set(sys.modules), len(LIBRARY_CALLS.told)
-    module = __import__(name, fromlist=wanted)
-    changes = _CHANGES.setdefault(sys.modules[name], {})
+    module = import_module(name)
     LIBRARY_CALLS.restore()
-    changes.update(side_effects.found())
+    _CHANGES[module] = side_effects.found()
     if calls := LIBRARY_CALLS.told[told:]:
-        changes[f"what {name} tells libraries"] = calls
+        _CHANGES[module][f"what {name} tells libraries"] = calls
     new = {key: sys.modules[key] for key in sys.modules.keys() - known if type(sys.modules[key]) is ModuleType}
     own = {key: found for key, found in new.items() if is_user_module(found)}
     _LATE.update((found, top_level_of(found)) for found in own.values())
-    named = _late_modules([name, *(f"{name}.{attribute}" for attribute in wanted)])
-    _BROUGHT_IN.setdefault(sys.modules[name], []).extend(own.keys() - named.keys())
-    return module
+    _BROUGHT_IN[module] = list(own.keys() - _late_modules([name]).keys())
 
 
 def is_late(module_name: str) -> bool:
     return type(sys.modules.get(module_name)) is ModuleType and sys.modules[module_name] in _LATE
 
 
-def changes_by(module_name: str) -> dict[str, Any]:
+def changes_by(name: str, wanted: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
     """To the process, which the task inherits."""
-    return _CHANGES.get(sys.modules[module_name], {})
+    return (pair for module in _named(name, wanted) for pair in _CHANGES.get(sys.modules[module], {}).items())
+
+
+def _named(name: str, wanted: tuple[str, ...]) -> list[str]:
+    return [module for module in (name, *(f"{name}.{word}" for word in wanted)) if module in sys.modules]
 
 
 def marks_of_import(name: str, wanted: tuple[str, ...]) -> Iterator[str]:
     """For all that it runs on the task's own worker, though here another task may have imported some of it first."""
-    modules = _late_modules([name, *(f"{name}.{word}" for word in wanted), *_BROUGHT_IN.get(sys.modules[name], ())])
+    named = _named(name, wanted)
+    modules = _late_modules([*named, *(more for one in named for more in _BROUGHT_IN.get(sys.modules[one], ()))])
     for module_name, top_level in modules.items():
         # In a circle of imports, the others see only what stands above the import.
         above = {other: defined for other, defined in top_level.imports.items() if defined and other in modules}

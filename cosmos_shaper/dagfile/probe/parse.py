@@ -229,6 +229,7 @@ def _compiled(request: dict[str, Any]) -> CodeType:
 def _describe(dag: Any, tasks: list[Any], walk: Walk | None, side_effects: dict[str, Any]) -> dict[str, Any]:
     arguments = dag_arguments(dag, walk, side_effects) if walk else {}
     described = {"dag_id": dag.dag_id, "tasks": describe_tasks(tasks, walk), **arguments}
+    described["is_scheduled"] = type(dag.timetable).__name__ != "NullTimetable"
     return {**described, "group_values": groups_to_compare(dag, described, walk) if walk else None}
 
 

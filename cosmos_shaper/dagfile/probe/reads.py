@@ -179,7 +179,9 @@ def _imported(statement: Import, function: FunctionType, names: Names, doubts: l
     package = name.partition(".")[0]
     if _is_users_package(package, function):
         module = import_as_a_task(name, statement.names)
-        yield from changes_by(name).items()
+        if not (statement.names or package in statement.variables):  # `import a.b as c`
+            module = sys.modules[name]
+        yield from changes_by(name, statement.names)
         doubts += marks_of_import(name, statement.names)
     elif package in ("sys", "builtins"):
         module = sys.modules[package]

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import ast
 import inspect
+import sys
 from contextlib import suppress
+from functools import lru_cache
 from importlib.util import resolve_name
 from types import ModuleType
 from typing import NamedTuple
 
+from cosmos_shaper.dagfile.probe.origins import is_user_module
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _IS_A_SCRIPT = ast.dump(ast.parse("__name__ == '__main__'", mode="eval").body)
-_ONLY_BIND_NAMES = (ast.Assign, ast.AnnAssign, ast.Expr, ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
+_ONLY_BIND_NAMES = (ast.Assign, ast.AnnAssign, ast.Expr, ast.Import, ast.ImportFrom, *_FUNCTIONS, ast.ClassDef)
 
 
 class TopLevel(NamedTuple):
@@ -19,11 +24,15 @@ class TopLevel(NamedTuple):
 
 
 def top_level_of(module: ModuleType) -> TopLevel:
+    return TopLevel(_statements_that_act(module), _imports_in(_body_of(module), module.__package__))
+
+
+@lru_cache(maxsize=None)  # noqa: UP033, as Python 3.8 has no `cache`
+def _body_of(module: ModuleType) -> list[ast.stmt]:
     if str(vars(module).get("__file__")).endswith(".py"):
         with suppress(OSError):  # as for an empty file
-            body = _without_comments(ast.parse(inspect.getsource(module))).body
-            return TopLevel(_statements_that_act(body), _imports_in(body, module.__package__))
-    return TopLevel("", {})
+            return _without_comments(ast.parse(inspect.getsource(module))).body
+    return []
 
 
 def _imports_in(body: list[ast.stmt], package: str | None) -> dict[str, list[str]]:
@@ -36,7 +45,7 @@ def _imports_in(body: list[ast.stmt], package: str | None) -> dict[str, list[str
             if isinstance(node, (ast.Import, ast.ImportFrom)):
                 for name in _modules_named_by(node, package):
                     imports.setdefault(name, sorted(defined))
-            elif not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            elif not isinstance(node, _FUNCTIONS):
                 pending += ast.iter_child_nodes(node)
         if not isinstance(statement, (ast.Import, ast.ImportFrom)):
             defined |= _bound_by(statement)
@@ -53,26 +62,38 @@ def _modules_named_by(statement: ast.Import | ast.ImportFrom, package: str | Non
     return []
 
 
-def _statements_that_act(body: list[ast.stmt]) -> str:
-    """With the definitions that they name. They may do another thing when a task runs them than they did here."""
-    definitions: dict[str, list[ast.stmt]] = {}
-    for statement in body:
-        for name in _bound_by(statement):
-            definitions.setdefault(name, []).append(statement)
-    acting = list(filter(_may_act, body))
-    for statement in acting:
-        names = (node.id for node in ast.walk(statement) if isinstance(node, ast.Name))
-        acting += [definition for name in names for definition in definitions.pop(name, ())]
-    kept = set(acting)
-    return "\n".join(ast.dump(statement) for statement in body if statement in kept)
+def _statements_that_act(start: ModuleType) -> str:
+    """With the definitions that they name, in any of the user's modules. A task may run them to another effect."""
+    kept = {start: set(filter(_may_act, _body_of(start)))}
+    if not kept[start]:
+        return ""
+    words: set[str] = set()
+    size = -1
+    while size < (size := len(kept) + sum(map(len, kept.values()))):
+        for module, statements in list(kept.items()):
+            words.update(word for statement in statements for word in _words_in(statement))
+            statements.update(one for one in _body_of(module) if _bound_by(one) & (words | {"*"}))
+            imported = (sys.modules.get(name) for name in _imports_in(list(statements), module.__package__))
+            for other in imported:
+                if type(other) is ModuleType and is_user_module(other):
+                    kept.setdefault(other, set())
+    in_order = sorted(kept, key=lambda module: (module is not start, module.__name__))
+    return "\n".join(ast.dump(one) for module in in_order for one in _body_of(module) if one in kept[module])
+
+
+def _words_in(statement: ast.stmt) -> set[str]:
+    """Its names, and what it may take from another module."""
+    nodes = list(ast.walk(statement))
+    renamed = {node.name for node in nodes if isinstance(node, ast.alias) and node.asname}
+    return renamed | {getattr(node, "id", "") or getattr(node, "attr", "") for node in nodes}
 
 
 def _without_comments(tree: ast.Module) -> ast.Module:
     """Docstrings and a function's hints count as those."""
     for node in ast.walk(tree):
-        if isinstance(node, (ast.ClassDef, ast.FunctionDef)) and ast.get_docstring(node) is not None:
+        if isinstance(node, (ast.ClassDef, *_FUNCTIONS)) and ast.get_docstring(node) is not None:
             del node.body[0]
-        if isinstance(node, ast.FunctionDef):
+        if isinstance(node, _FUNCTIONS):
             node.returns = None
         elif isinstance(node, ast.arg):
             node.annotation = None
@@ -88,7 +109,7 @@ def _may_act(statement: ast.stmt) -> bool:
         return True
     if isinstance(statement, ast.ClassDef):
         return any(map(_may_act, statement.body))
-    run_now: ast.AST = statement.args if isinstance(statement, ast.FunctionDef) else statement
+    run_now: ast.AST = statement.args if isinstance(statement, _FUNCTIONS) else statement
     if isinstance(statement, ast.AnnAssign):
         run_now = statement.value or statement.target
     return any(
@@ -102,7 +123,7 @@ def _sets_an_attribute(node: ast.AST) -> bool:
 
 
 def _bound_by(statement: ast.stmt) -> set[str]:
-    if isinstance(statement, (ast.FunctionDef, ast.ClassDef)):
+    if isinstance(statement, (*_FUNCTIONS, ast.ClassDef)):
         return {statement.name}
     aliases = {node.asname or node.name for node in ast.walk(statement) if isinstance(node, ast.alias)}
     names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))

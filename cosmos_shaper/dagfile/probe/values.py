@@ -221,7 +221,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             continue
         if READS_GROUP in found and task is not None:
             texts["its groups"], more = walk.describe(enclosing_groups(task)[1:])
-            found |= more
+            found |= more - {READS_TASKS}  # its own words show that
         if renders := {mark for mark in found if mark.startswith(RENDERS)}:
             sources, unknown = files_rendered_by(value, key, renders, dag, walk)
             texts[f"the template files of {name}"] = walk.describe(sources).text

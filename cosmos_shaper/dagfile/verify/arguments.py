@@ -1,7 +1,8 @@
 """Comparing the texts of two arguments, past the parts that change at every parse."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from itertools import zip_longest
 
 UNSET = "unset"
@@ -27,6 +28,13 @@ class Texts:
 
     def in_full(self, text: str) -> str:
         return "\n".join([text, *map(self._parts.__getitem__, self.digests_in(text))])
+
+    def search(self, pattern: re.Pattern[str]) -> Callable[[str], bool]:
+        """A quick test of whether a text has the pattern, at any depth."""
+        with_it = {digest for digest, text in self._parts.items() if pattern.search(text)}
+        return cache(
+            lambda text: bool(pattern.search(text) or (with_it and with_it.intersection(self.digests_in(text))))
+        )
 
     def differ_where_stable(self, was: str, now: str, first: str, second: str) -> bool:
         """`first` and `second` are the argument in two parses of one file. Where those differ, nothing is known."""

@@ -1,6 +1,7 @@
 """Comparing two loads of a DAG: its tasks, its buffers, and who waits for whom."""
 
 from collections.abc import Collection, Iterator
+from functools import cache
 from math import inf
 from typing import NamedTuple
 
@@ -43,12 +44,10 @@ def changed_order(before: Dag, after: Dag, among: Collection[str] | None = None)
     """Between all the tasks that both have, or only those `among`."""
     shared = sorted(before.tasks.keys() & after.tasks.keys())
     old, new = Topology(before, shared), Topology(after, shared)
-    # When all is all_success, an edge beside a longer path does nothing. Otherwise each edge counts.
-    only_paths_matter = all(
-        task.trigger_rule == "all_success" and task.may_precede_buffer and task.may_follow_buffer
-        for task in before.tasks.values()
-    )
     judged = old.mask(shared if among is None else among)
+    # Between plain tasks, an edge beside a longer path of such tasks does nothing. Any other edge counts.
+    plain = old.mask(task_id for task_id in shared if _is_plain(before.tasks[task_id]))
+    handed_on = cache(lambda topology: topology.reached_through(plain))
     for index, task_id in enumerate(shared):
         if among is not None and task_id not in among:
             continue
@@ -58,9 +57,10 @@ def changed_order(before: Dag, after: Dag, among: Collection[str] | None = None)
         lost = old_parents & ~new.ancestors[index]
         gained = new_parents & ~old.ancestors[index]
         how = ""
-        if not (lost or gained or only_paths_matter):
-            lost = old_parents & ~new_parents
-            gained = new_parents & ~old_parents
+        if not (lost or gained):
+            by_a_path = plain if plain >> index & 1 else 0
+            lost = old_parents & ~new_parents & ~(handed_on(new)[index] & by_a_path)
+            gained = new_parents & ~old_parents & ~(handed_on(old)[index] & by_a_path)
             how = " directly"
         if lost:
             yield Difference(
@@ -68,6 +68,10 @@ def changed_order(before: Dag, after: Dag, among: Collection[str] | None = None)
             )
         if gained:
             yield Difference("order", before.dag_id, task_id, f"{task_id} now waits{how} for {some_of(old, gained)}.")
+
+
+def _is_plain(task: Task) -> bool:
+    return task.trigger_rule == "all_success" and task.may_precede_buffer and task.may_follow_buffer
 
 
 def changed_neighbours(before: Dag, after: Dag) -> Iterator[Difference]:

@@ -12,6 +12,7 @@ from cosmos_shaper.model.lineage import Lineage
 from cosmos_shaper.model.shape import Unit
 
 _STOP_AT_A_FAILURE = ("all_success", "none_failed", "none_failed_min_one_success")
+_BY_SOME_PARENTS = ("one_success", "one_done", "all_failed", "all_skipped")  # so each must still wait for all it did
 # By a task's rule, the rules of the tasks through which an ancestor acts on it as a parent does.
 _HANDED_ON_BY = {
     "all_success": ("all_success",),
@@ -46,6 +47,7 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
     from_dbt = old.mask(task for tasks in layers.values() for task in tasks)
     # A layer's AFTER_ALL test, and every wait between dbt's tasks and the user's, must stay.
     last_of = {unit.tasks[0]: unit.layer for unit in units.values() if not unit.nodes}
+    producers = {unit.tasks[0] for unit in units.values() if unit.kind == "producer"}  # they build all of their layer
     own = set(shared).difference(old.members(from_dbt))
     yield from changed_order(before, after, among=own)
     act_on_children = old.mask(task for task in shared if not before.tasks[task].may_precede_buffer)
@@ -57,7 +59,7 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
         gained = new.parents[step] & ~old.ancestors[step]
         if task not in own:
             own_layer = old.mask(layers[last_of[task]]) if task in last_of else 0
-            kept = old.ancestors[step] & (~from_dbt | own_layer)
+            kept = old.ancestors[step] & (-1 if task in producers else ~from_dbt | own_layer)
             gained = (gained | new.ancestors[step] & ~old.ancestors[step] & ~needed.get(task, 0)) & ~from_dbt
             direct = act_on_children & ~from_dbt
         else:
@@ -73,7 +75,10 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
         if changed := changed & old.ancestors[step] & new.ancestors[step]:
             message = f"{task} has gained or lost a direct edge from {some_of(old, changed)}, where each edge counts."
             yield Difference("order", before.dag_id, task, message)
-        if lost := kept & ~new.ancestors[step]:
+        lost = kept & ~new.ancestors[step]
+        for parent in old.members(old.parents[step] if task in own and rules[task] in _BY_SOME_PARENTS else 0):
+            lost |= old.ancestors[old.place[parent]] & ~new.ancestors[new.place[parent]]
+        if lost:
             yield Difference("order", before.dag_id, task, f"{task} no longer waits for {some_of(old, lost)}.")
         if gained:
             yield Difference("order", before.dag_id, task, f"{task} now waits for {some_of(old, gained)}.")

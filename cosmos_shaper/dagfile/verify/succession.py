@@ -69,7 +69,8 @@ class Succession:
     def own_waits_across(self) -> Iterator[list[Wait]]:
         """The old waits of the file's own tasks that no one DAG holds. Of each list, one is enough."""
         ancestors, place = self.topology.ancestors, self.topology.place
-        own, kept = self.topology.mask(self.own_tasks), self.topology.mask(self.own_tasks | self.node_tasks)
+        own = self.topology.mask(self.own_tasks)
+        kept = own | self.topology.mask(self.node_tasks | self.after_all_tasks)
         held = {dag_id: self.topology.mask(dag.tasks.keys() & place.keys()) for dag_id, dag in self.successors.items()}
         for task in sorted(self.own_tasks | self.node_tasks):
             upstream = ancestors[place[task]] & (kept if task in self.own_tasks else own)

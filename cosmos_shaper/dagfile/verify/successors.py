@@ -9,11 +9,13 @@ from cosmos_shaper.dagfile.topology import Topology
 from cosmos_shaper.dagfile.verify.arguments import Texts
 from cosmos_shaper.dagfile.verify.comparison import Comparison, NotCompared
 from cosmos_shaper.dagfile.verify.differences import Difference, buffers_between, changed_ids
+from cosmos_shaper.dagfile.verify.parted_tasks import changed_by_parting
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait
 from cosmos_shaper.model.graph import DbtGraph
 from cosmos_shaper.phrases import counted
 
 _EACH_DAG_S_OWN = ("dag_id", "display_name", "schedule", "timetable")  # parts of the names of a DAG's arguments
+_NAMED_AFTER_THE_DAG = ("cache_dir", "extra_context", "outlets")
 _SELECTION = ("select", "exclude", "selector", "indirect_selection")
 
 
@@ -27,6 +29,7 @@ class SuccessorComparison(Comparison):
         once_for_each = replace(before, full=self._for_each_successor(before.full, texts), workers=[])
         super().__init__(once_for_each, after, again and self._for_each_successor(again, texts), lineage)
         self.differences += [*self._lost_or_repeated(), *self._lost_waits()]
+        self._not_compared |= dict.fromkeys(changed_by_parting(succession, after.full))
         for task_id in sorted(key for key in succession.after_all_tasks if len(succession.homes[key]) > 1):
             reason = "is shared out among the DAGs"
             self._not_compared[NotCompared(succession.old.dag_id, task_id, "select", reason)] = None
@@ -38,6 +41,9 @@ class SuccessorComparison(Comparison):
             f"Between them a task waits only for what it reads ({counted(len(succession.reads_across), 'edge')}), "
             "and no longer for all of an earlier layer."
         )
+        unscheduled = [key for key, dag in succession.successors.items() if not dag.is_scheduled]
+        if unscheduled and succession.old.is_scheduled:
+            yield f"Unlike {succession.old.dag_id}, these have no schedule: {', '.join(unscheduled)}."
         if repeated := sorted(key for key in succession.own_tasks if len(succession.homes[key]) > 1):
             yield f"These tasks of the file's own run in several DAGs, each for its own: {', '.join(repeated)}."
 
@@ -60,9 +66,10 @@ class SuccessorComparison(Comparison):
         is_shared_out = key in self._succession.after_all_tasks and len(self._succession.homes[key]) > 1
         for name, now in new.tasks[key].arguments.items():
             was = arguments.get(name, now)
-            if (is_shared_out and name in _SELECTION) or (
-                was != now and texts.are_equal_but_for(was, now, f"{old.dag_id}__", f"{new.dag_id}__")
-            ):
+            is_renamed = name in _NAMED_AFTER_THE_DAG and texts.are_equal_but_for(
+                was, now, f"{old.dag_id}__", f"{new.dag_id}__"
+            )
+            if is_renamed or (is_shared_out and name in _SELECTION):
                 arguments[name] = now
         return replace(old.tasks[key], arguments=arguments)
 

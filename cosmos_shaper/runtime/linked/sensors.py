@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _DEFAULTS = {"poke_interval": 30, "timeout": 12 * 3600, "retries": 2, "retry_delay": timedelta(seconds=30)}
 # Unless `wait_args` say otherwise. `default_args` are meant for the tasks that build something.
 _NOT_INHERITED = {"mode": "reschedule", "depends_on_past": False, "wait_for_downstream": False}
+_HIDE_A_FAILURE = ("soft_fail", "silent_fail", "never_fail")  # likewise, but only if given, as old Airflows lack some
 _OF_THE_PLAN = (
     "task_id",
     "external_",
@@ -57,6 +58,7 @@ class Sensors:
         upstream = next(spec for spec in self._part.whole.plan.header.dags if spec.id == unit.external_dag)
         inherited = {**dag.default_args, **group.default_args}
         defaults = {name: value for name, value in _DEFAULTS.items() if name not in inherited}
+        defaults |= {name: False for name in _HIDE_A_FAILURE if inherited.get(name)}
         sensor: Task = LinkedDagSensor(
             task_id=unit.tasks[0],
             dag=dag,

@@ -383,6 +383,9 @@ def test_a_change_that_no_task_reads(described, form):
     [
         ("import os\\nB = os.getenv('WORD')", True),
         ("B = 'WORD'\\ndef set_up(): print(B)\\nset_up()", True),
+        ("from later import CONST as C\\nprint(C)", True),
+        ("import helpers\\nhelpers.get()", True),
+        ("import helpers\\nprint(helpers.SAME)\\nasync def f(a: 'WORD'): 'WORD'", False),
         ("if __name__ == '__main__': print('WORD')", False),
         ("class B(dict): name = 'WORD'", True),
         ("class B(dict):\\n 'WORD'\\n def f(self, a: list['WORD']): pass\\nC: list['WORD'] = []", False),

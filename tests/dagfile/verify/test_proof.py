@@ -3,6 +3,7 @@
 import json
 import operator
 import sys
+import weakref
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -207,8 +208,13 @@ def test_a_buffer_may_have_only_a_child_s_sla(hours, expected):
 
 
 def test_an_edge_beside_a_longer_path_does_not_matter_otherwise():
-    chain, with_shortcut = dag("a>b>c"), dag("a>b>c a>c")
+    chain, with_shortcut = (dag(edges, z={"trigger_rule": "all_done"}) for edges in ("a>b>c>z", "a>b>c>z a>c"))
     assert messages(chain, with_shortcut) == messages(with_shortcut, chain) == []
+
+
+def test_a_longer_path_that_hides_a_failure_does_not_stand_for_an_edge():
+    chain, with_shortcut = (dag(edges, b={"trigger_rule": "all_done"}) for edges in ("a>b>c", "a>b>c a>c"))
+    assert messages(with_shortcut, chain) == ["c no longer waits directly for a."]
 
 
 @pytest.mark.parametrize("special", [{}, EDGES_MATTER["a trigger rule"]], ids=["paths matter", "edges matter"])
@@ -484,6 +490,7 @@ def test_a_plan_s_group_has_the_values_of_cosmos_s(shaper, tmp_path, flags):
     with new_dag():
         planned = DbtLayers(tmp_path / "a.plan", slice_workers=True, **common(folder))["silver"]
     assert contents_of(planned) == contents_of(plain)
+    assert Walk().describe(weakref.proxy(planned)).text == Walk().describe(weakref.proxy(plain)).text
 
 
 def test_a_worker_whose_last_call_of_a_library_differs():

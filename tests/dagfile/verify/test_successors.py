@@ -11,8 +11,12 @@ NODES = [
     *(node("silver/fast/priced", "orders", "rates"), node("silver/inline", "orders", materialized="ephemeral")),
     *(node("gold/revenue", "priced"), node("gold/shelves", "stock", "inline")),
 ]
+OWN = """
+    def own(name, *values, make=PythonOperator, **more):
+        return make(task_id=name, python_callable=print, op_args=values, **more)
+"""
 OLD = """
-    with DAG("warehouse", start_date=START, schedule="@daily", catchup=False):
+    with DAG("warehouse", start_date=START, schedule="@daily", catchup=False) as dag:
         ingest = PythonOperator(task_id="ingest", python_callable=print)
         ingest >> layer("bronze") >> layer("silver") >> layer("gold")
 """
@@ -35,11 +39,11 @@ NEW = """
 
 @pytest.fixture
 def verify(shaper, dag_file, tmp_path):
-    def run(*files):
-        old = dag_file(OLD)
+    def run(*files, more_of_the_old=""):
+        old = dag_file(f"{OWN}{OLD}        {more_of_the_old}")
         profiles = old.read_text().partition("profiles_yml_filepath=")[2].partition(")")[0]
         paths = [
-            dag_file(NEW.format(dag_ids=dag_ids, last_line=line).replace("PROFILES", profiles), f"new{number}.py")
+            dag_file(OWN + NEW.format(dag_ids=dag_ids, last_line=line).replace("PROFILES", profiles), f"new{number}.py")
             for number, (dag_ids, line) in enumerate(files)
         ]
         folder = write_project(tmp_path, NODES)
@@ -78,6 +82,25 @@ def test_a_lost_wait_and_a_changed_argument(verify):
         "wait_for_hourly_silver waits for silver.gone of hourly, which no new file has.",
         "bronze.stock_run no longer waits for ingest.",
     }
+
+
+EARLY = "own('batch') >> ingest; (branch := own('branch', make=BranchPythonOperator)) >> ingest"
+LATE = (
+    "own('pull', '{{ ti.xcom_pull(task_ids=\"batch\") }}'); own('beside', '{{ ti.xcom_pull(task_ids=\"pull\") }}'); "
+    "own('named', '{{ dag.dag_id }}'); own('table', dag.dag_id + '__report'); "
+    "dag.get_task('gold.revenue_run') >> own('alert', trigger_rule='one_failed')"
+)
+
+
+def test_what_no_sensor_stands_in_for_is_named(verify):
+    soft = "dag.get_task('wait_for_hourly_bronze').soft_fail = True"
+    files = (["hourly"], f"ingest >> dbt; {EARLY}"), (["nightly"], f"ingest >> dbt; {LATE}; {soft}")
+    proof = verify(*files, more_of_the_old=f"{EARLY}; {LATE}")
+    assert {(place["task_id"], place["argument"]) for place in proof["not_compared"]} == {
+        *(("pull", "op_args"), ("named", "op_args"), ("alert", "trigger_rule"), ("branch", "its work")),
+        ("wait_for_hourly_bronze", "soft_fail"),
+    }
+    assert [difference["task_id"] for difference in proof["differences"] if difference["argument"]] == ["table"]
 
 
 def test_a_dag_that_no_file_makes(verify):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from importlib.util import find_spec
 
+import cosmos
 import pytest
 
 from tests.support.dags import AIRFLOW, DEPLOYMENT, EmptyOperator
@@ -229,6 +230,23 @@ def test_reordering_keeps_an_edge_to_the_user_s_task_that_a_trigger_rule_needs(s
     found = shaper("verify", *files, "--reordered", "--format=json").json["differences"]
     by_edge = [difference["task_id"] for difference in found if "direct edge" in difference["message"]]
     assert {task_id.partition(".")[0] for task_id in by_edge} == {"cleanup", "publish", "gold", "either", "last"}
+
+
+@pytest.mark.skipif(not hasattr(cosmos.ExecutionMode, "WATCHER"), reason="WATCHER came with Cosmos 1.11")
+def test_reordering_keeps_the_waits_of_a_producer_and_of_what_needs_one_success(shaper, dag_file):
+    body = """
+    from cosmos import ExecutionConfig, ExecutionMode
+    with DAG("d", start_date=START, schedule=None):
+        bronze, gold = layer("bronze"), layer("gold")
+        mode = ExecutionConfig(execution_mode=ExecutionMode.WATCHER)
+        watched = layer("gold", "watched", execution_config=mode)
+        publish = PythonOperator(task_id="publish", python_callable=print, trigger_rule="one_success")
+        [bronze, gold] >> publish
+    """
+    files = dag_file(body + "    bronze >> [gold, watched]", "before.py"), dag_file(body, "after.py")
+    found = shaper("verify", *files, "--reordered", "--format=json").json["differences"]
+    waiting_less = {difference["task_id"] for difference in found if "no longer waits" in difference["message"]}
+    assert waiting_less >= {"publish", "watched.dbt_producer_watcher"}
 
 
 def test_reordering_adds_no_wait_for_the_user_s_task_that_lineage_does_not_need(shaper, dag_file):

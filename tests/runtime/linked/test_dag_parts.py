@@ -135,10 +135,13 @@ def test_only_what_needs_the_other_dag_waits(shop):
 def test_a_sensor_takes_the_file_s_arguments_but_for_those_that_would_block_it(shop):
     defaults = {"retries": 5, "queue": "dbt", "mode": "poke", "depends_on_past": True, "timeout": 60}
     plan, folder = shop()
-    built = load_dags(plan, folder, default_args=defaults, wait_args={"timeout": 99}, overrides={"gold": {}})
+    built = load_dags(
+        plan, folder, default_args={**defaults, "soft_fail": True}, wait_args={"timeout": 99}, overrides={"gold": {}}
+    )
     (sensor,) = sensors_of(built["nightly"][0])
     found = {name: getattr(sensor, name) for name in defaults}
     assert found == {"retries": 5, "queue": "dbt", "mode": "reschedule", "depends_on_past": False, "timeout": 99}
+    assert not sensor.soft_fail
     with pytest.raises(UsageError, match="wait_args cannot have 'execution_delta'"):
         load_dags(plan, folder, wait_args={"execution_delta": timedelta(1)})
 
