@@ -29,12 +29,10 @@ class Texts:
     def in_full(self, text: str) -> str:
         return "\n".join([text, *map(self._parts.__getitem__, self.digests_in(text))])
 
-    def search(self, pattern: re.Pattern[str]) -> Callable[[str], bool]:
-        """A quick test of whether a text has the pattern, at any depth."""
-        with_it = {digest for digest, text in self._parts.items() if pattern.search(text)}
-        return cache(
-            lambda text: bool(pattern.search(text) or (with_it and with_it.intersection(self.digests_in(text))))
-        )
+    def search(self, test: Callable[[str], object]) -> Callable[[str], bool]:
+        """A quick test of whether a text passes this one, at any depth."""
+        passing = {digest for digest, text in self._parts.items() if test(text)}
+        return cache(lambda text: bool(test(text) or (passing and passing.intersection(self.digests_in(text)))))
 
     def differ_where_stable(self, was: str, now: str, first: str, second: str) -> bool:
         """`first` and `second` are the argument in two parses of one file. Where those differ, nothing is known."""

@@ -28,7 +28,7 @@ def listed_folders(parse: Parse, checkouts: list[Checkouts], files: list[Twins])
     if not files:
         return
     texts = Texts(parse.parts)
-    listing_parts = {digest for digest, text in parse.parts.items() if _lists(text)}
+    lists = texts.search(_lists)
     modules, roots = set(map(Path, parse.modules)), set(map(Path, checkouts[-1]))
 
     @cache
@@ -36,10 +36,6 @@ def listed_folders(parse: Parse, checkouts: list[Checkouts], files: list[Twins])
         """For each folder's name, a file in or below it."""
         changed = (twins for twins in files if modules.isdisjoint(twins) and twins.differ())
         return {name: twins.own.name for twins in changed for name in _folders_of(twins.own, roots)}
-
-    @cache
-    def lists(text: str) -> bool:
-        return bool(_lists(text) or (listing_parts and listing_parts.intersection(texts.digests_in(text))))
 
     @cache
     def changed_file(text: str) -> str | None:

@@ -56,7 +56,7 @@ def _across_the_cut(succession: Succession) -> Iterator[NotCompared]:
 
 def _readers(old: Dag, new: Dag, texts: Texts) -> Iterator[NotCompared]:
     lost = old.tasks.keys() - new.tasks.keys()
-    pulls, reads_the_id = texts.search(_PULLS), texts.search(_READS_THE_ID)
+    pulls, reads_the_id = texts.search(_PULLS.search), texts.search(_READS_THE_ID.search)
 
     @cache
     def may_pull_from_elsewhere(text: str) -> bool:
