@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit, in_dag, own_name, unit_id
 from cosmos_shaper.predict.naming import SENSOR_PREFIX, unused_id
 from cosmos_shaper.predict.precedence import steps_of
+from cosmos_shaper.predict.producers import with_waiting_producers
 
 MOST_SENSORS = 3  # for each pair of DAGs; each poke takes a worker
 _MOST_COMPARED = 10  # at a time, so that the work grows only with the number of units
@@ -45,7 +46,7 @@ def with_sensors(shape: Shape) -> Shape:
             for unit in needed:
                 edges[unit.id, sensor.id] = "across_dags"
                 edges.update({(sensor.id, reader): "lineage" for reader in sorted(readers_of[unit.id])})
-    return replace(shape, units=units, edges=edges) if readers else shape
+    return with_waiting_producers(replace(shape, units=units, edges=edges) if readers else shape)
 
 
 def _followers(shape: Shape) -> tuple[dict[str, int], dict[str, int]]:

@@ -13,6 +13,7 @@ from cosmos_shaper.predict.naming import is_counted
 
 _Item = TypeVar("_Item")
 _READY_MADE = (list, tuple, set, frozenset, dict, range, str, MappingView)  # reading these twice changes nothing
+_UNKNOWN = object()
 _GROUP_OF_ROWS = type(next(groupby([0]))[1])
 # Airflow's functions that render a task's templates and call its callbacks.
 _RUN_USER_CODE = frozenset(
@@ -30,7 +31,7 @@ def needed_dags(items: Iterable[_Item], key: Callable[[_Item], str | None] | Non
 
     :param items: one for each DAG that the file makes.
     :param key: gives an item's DAG id, or None if it makes no DAG. Without it, an item is its id, or has a `dag_id`
-        key or attribute. An item for which it raises counts as one without an id.
+        key or attribute. An item for which it raises is yielded.
     """
     target = current_target()
     wanted = None if target is None or is_counted(target.task_id) else target.dag_id
@@ -53,29 +54,30 @@ def _is_in_an_imported_module() -> bool:
     return sum(frame.f_globals.get("__name__") != "__main__" for frame in running) > 1
 
 
-def _dag_id_by(key: Callable[[_Item], str | None], item: _Item) -> str | None:
-    """The loop may skip an item that its key cannot read. If it mends that, no item has the id, and all are yielded."""
+def _dag_id_by(key: Callable[[_Item], str | None], item: _Item) -> object:
+    """The loop may skip or mend an item that its key cannot read, or take settings from it."""
     try:
         return key(item)
     except Exception:
         logging.getLogger(__name__).debug("The key of needed_dags has raised.", exc_info=True)
-        return None
+        return _UNKNOWN
 
 
-def _one_by_one(
-    items: Iterable[_Item], dag_id_of: Callable[[_Item], str | None], wanted: str | None
-) -> Iterator[_Item]:
+def _one_by_one(items: Iterable[_Item], dag_id_of: Callable[[_Item], object], wanted: str | None) -> Iterator[_Item]:
     """An item may last only until the next is taken, as one of `groupby` does, so none is taken early."""
-    is_found = False
-    skipped = []
+    is_found = isinstance(items, _READY_MADE)
+    skipped: list[Callable[[], Any]] = []
     for item in items:
         dag_id = dag_id_of(item)  # also on the scheduler, so that a missing key shows before a run
         if wanted is None or dag_id == wanted:
-            is_found = True
+            is_found, skipped = True, []
             yield item
+        elif dag_id is _UNKNOWN:  # no item may have the id, and then all must have come in their order
+            earlier, skipped = [*skipped, _kept(item)], []
+            yield from (restore() for restore in earlier)
         elif not is_found:
             skipped.append(_kept(item))
-    if skipped and not is_found:
+    if skipped:
         logging.getLogger(__name__).info("No item has the id %s, so needed_dags yields all that it skipped.", wanted)
         for restore in skipped:
             yield restore()

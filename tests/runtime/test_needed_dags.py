@@ -34,8 +34,13 @@ def test_in_doubt_everything_is_yielded(worker, dag_id, task_id):
     assert list(needed_dags(IDS)) == IDS
 
 
-@pytest.mark.parametrize("make", [list, iter])
-@pytest.mark.parametrize(("dag_id", "expected"), [(None, [0, 1, 2]), ("web", [2]), ("mended", [0, 1, 2])])
+@pytest.mark.parametrize(
+    ("make", "dag_id", "expected"),
+    [
+        *((list, "web", [1, 2]), (iter, "sales", [0, 1]), (iter, "web", [0, 1, 2])),
+        *((make, dag_id, [0, 1, 2]) for make in (list, iter) for dag_id in (None, "mended")),
+    ],
+)
 def test_an_item_that_the_key_cannot_read_is_left_to_the_loop(worker, make, dag_id, expected):
     items = [{"id": "sales"}, {"enabled": False}, {"id": "web"}]
     worker(dag_id and "any_task", dag_id)

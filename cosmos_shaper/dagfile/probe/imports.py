@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from hashlib import sha256
-from importlib import import_module
 from types import ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -25,17 +25,19 @@ _BROUGHT_IN: WeakKeyDictionary[ModuleType, list[str]] = WeakKeyDictionary()  # a
 def import_as_a_task(name: str, wanted: tuple[str, ...]) -> ModuleType:
     """One module at a time, so that what a submodule does is not put down to its package."""
     if name not in sys.modules:
-        _import_and_note(name)
+        _import_and_note(name, partial(__import__, name))
     for word in wanted:
         if not hasattr(sys.modules[name], word):
-            _import_and_note(f"{name}.{word}")
+            _import_and_note(f"{name}.{word}", partial(__import__, name, fromlist=[word]))
     return __import__(name, fromlist=wanted)
 
 
-def _import_and_note(name: str) -> None:
+def _import_and_note(name: str, run_import: Callable[[], object]) -> None:
     side_effects, known, told = SideEffects(), set(sys.modules), len(LIBRARY_CALLS.told)
-    module = import_module(name)
+    run_import()
     LIBRARY_CALLS.restore()
+    if not (module := sys.modules.get(name)):  # the task may catch that
+        return
     _CHANGES[module] = side_effects.found()
     if calls := LIBRARY_CALLS.told[told:]:
         _CHANGES[module][f"what {name} tells libraries"] = calls

@@ -2,7 +2,7 @@
 
 import ast
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from typing import TypeVar
 
@@ -80,14 +80,18 @@ def _is_endless(items: ast.expr) -> bool:
 
 
 def _from_the_item(found: ast.expr, loop: ast.For, module: ast.Module) -> ast.expr:
-    targets, own = stored_in([loop.target]), stored_in(loop.body)
-    own -= targets - stored_in([statement for statement in loop.body if not _assigned(statement)])  # already put in
-    if loaded_in([found]) & own or not loaded_in([found]) & targets:
+    targets = stored_in([loop.target])
+    if loaded_in([found]) & _set_in(loop.body, given=targets) or not loaded_in([found]) & targets:
         raise Unproven("the DAG's id does not follow from the loop's item alone")
     records = {part.name for part in module.body if isinstance(part, ast.ClassDef) and _is_a_record(part)}
     if not all(_is_pure(node) or called(node) in records for node in ast.walk(found)):
         raise Unproven("the DAG's id comes from a call that may not be repeatable")
     return found
+
+
+def _set_in(body: Sequence[ast.stmt], *, given: Set[str]) -> set[str]:
+    """Not the `given` names that it only assigns to, as the id has their new values in terms of the first."""
+    return stored_in(body) - (given - stored_in([statement for statement in body if not _assigned(statement)]))
 
 
 def _dag_id(body: Sequence[ast.stmt], functions: Functions) -> ast.expr:
@@ -103,8 +107,8 @@ def _dag_id(body: Sequence[ast.stmt], functions: Functions) -> ast.expr:
         raise Unproven("it makes its DAGs in an inner loop")
     statement = body[position]
     found: ast.expr
-    if isinstance(statement, ast.If) and makers_in(statement.body, functions):
-        found = _dag_id(statement.body, functions)
+    if block := _block_with(call, statement):
+        found = _dag_id(block, functions)
     elif called(call) in MAKERS:
         found = _written_id(call)
     else:
@@ -117,9 +121,17 @@ def _dag_id(body: Sequence[ast.stmt], functions: Functions) -> ast.expr:
             values = {name: value for name, value in assigned.items() if name not in stored_otherwise}
             found = _short(_with_helpers_inlined(substituted(found, values), functions))
         parts |= _parts_of(found)
-    if any(_changes(node, parts) for node in _with_called_code(body[:position], functions)):
+    is_changed = any(_changes(node, parts) for node in _with_called_code(body[:position], functions))
+    if is_changed or any(_fills(node, parts) for node in nodes_in(body)):
         raise Unproven("it changes the item before it takes the DAG's id from it")
     return found
+
+
+def _block_with(call: ast.Call, statement: ast.stmt) -> list[ast.stmt] | None:
+    if not isinstance(statement, ast.If | ast.Try | ast.With):
+        return None
+    blocks = (statement.body, getattr(statement, "orelse", []))
+    return next((block for block in blocks if call in nodes_in(block)), None)
 
 
 def _written_id(call: ast.Call) -> ast.expr:
@@ -143,17 +155,20 @@ def _assigned(statement: ast.stmt) -> dict[str, ast.expr]:
         case ast.Assign(targets=[ast.Tuple() as target], value=ast.Name() | ast.Call() | ast.Tuple() as value):
             with suppress(Unproven):
                 return dict(unpacked(target, value))
-        case ast.If(test=test, body=body, orelse=orelse) if all(map(_assigned, [*body, *orelse])):
-            sides = _assigned_by_all(body), _assigned_by_all(orelse)
-            kept = {name: ast.Name(name, ast.Load()) for side in sides for name in side}
-            return {name: ast.IfExp(test, *(side.get(name, kept[name]) for side in sides)) for name in kept}
+        case ast.If(test=test, body=body, orelse=orelse):
+            with suppress(Unproven):
+                sides = _assigned_by_all(body), _assigned_by_all(orelse)
+                kept = {name: ast.Name(name, ast.Load()) for side in sides for name in side}
+                return {name: ast.IfExp(test, *(side.get(name, kept[name]) for side in sides)) for name in kept}
     return {}
 
 
 def _assigned_by_all(statements: Sequence[ast.stmt]) -> dict[str, ast.expr]:
     values: dict[str, ast.expr] = {}
-    for statement in statements:
-        values |= {name: _short(substituted(value, values)) for name, value in _assigned(statement).items()}
+    for assigned in map(_assigned, statements):
+        if not assigned:
+            raise Unproven
+        values |= {name: _short(substituted(value, values)) for name, value in assigned.items()}
     return values
 
 
@@ -198,9 +213,10 @@ def _with_helpers_inlined(found: ast.expr, functions: Functions) -> ast.expr:
 def _result_of(function: ast.FunctionDef) -> ast.expr | None:
     """In terms of its arguments, if it only assigns to names and then returns."""
     *earlier, last = function.body[bool(ast.get_docstring(function)) :] or function.body
-    if not (isinstance(last, ast.Return) and last.value and all(map(_assigned, earlier))):
-        return None
-    return substituted(last.value, _assigned_by_all(earlier))
+    if isinstance(last, ast.Return) and last.value:
+        with suppress(Unproven):
+            return substituted(last.value, _assigned_by_all(earlier))
+    return None
 
 
 def _parts_of(found: ast.expr) -> set[str]:
@@ -247,6 +263,14 @@ def _changes(node: ast.AST, parts: set[str]) -> bool:
     return False
 
 
+def _fills(node: ast.AST, parts: set[str]) -> bool:
+    """Whether it changes a list or set that the id reads, in this round or the next."""
+    match node:
+        case ast.Call(func=ast.Attribute(value=owner, attr="append" | "extend" | "insert" | "add" | "remove")):
+            return source_of(owner) in parts
+    return False
+
+
 def _through(function: ast.FunctionDef, call: ast.Call, functions: Functions) -> ast.expr:
     if function.decorator_list or any(isinstance(part, ast.Starred) for part in call.args):
         raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
@@ -258,7 +282,7 @@ def _through(function: ast.FunctionDef, call: ast.Call, functions: Functions) ->
             given[name] = from_spread
     found = _dag_id(function.body, all_but(function, functions))
     defaulted = {part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)} - given.keys()
-    if loaded_in([found]) & (stored_in(function.body) | defaulted):
+    if loaded_in([found]) & (_set_in(function.body, given=given.keys()) | defaulted):
         raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
     return substituted(found, given)
 

@@ -51,11 +51,14 @@ class Texts:
                 return True
         return False
 
-    def are_equal_but_for(self, was: str, now: str, old_word: str, new_word: str) -> bool:
+    def are_equal_but_for(self, was: str, now: str, renamed: Mapping[str, str]) -> bool:
         while unshared := set(DIGEST.findall(was)).symmetric_difference(DIGEST.findall(now)) & self._parts.keys():
             for digest in unshared:
                 was, now = (text.replace(digest, self._parts[digest]) for text in (was, now))
-        return was.replace(old_word, new_word) == now or was == now.replace(new_word, old_word)
+        forward, backward = was, now
+        for old_word, new_word in renamed.items():
+            forward, backward = forward.replace(old_word, new_word), backward.replace(new_word, old_word)
+        return forward == now or was == backward
 
     def change(self, was: str, now: str) -> str:
         """In words, around the first place where they differ."""

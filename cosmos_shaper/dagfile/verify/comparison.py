@@ -42,6 +42,7 @@ class Comparison:
         """`again` is a second parse of the first file. With a `lineage`, dbt's tasks may be in another order."""
         self.differences: list[Difference] = []
         self._not_compared: dict[NotCompared, None] = {}
+        self._is_reordered = lineage is not None
         self._olds, self._agains = dags_by_id(before.full), dags_by_id(again or Parse())
         parses = [before.full, after.full, again or Parse(), *(one.parse for one in before.workers + after.workers)]
         self._texts = Texts({digest: text for parse in parses for digest, text in parse.parts.items()})
@@ -114,7 +115,7 @@ class Comparison:
                 yield Difference("worker", worker.dag_id, worker.task_id, f"{_where(worker)}, {problem}")
             else:
                 expected = old_view if old_view and worker.task_id in old_view.tasks else news[worker.dag_id]
-                yield from self._on_worker(worker, expected, found)
+                yield from self._on_worker(worker, expected, found, news[worker.dag_id])
                 for task_id in sorted(found.tasks.keys() - expected.tasks.keys() - news[worker.dag_id].tasks.keys()):
                     message = f"{_where(worker)}: the DAG has a task {task_id}, which the scheduler's lacks."
                     yield Difference("worker", worker.dag_id, task_id, message)
@@ -126,15 +127,16 @@ class Comparison:
                     self._not_compared[NotCompared(dag_id, task_id, "its worker's view", "was not loaded")] = None
         for worker in before.workers:
             if (old_view := _built(worker)) and worker.dag_id not in tried and worker.dag_id in news:
-                yield from self._on_worker(worker, old_view, news[worker.dag_id])
+                yield from self._on_worker(worker, old_view, news[worker.dag_id], news[worker.dag_id])
 
-    def _on_worker(self, worker: Worker, expected: Dag, found: Dag) -> Iterator[Difference]:
+    def _on_worker(self, worker: Worker, expected: Dag, found: Dag, full: Dag) -> Iterator[Difference]:
+        ordered = full if self._is_reordered else expected  # the new order was judged in the full parse
         differences = list(self._changed_tasks(expected, found))
         if worker.is_whole:
             self._not_compared |= dict.fromkeys(_readers_of_changed_tasks(expected, found))
             try:
                 differences += changed_neighbours(expected, found)
-                differences += changed_order(expected, found) if expected.tasks.keys() <= found.tasks.keys() else ()
+                differences += changed_order(ordered, found) if ordered.tasks.keys() <= found.tasks.keys() else ()
             except Cycle as cycle:
                 differences.append(Difference("order", worker.dag_id, None, str(cycle)))
         known = set(self.differences)

@@ -12,7 +12,8 @@ from cosmos_shaper.model.lineage import Lineage
 from cosmos_shaper.model.shape import Unit
 
 _STOP_AT_A_FAILURE = ("all_success", "none_failed", "none_failed_min_one_success")
-_BY_SOME_PARENTS = ("one_success", "one_done", "all_failed", "all_skipped")  # so each must still wait for all it did
+# These go by some of the parents, so each parent must still wait for all that it did.
+_BY_SOME_PARENTS = ("one_success", "one_done", "all_failed", "all_skipped", "all_done_min_one_success")
 # By a task's rule, the rules of the tasks through which an ancestor acts on it as a parent does.
 _HANDED_ON_BY = {
     "all_success": ("all_success",),
@@ -32,7 +33,10 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
     wanted += [(unit.tasks[0], unit.tasks[1]) for unit in units.values() if len(unit.tasks) > 1]
     wanted += _repeated_runs(units.values(), old)
     rules = {task: before.tasks[task].trigger_rule for task in shared}
-    decisive = [_decisive_ancestors(topology, rules) for topology in (old, new)]
+    may_skip = any(
+        not task.may_precede_buffer or task.arguments.get("soft_fail") == "True" for task in before.tasks.values()
+    )
+    decisive = [_decisive_ancestors(topology, rules, may_skip=may_skip) for topology in (old, new)]
     for upstream, downstream in wanted:
         decided, decides = (masks[old.place[downstream]] >> old.place[upstream] & 1 for masks in decisive)
         if not new.waits(downstream, upstream):
@@ -104,10 +108,13 @@ def _repeated_runs(units: Iterable[Unit], old: Topology) -> Iterator[tuple[str, 
             yield first.tasks[-1], then.tasks[0]
 
 
-def _decisive_ancestors(topology: Topology, rules: dict[str, str]) -> list[int]:
+def _decisive_ancestors(topology: Topology, rules: dict[str, str], *, may_skip: bool) -> list[int]:
     """For each task, those whose state decides whether it runs, as a parent's does."""
     reached = {}
     for rule in set(rules.values()):
-        between = topology.mask(task for task, its_rule in rules.items() if its_rule in _HANDED_ON_BY.get(rule, ()))
+        handing_on = set(_HANDED_ON_BY.get(rule, ()))
+        if may_skip and rule != "all_success":  # such a task takes one parent's skip before another's failure
+            handing_on.discard("all_success")
+        between = topology.mask(task for task, its_rule in rules.items() if its_rule in handing_on)
         reached[rule] = topology.reached_through(between)
     return [reached[rule][step] for step, rule in enumerate(rules.values())]

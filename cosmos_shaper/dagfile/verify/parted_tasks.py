@@ -1,4 +1,4 @@
-"""What a sensor between linked DAGs does not stand in for: XComs, skips, trigger rules and the old DAG's id."""
+"""What a sensor between linked DAGs does not stand in for: XComs, skips, trigger rules and the old DAG itself."""
 
 import re
 from collections.abc import Iterator
@@ -11,62 +11,68 @@ from cosmos_shaper.dagfile.verify.differences import some_of
 from cosmos_shaper.dagfile.verify.mentions import strings_in
 from cosmos_shaper.dagfile.verify.succession import Succession
 
-_PULLS = re.compile(r"xcom_pull|XCom\b")
-_READS_THE_ID = re.compile(r"(\{\{[^}]*|LOAD_ATTR )(dag_id|task_instance_key_str)\b")
+_ASKS_OTHERS = re.compile(r"xcom_pull|XCom\b|get_task_instance\b")
+_READS_THE_ID = re.compile(r"(\{\{[^}]*|LOAD_ATTR )dag_id\b|task_instance_key_str")
 _WORD = re.compile(r"[\w.-]+")
 _SAME_BEHIND_A_SENSOR = ("all_success", "none_failed", "all_done")
 _HIDE_A_FAILURE = ("soft_fail", "never_fail")
+_FOR_ALERTS = ("on_", "default_args")  # the rest of those is among each task's own arguments
 
 
 def changed_by_parting(succession: Succession, after: Parse) -> Iterator[NotCompared]:
-    yield from _across_the_cut(succession)
     texts = Texts(after.parts)
+    yield from _across_the_cut(succession)
     for dag in succession.successors.values():
-        yield from _readers(succession.old, dag, texts)
+        yield from _readers(succession, dag, texts)
+        if dag.arguments.get("on_success_callback", "None") not in ("None", "[]"):
+            yield NotCompared(dag.dag_id, None, "on_success_callback", "now runs when only this part has succeeded")
         for task_id, task in dag.tasks.items():
             for name in _HIDE_A_FAILURE if task.waits_for else ():
                 if task.arguments.get(name) == "True":
                     yield NotCompared(dag.dag_id, task_id, name, "turns a failure upstream into a skip")
-    old_id = succession.old.dag_id
+    yield from _users_of_the_old_dag(succession.old.dag_id, after, texts)
+
+
+def _users_of_the_old_dag(old_id: str, after: Parse, texts: Texts) -> Iterator[NotCompared]:
+    names_it = texts.search(re.compile(rf"(_dag_id': '|dags trigger [^']*?\b){re.escape(old_id)}\b").search)
     for dag in after.dags:
         for task_id, task in dag.tasks.items():
             for name, text in task.arguments.items() if not task.waits_for else ():
-                if name.endswith("_dag_id") and text == repr(old_id):
+                if (name.endswith("_dag_id") and text == repr(old_id)) or names_it(text):
                     yield NotCompared(dag.dag_id, task_id, name, f"names {old_id}, whose tasks are now in several DAGs")
 
 
 def _across_the_cut(succession: Succession) -> Iterator[NotCompared]:
     old, topology = succession.old, succession.topology
-    held = {dag_id: topology.mask(dag.tasks.keys() & old.tasks.keys()) for dag_id, dag in succession.successors.items()}
-    moved = topology.mask(key for key, homes in succession.homes.items() if homes)
     acting = topology.mask(key for key, task in old.tasks.items() if not task.may_precede_buffer)
+    lenient = topology.mask(key for key, task in old.tasks.items() if task.trigger_rule != "all_success")
     cut_off = 0
-    for key, task in old.tasks.items():
-        elsewhere = topology.ancestors[topology.place[key]] & moved if succession.homes[key] else 0
-        for dag_id in succession.homes[key]:
-            elsewhere &= ~held[dag_id]
+    for key, elsewhere in succession.ancestors_elsewhere.items():
+        task, step, is_own = old.tasks[key], topology.place[key], key in succession.own_tasks
         cut_off |= elsewhere & acting
-        rules = _SAME_BEHIND_A_SENSOR if key not in succession.own_tasks else ("all_success",)
-        if elsewhere and not (task.trigger_rule in rules and task.may_follow_buffer):
+        is_plain = task.may_follow_buffer and task.trigger_rule in (
+            ("all_success",) if is_own else _SAME_BEHIND_A_SENSOR
+        )
+        # A lost direct edge leaves a longer path, on which another rule may hide the parent's state.
+        may_be_hidden = is_own and topology.parents[step] & elsewhere and topology.ancestors[step] & lenient
+        if may_be_hidden or not is_plain:
             reason = f"no longer gets the state of {some_of(topology, elsewhere)} itself, but at most a sensor's"
             yield NotCompared(succession.homes[key][0], key, "trigger_rule", reason)
     for key in topology.members(cut_off):  # a branch, a short circuit, a setup, or one with `wait_for_downstream`
         yield NotCompared(succession.homes[key][0], key, "its work", "acts on later tasks that are now in another DAG")
 
 
-def _readers(old: Dag, new: Dag, texts: Texts) -> Iterator[NotCompared]:
-    lost = old.tasks.keys() - new.tasks.keys()
-    pulls, reads_the_id = texts.search(_PULLS.search), texts.search(_READS_THE_ID.search)
-
-    @cache
-    def may_pull_from_elsewhere(text: str) -> bool:
-        """Also if it names none of its own DAG's tasks, as it may work the id out."""
-        words = set(_WORD.findall(strings_in(texts.in_full(text))))
-        return bool(words & lost or words.isdisjoint(new.tasks))
-
+def _readers(succession: Succession, new: Dag, texts: Texts) -> Iterator[NotCompared]:
+    lost = succession.old.tasks.keys() - new.tasks.keys()
+    own_tasks = succession.topology.mask(succession.own_tasks)
+    asks_others, reads_the_id = texts.search(_ASKS_OTHERS.search), texts.search(_READS_THE_ID.search)
+    names_a_lost_task = cache(lambda text: not lost.isdisjoint(_WORD.findall(strings_in(texts.in_full(text)))))
     for task_id, owner in owners_in(new):
+        # Its code may work out the id of any of the file's own tasks before it.
+        may_mean_a_lost_task = succession.ancestors_elsewhere.get(task_id or "", 0) & own_tasks
         for name, text in owner.arguments.items():
-            if pulls(text) and may_pull_from_elsewhere(text):
-                yield NotCompared(new.dag_id, task_id, name, "may pull the XCom of a task that is now in another DAG")
-            elif new.dag_id != old.dag_id and not name.startswith("on_") and reads_the_id(text):  # not an alert's text
+            if asks_others(text) and (may_mean_a_lost_task or any(map(names_a_lost_task, owner.arguments.values()))):
+                reason = "may ask for the XCom or the state of a task that is now in another DAG"
+                yield NotCompared(new.dag_id, task_id, name, reason)
+            elif new.dag_id != succession.old.dag_id and not name.startswith(_FOR_ALERTS) and reads_the_id(text):
                 yield NotCompared(new.dag_id, task_id, name, "reads the DAG's id, which has changed")

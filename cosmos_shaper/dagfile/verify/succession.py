@@ -59,23 +59,36 @@ class Succession:
         """dbt's edges that the old DAG kept, and that now lead from one DAG to another."""
         shape = self._shape
         idle = {node for unit in shape.units.values() for node in unit.nodes if self.old.tasks[unit.tasks[0]].is_empty}
+        producers = {unit.layer: unit.tasks[:1] for unit in shape.units.values() if unit.kind == "producer"}
         found = []
         for dependency in Lineage(self._graph, shape).without(idle | self._ephemeral).dependencies(shape, earlier={}):
-            parent, child = (shape.units[end].tasks for end in dependency.edge_in(shape))
-            if self._is_reordered or self.topology.waits(child[0], parent[-1]):
-                found += self._across(parent[-1], child[0])
+            parent, child = (shape.units[end] for end in dependency.edge_in(shape))
+            for reader in (child.tasks[0], *producers.get(child.layer, ())):
+                if self._is_reordered or self.topology.waits(reader, parent.tasks[-1]):
+                    found += self._across(parent.tasks[-1], reader)
         return sorted(set(found))
+
+    @cached_property
+    def ancestors_elsewhere(self) -> dict[str, int]:
+        """For each task that has any, the mask of its old ancestors that are now only in other DAGs."""
+        topology = self.topology
+        held = {dag_id: topology.mask(dag.tasks.keys() & self.homes.keys()) for dag_id, dag in self.successors.items()}
+        moved = topology.mask(task for task, homes in self.homes.items() if homes)
+        found = {}
+        for task, homes in self.homes.items():
+            elsewhere = topology.ancestors[topology.place[task]] & moved
+            for dag_id in homes:
+                elsewhere &= ~held[dag_id]
+            if homes and elsewhere:
+                found[task] = elsewhere
+        return found
 
     def own_waits_across(self) -> Iterator[list[Wait]]:
         """The old waits of the file's own tasks that no one DAG holds. Of each list, one is enough."""
-        ancestors, place = self.topology.ancestors, self.topology.place
         own = self.topology.mask(self.own_tasks)
         kept = own | self.topology.mask(self.node_tasks | self.after_all_tasks)
-        held = {dag_id: self.topology.mask(dag.tasks.keys() & place.keys()) for dag_id, dag in self.successors.items()}
         for task in sorted(self.own_tasks | self.node_tasks):
-            upstream = ancestors[place[task]] & (kept if task in self.own_tasks else own)
-            for dag_id in self.homes[task]:
-                upstream &= ~held[dag_id]
+            upstream = self.ancestors_elsewhere.get(task, 0) & (kept if task in self.own_tasks else own)
             yield from filter(None, (self._across(other, task) for other in self.topology.members(upstream)))
 
     def with_sensors(self) -> Dag:

@@ -16,6 +16,8 @@ from cosmos_shaper.phrases import counted
 
 _EACH_DAG_S_OWN = ("dag_id", "display_name", "schedule", "timetable")  # parts of the names of a DAG's arguments
 _NAMED_AFTER_THE_DAG = ("cache_dir", "extra_context", "outlets")
+_IN_COSMOS_S_NAMES = ("{}__", "{}'")
+_IN_A_REFERENCE = (" of {}>", " of {}(")  # as the probe writes a task or a group
 _SELECTION = ("select", "exclude", "selector", "indirect_selection")
 
 
@@ -66,8 +68,9 @@ class SuccessorComparison(Comparison):
         is_shared_out = key in self._succession.after_all_tasks and len(self._succession.homes[key]) > 1
         for name, now in new.tasks[key].arguments.items():
             was = arguments.get(name, now)
-            is_renamed = name in _NAMED_AFTER_THE_DAG and texts.are_equal_but_for(
-                was, now, f"{old.dag_id}__", f"{new.dag_id}__"
+            forms = (*_IN_A_REFERENCE, *(_IN_COSMOS_S_NAMES if name in _NAMED_AFTER_THE_DAG else ()))
+            is_renamed = was != now and texts.are_equal_but_for(
+                was, now, {form.format(old.dag_id): form.format(new.dag_id) for form in forms}
             )
             if is_renamed or (is_shared_out and name in _SELECTION):
                 arguments[name] = now

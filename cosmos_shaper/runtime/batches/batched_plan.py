@@ -25,11 +25,11 @@ def node_id_of(batch: Unit) -> str:
 class BatchedPlan(Plan):
     def __init__(self, plan: Format2 | DagPart) -> None:
         super().__init__(plan.file, plan.header)
-        self._plan = plan
+        self.unbatched = plan
         self._prunes = {layer.name for layer in plan.header.layers if layer.rendering.source_pruning}
 
     def around(self, layer: str, name: str) -> list[Entry]:
-        units, entries = self._plan.units_named(layer, name), self._plan.around(layer, name)
+        units, entries = self.unbatched.units_named(layer, name), self.unbatched.around(layer, name)
         alone = {node for unit in units if unit.kind != "batch" for node in unit.nodes}
         kept = [
             entry
@@ -39,19 +39,19 @@ class BatchedPlan(Plan):
         return [*kept, *self._batch_entries(units)]
 
     def units_named(self, layer: str, name: str) -> list[Unit]:
-        return self._plan.units_named(layer, name)
+        return self.unbatched.units_named(layer, name)
 
     def shape(self) -> Shape:
-        return self._plan.shape()
+        return self.unbatched.shape()
 
     def is_made_from(self, graph: DbtGraph, layer: str = "") -> bool | None:
-        return self._plan.is_made_from(graph, layer)
+        return self.unbatched.is_made_from(graph, layer)
 
     def _read_entries(self) -> dict[str, list[Entry]]:
         units = self.shape().units.values()
         return {
             layer: self._of_layer(layer, entries, [unit for unit in units if unit.layer == layer])
-            for layer, entries in self._plan.entries.items()
+            for layer, entries in self.unbatched.entries.items()
         }
 
     def _of_layer(self, layer: str, entries: Sequence[Entry], units: Sequence[Unit]) -> list[Entry]:

@@ -13,6 +13,7 @@ from cosmos_shaper.plan.header import Header
 from cosmos_shaper.plan.read import Entry, Plan
 from cosmos_shaper.plan.units import sensors_name
 from cosmos_shaper.predict.naming import node_name
+from cosmos_shaper.predict.producers import with_waiting_producers
 
 if TYPE_CHECKING:
     from cosmos_shaper.model.graph import DbtGraph
@@ -83,7 +84,7 @@ class DagPart(Plan):
         ]
 
     def shape(self) -> Shape:
-        return self.whole.shape.part(self.dag.id)
+        return with_waiting_producers(self.whole.shape.part(self.dag.id))  # an older plan lacks those edges
 
     def is_made_from(self, graph: DbtGraph, layer: str = "") -> bool | None:
         return self.whole.plan.is_made_from(graph, layer)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -34,11 +34,15 @@ _OF_THE_PLAN = (
 class Sensors:
     """Each is made once, when it is first needed."""
 
-    def __init__(self, part: DagPart, group: Group, wait_args: Mapping[str, Any]) -> None:
-        """`group` is the one that holds the layers. The other DAGs are taken to have theirs in one of the same name."""
+    def __init__(self, part: DagPart, group: Group, wait_args: Mapping[str, Any], unprefixed: Collection[str]) -> None:
+        """`group` is the one that holds the layers. The other DAGs are taken to have theirs in one of the same name.
+
+        In the `unprefixed` layers, a task's id has no group's before it.
+        """
         if taken := [name for name in wait_args if name.startswith(_OF_THE_PLAN)]:
             raise UsageError(f"DbtLayers: wait_args cannot have {taken[0]!r}. The plan says what a sensor waits for.")
         self._part, self._group, self._wait_args = part, group, wait_args
+        self._unprefixed = unprefixed
         self._made: dict[str, Task] = {}
 
     def make_if_one_is(self, task_id: str) -> bool:
@@ -50,6 +54,10 @@ class Sensors:
         sensors = [unit for unit in units if unit.kind == "sensor"]
         self._made |= {unit.id: self._new_sensor(unit) for unit in sensors if unit.id not in self._made}
         return {unit.id: self._made[unit.id] for unit in sensors}
+
+    def _id_in_airflow(self, planned_id: str) -> str:
+        layer, _, own_id = planned_id.partition(".")
+        return own_id if layer in self._unprefixed else self._group.child_id(planned_id)
 
     def _new_sensor(self, unit: Unit) -> Task:
         from cosmos_shaper.runtime.linked.sensor import LinkedDagSensor
@@ -64,7 +72,7 @@ class Sensors:
             dag=dag,
             task_group=group,
             external_dag_id=self._part.dag_id_prefix + upstream.id,
-            external_task_ids=[group.child_id(task_id) for task_id in unit.external_tasks],
+            external_task_ids=list(map(self._id_in_airflow, unit.external_tasks)),
             external_cron=cron_of(upstream.schedule),
             external_timezone=upstream.timezone or schedule_of(dag).timezone,
             is_zone_assumed=upstream.timezone is None,

@@ -57,6 +57,7 @@ class DbtLayers(Chainable, DependencyMixin):
         arguments["slice_workers"] = slice_workers
         opened, overrides = open_plan(plan, _running()), overrides or {}
         _check_names([layer.name for layer in opened.header.layers], arguments, overrides)
+        of_all = {layer.name: with_override(arguments, overrides.get(layer.name, {})) for layer in opened.header.layers}
         self._part: DagPart | None = None
         self._sensors: Sensors | None = None
         if opened.header.dags:
@@ -64,7 +65,7 @@ class DbtLayers(Chainable, DependencyMixin):
 
             opened = self._part = part_for_enclosing_dag(opened, arguments, dag_id_prefix)
         header = opened.header
-        given = {layer.name: with_override(arguments, overrides.get(layer.name, {})) for layer in header.layers}
+        given = {layer.name: of_all[layer.name] for layer in header.layers}
         with collector_paused():
             self._layers = _rendered_layers(opened, given)
             self._groups: dict[str, Group] = dict(self._layers)
@@ -84,7 +85,9 @@ class DbtLayers(Chainable, DependencyMixin):
             if self._part:
                 from cosmos_shaper.runtime.linked.sensors import Sensors
 
-                self._sensors = Sensors(self._part, enclosing_groups(layers[0])[-1], wait_args or {})
+                self._sensors = Sensors(
+                    self._part, enclosing_groups(layers[0])[-1], wait_args or {}, _unprefixed(of_all)
+                )
                 state.offer_task(self._sensors.make_if_one_is)
                 for layer in self._layers.values():
                     layer._no_wait = [self._part.dag_id_prefix + other for other in self._part.dag.no_wait]
@@ -205,6 +208,10 @@ def _rendered_layers(plan: Plan, given: Mapping[str, Mapping[str, Any]]) -> dict
 
         return layers_with_batches(plan, by_layer)
     return {name: LayerGroup(plan, name, **fitted) for name, fitted in by_layer.items()}
+
+
+def _unprefixed(given: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    return [name for name, one in given.items() if one.get("as_dbt_dag") or not one.get("prefix_group_id", True)]
 
 
 def _warn_of_mismatches(plan: Plan, given: Mapping[str, Mapping[str, Any]]) -> None:

@@ -1,6 +1,7 @@
 """Fitting the DAG file's Cosmos config to a layer of the plan."""
 
 import copy
+import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -58,6 +59,10 @@ def layer_arguments(arguments: Mapping[str, Any], layer: LayerSpec, header: Head
     if LINKED_DAGS in header.requires and layer.rendering.test_behavior == "after_all":
         target = current_target()
         if target and target.task_id.endswith("_test"):  # it gets its own selection only once the whole DAG is there
+            if merged.get("slice_workers"):
+                logging.getLogger(__name__).info(
+                    "Building all of %s, as the task may be an AFTER_ALL test.", layer.name
+                )
             merged["slice_workers"] = False
     modes = constants.LoadMode
     config.load_method = modes.DBT_MANIFEST if header.input_kind == "manifest" else modes.DBT_LS_FILE

@@ -10,6 +10,7 @@ from cosmos.airflow.task_group import DbtTaskGroup
 from cosmos_shaper.plan.header import BATCHES, LINKED_DAGS
 from cosmos_shaper.plan.read import Plan
 from cosmos_shaper.runtime.render.rendered import Rendered, can_supply_graph
+from cosmos_shaper.runtime.user_modules import is_known
 from cosmos_shaper.runtime.wiring.chaining import Chainable
 
 if TYPE_CHECKING:
@@ -54,7 +55,10 @@ class LayerGroup(Chainable, Rendered, DbtTaskGroup):
     @property
     def dbt_graph(self) -> DbtGraph:
         graph: DbtGraph | None = self.__dict__.get("dbt_graph")
-        return graph or super().dbt_graph
+        graph = graph or super().dbt_graph
+        if self._has_batches and not is_known(sys._getframe(1).f_globals.get("__name__", "")):
+            return getattr(graph, "without_batches", graph)  # which the plain path lacks
+        return graph
 
     @dbt_graph.setter
     def dbt_graph(self, graph: DbtGraph) -> None:

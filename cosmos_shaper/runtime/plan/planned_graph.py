@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,6 +17,7 @@ from cosmos_shaper.runtime.render.in_memory import reading
 
 if TYPE_CHECKING:
     from cosmos_shaper.plan.format_2 import Format2
+    from cosmos_shaper.runtime.batches.batched_plan import BatchedPlan
     from cosmos_shaper.runtime.types import DbtGraph, DbtNodes
 
 
@@ -45,6 +47,14 @@ class PlannedGraph(cosmos_graph.DbtGraph):
         self._entries = self._plan.around(self._layer, name) if name else self._plan.entries[self._layer]
         self.load(method=self.render_config.load_method, execution_mode=self.execution_config.execution_mode)
         self.rendered()
+
+    @cached_property
+    def without_batches(self) -> DbtGraph:
+        """What the DAG file gets to see: dbt's nodes, and none that stands for a batch."""
+        graph = copy.copy(self)
+        graph._plan = cast("BatchedPlan", self._plan).unbatched
+        graph.focus(None)
+        return graph
 
     def gets_criteria(self, name: str) -> bool:
         """Whether a task that Cosmos makes for this name is told to leave out a test, once the whole DAG is there."""

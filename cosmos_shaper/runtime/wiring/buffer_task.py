@@ -78,7 +78,7 @@ def cover(buffer: Task, root: Task) -> None:
 
 def keep_neutral(buffer: Task, parents: Sequence[Task], children: Sequence[Task]) -> None:
     """A loop over the DAG's tasks, or a policy, may have set on the buffer what would hold back or reorder others."""
-    drop_waits_for_the_last_run(buffer, [*parents, *children])
+    drop_waits_for_the_last_run(buffer, children)
     buffer.priority_weight = 0
     if getattr(buffer, "sla", None):
         buffer.sla = None

@@ -18,7 +18,8 @@ _STRING_WITH_THE_WORD = r"""(['"])([\w.{}-]*buffer[\w{}]*)\1"""
 
 def is_named_by_the_file(buffer: Task) -> bool:
     """Whether the DAG file has its whole id in a string, with or without its group's."""
-    return any(re.search(rf"(^|\.){pattern}$", buffer.task_id) for pattern in _patterns_in_the_file(buffer))
+    with_two_sides = (pattern for pattern in _patterns_in_the_file(buffer) if pattern.count("_") > 1)
+    return any(re.search(rf"(^|\.){pattern}$", buffer.task_id) for pattern in with_two_sides)
 
 
 def may_be_picked_by_the_file(buffer: Task) -> bool:
@@ -53,10 +54,10 @@ def warn_of_a_lost_rule(buffer: Task, roots: Iterable[Task]) -> None:
         )
 
 
-def drop_waits_for_the_last_run(buffer: Task, neighbours: Sequence[Task]) -> None:
-    """A loop over all the tasks has given them to its neighbours too."""
+def drop_waits_for_the_last_run(buffer: Task, children: Sequence[Task]) -> None:
+    """A loop over all the tasks has given them to its children too."""
     for name in ("depends_on_past", "wait_for_downstream"):
-        if getattr(buffer, name) and not all(getattr(task, name) for task in neighbours):
+        if getattr(buffer, name) and not all(getattr(task, name) for task in children):
             warnings.warn(
                 f"The buffer {buffer.task_id} was given {name}, which it does not keep. "
                 "If that was meant for the tasks beside it, set it on those.",

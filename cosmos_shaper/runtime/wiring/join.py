@@ -130,7 +130,7 @@ class Join:
         self._hand_on_edges_of_removed_buffers()
         for buffer in self._buffers.values():
             warn_of_a_lost_rule(buffer, roots := self._roots_behind(buffer))
-            drop_waits_for_the_last_run(buffer, [*self._buffered_leaves.values(), *roots])
+            drop_waits_for_the_last_run(buffer, roots)
         if self._is_exact() and not (self._lacks_its_buffers or self._has_outgrown_its_buffers()):
             return
         is_as_wired = self._has_all_its_edges_and_no_other_parent() and self._has_its_direct_edges()
@@ -165,7 +165,7 @@ class Join:
         """The file may have kept one, and wired it later."""
         for buffer, leaves, roots in self._removed:
             warn_of_a_lost_rule(buffer, roots)
-            drop_waits_for_the_last_run(buffer, [*leaves, *roots])
+            drop_waits_for_the_last_run(buffer, roots)
             tasks = buffer.dag.task_dict
             parents = [tasks[task_id] for task_id in buffer.upstream_task_ids]
             children = [tasks[task_id] for task_id in buffer.downstream_task_ids]

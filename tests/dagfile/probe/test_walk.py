@@ -303,6 +303,9 @@ UNREAD = [
     "X = type('A', (), dict.fromkeys(sorted('ab', reverse=NEW)))",
     "Query(task_id='t', sql='{{ macros.datetime.now() }} {{ macros.ds_add(ds, 1) }} macros.a.b')",
     "def run():\n import not_installed_here",
+    "pathlib.Path(__file__).with_name('setting').mkdir(exist_ok=True)\n"
+    "pathlib.Path(__file__).with_name('setting').joinpath('__init__.py').touch()\n"
+    "def run():\n from setting import absent\n return absent",
     "name = 'WORD'\ndef run(row): return row.name",
     "dag.default_args = dict.fromkeys(sorted('ab', reverse=NEW))\nX = 1",
     "@functools.lru_cache(None)\ndef X(name): return name.upper()\nX('WORD')",

@@ -172,6 +172,23 @@ FACTORY = "def make(name, size=1):\n    dag_id = name.lower()\n    return DAG(da
             "T, key=lambda t: 'a' if t.x else t.y",
         ),
         ("for t in T:\n    DAG(name(t))\ndef name(a, b='x'):\n    return b + a\n", "T, key=lambda t: 'x' + t"),
+        (
+            "for t in T:\n    f(t + 'x')\ndef f(n):\n    n = n.lower()\n    DAG(n)\n",
+            "T, key=lambda t: (t + 'x').lower()",
+        ),
+        (
+            "for t in T:\n    try:\n        i = t.id\n        DAG(i)\n    except E:\n        pass\n",
+            "T, key=lambda t: t.id",
+        ),
+        (
+            "for t in T:\n    if t.off:\n        pass\n    else:\n        i = t.id\n        DAG(i)\n",
+            "T, key=lambda t: t.id",
+        ),
+        pytest.param(
+            "for t in T:\n    if t:\n        p = 0\n" + "    elif t > 1:\n        p = 1\n" * 90 + "    DAG(t)\n",
+            "T, key=lambda t: t",
+            id="a long chain",
+        ),
         (FACTORY + "for t in T:\n    globals()[t] = make(t, 3)\n", "T, key=lambda t: t.lower()"),
     ],
 )
@@ -206,6 +223,8 @@ def test_a_loop_that_makes_one_dag_an_id(loop, call):
         ("for c in C:\n    while c.up:\n        c = c.up\n    DAG(c.id)\n", "item alone"),
         ("for t in T:\n    if t.x:\n        i = 1\n    DAG(f'{t}{i}')\n", "item alone"),
         ("for t in T:\n" + "    t = t + t\n" * 40 + "    DAG(t)\n", "too many steps"),
+        ("for t in T:\n    p = [t.a]\n    p.append(t.b)\n    DAG('_'.join(p))\n", "changes the item"),
+        ("for t in T:\n    DAG(t + 'x' if t in S else t)\n    S.add(t)\n", "changes the item"),
         ("for c in C:\n    c.id += '_x'\n    DAG(c.id)\n", "changes the item"),
         ("for t in T:\n    DAG(t)\nnow = get_parsing_context()\nfor u in U:\n    now and DAG(u)\n", "context itself"),
         ("for t in T:\n    DAG(look_up(t))\n", "may not be repeatable"),

@@ -88,7 +88,9 @@ EARLY = "own('batch') >> ingest; (branch := own('branch', make=BranchPythonOpera
 LATE = (
     "own('pull', '{{ ti.xcom_pull(task_ids=\"batch\") }}'); own('beside', '{{ ti.xcom_pull(task_ids=\"pull\") }}'); "
     "own('named', '{{ dag.dag_id }}'); own('table', dag.dag_id + '__report'); "
-    "dag.get_task('gold.revenue_run') >> own('alert', trigger_rule='one_failed')"
+    "dag.get_task('gold.revenue_run') >> own('alert', trigger_rule='one_failed'); "
+    "dag.get_task('gold.revenue_run') >> own('worked_out', '{{ ti.xcom_pull(params.source) }}'); "
+    "own('given', own('gives').output); own('starts', 'airflow dags trigger warehouse')"
 )
 
 
@@ -98,7 +100,7 @@ def test_what_no_sensor_stands_in_for_is_named(verify):
     proof = verify(*files, more_of_the_old=f"{EARLY}; {LATE}")
     assert {(place["task_id"], place["argument"]) for place in proof["not_compared"]} == {
         *(("pull", "op_args"), ("named", "op_args"), ("alert", "trigger_rule"), ("branch", "its work")),
-        ("wait_for_hourly_bronze", "soft_fail"),
+        *(("wait_for_hourly_bronze", "soft_fail"), ("worked_out", "op_args"), ("starts", "op_args")),
     }
     assert [difference["task_id"] for difference in proof["differences"] if difference["argument"]] == ["table"]
 

@@ -113,6 +113,17 @@ def test_a_slice_finds_a_node_s_batch(plan_of, worker, tmp_path):
     assert dbt.tasks_map["model.shop.g1"].task_id == "gold.gold"
 
 
+@pytest.mark.parametrize("running", [None, "silver.silver"])
+def test_the_file_sees_dbt_s_nodes_and_finds_their_batches(plan_of, worker, tmp_path, running):
+    folder = write_project(tmp_path, wide(3, 3, 3))
+    plan = plan_of(*layer_files(folder), "--batch-size=10")
+    worker(running)
+    with new_dag():
+        dbt = DbtLayers(plan, slice_workers=True, **common(folder))
+        batches = {key: dbt.tasks_map[key].task_id for key in dbt["bronze"].dbt_graph.filtered_nodes}
+    assert batches == {f"model.shop.b{number}": "bronze.bronze" for number in range(3)}
+
+
 def test_a_batch_gets_the_file_s_and_its_nodes_settings(plan_of, tmp_path):
     big = {"meta": {"owner": "finance", "cosmos": {"operator_kwargs": {"pool": "big"}}}}
     nodes = [node("bronze/crm/a"), node("bronze/erp/b", **big), node("bronze/erp/c", **big), *wide(0, 1, 1)]

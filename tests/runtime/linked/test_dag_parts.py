@@ -214,3 +214,31 @@ def test_time_zones_are_shared_or_stated(shop):
 def test_a_plan_of_one_dag_names_none(plan_of, tmp_path):
     with pytest.raises(UsageError, match="names no DAGs"):
         planned_dags(plan_of(write_project(tmp_path, SHOP) / "manifest.json"))
+
+
+BY_LAYER = {"id": "hourly", "schedule": "@hourly", "select": ["path:models/bronze"]}
+
+
+@pytest.mark.skipif(COSMOS < (1, 15), reason="WATCHER is planned from Cosmos 1.15")
+@pytest.mark.parametrize("is_an_older_plan", [False, True])
+def test_watcher_s_producer_waits_for_what_its_layer_reads(shop, plan_of, monkeypatch, is_an_older_plan):
+    with monkeypatch.context() as patch:
+        if is_an_older_plan:
+            patch.setattr("cosmos_shaper.predict.sensors.with_waiting_producers", lambda shape: shape)
+        plan, folder = shop(BY_LAYER, NIGHTLY, flags=["--execution-mode=watcher"])
+    dag, _ = load_dags(plan, folder)["nightly"]
+    sensors = {sensor.task_id for sensor in sensors_of(dag)}
+    assert dag.get_task("silver.dbt_producer_watcher").upstream_task_ids == sensors != set()
+    dags.round_trip(dag)
+    if not is_an_older_plan:
+        assert edge_count(dag) == plan_of.report["dags"][1]["edges"]
+
+
+@pytest.mark.parametrize(
+    ("given", "flags"),
+    [({"as_dbt_dag": True}, []), ({"overrides": {"bronze": {"prefix_group_id": False}}}, ["--batch-size=2"])],
+)
+def test_a_sensor_waits_for_the_ids_of_a_layer_without_a_prefix(shop, given, flags):
+    built = load_dags(*shop(BY_LAYER, NIGHTLY, flags=flags), **given)
+    awaited = {task_id for sensor in sensors_of(built["nightly"][0]) for task_id in sensor.external_task_ids}
+    assert awaited == set(built["hourly"][0].task_ids)

@@ -477,7 +477,9 @@ def test_a_file_that_names_the_buffer_may_join_a_task_to_it(tmp_path, string):
     assert dag.get_task("publish").upstream_task_ids == {"a_b_buffer"}
 
 
-@pytest.mark.parametrize("word", ["buffer_days", "lookback_buffer", "b_c_buffer", "{buffer_days}", "_buffer"])
+@pytest.mark.parametrize(
+    "word", ["buffer_days", "lookback_buffer", "b_c_buffer", "{buffer_days}", "{n}_buffer", "_buffer"]
+)
 def test_another_use_of_the_word_buffer_does_not_end_the_warnings(tmp_path, word):
     dag = joined()
     dag.fileloc = str(tmp_path / "dag.py")
