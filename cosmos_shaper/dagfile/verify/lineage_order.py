@@ -1,7 +1,9 @@
 """Judging a deliberate change of order: by dbt's lineage among dbt's tasks, and by the old DAG for the rest."""
 
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from itertools import permutations
+from operator import or_
 
 from cosmos_shaper.dagfile.as_shape import shape_of
 from cosmos_shaper.dagfile.loaded import Dag
@@ -33,9 +35,7 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
     wanted += [(unit.tasks[0], unit.tasks[1]) for unit in units.values() if len(unit.tasks) > 1]
     wanted += _repeated_runs(units.values(), old)
     rules = {task: before.tasks[task].trigger_rule for task in shared}
-    may_skip = any(
-        not task.may_precede_buffer or task.arguments.get("soft_fail") == "True" for task in before.tasks.values()
-    )
+    may_skip = _may_skip_a_part(before, old, {task for unit in units.values() for task in unit.tasks})
     decisive = [_decisive_ancestors(topology, rules, may_skip=may_skip) for topology in (old, new)]
     for upstream, downstream in wanted:
         decided, decides = (masks[old.place[downstream]] >> old.place[upstream] & 1 for masks in decisive)
@@ -86,6 +86,13 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
             yield Difference("order", before.dag_id, task, f"{task} no longer waits for {some_of(old, lost)}.")
         if gained:
             yield Difference("order", before.dag_id, task, f"{task} now waits for {some_of(old, gained)}.")
+
+
+def _may_skip_a_part(dag: Dag, topology: Topology, of_dbt: set[str]) -> bool:
+    """Whether a task of the user's, any of which may skip, stands before some of dbt's tasks but not before all."""
+    before_some = reduce(or_, (topology.ancestors[topology.place[task]] for task in of_dbt), 0)
+    before_a_part = topology.members(before_some & ~topology.waited_for_by_all(of_dbt) & ~topology.mask(of_dbt))
+    return not all(dag.tasks[task].is_empty for task in before_a_part)
 
 
 def _needed_ancestors(wanted: list[tuple[str, str]], old: Topology, new: Topology) -> dict[str, int]:

@@ -59,11 +59,11 @@ class Succession:
         """dbt's edges that the old DAG kept, and that now lead from one DAG to another."""
         shape = self._shape
         idle = {node for unit in shape.units.values() for node in unit.nodes if self.old.tasks[unit.tasks[0]].is_empty}
-        producers = {unit.layer: unit.tasks[:1] for unit in shape.units.values() if unit.kind == "producer"}
+        producers = [unit for unit in shape.units.values() if unit.kind == "producer"]  # they run the SQL
         found = []
         for dependency in Lineage(self._graph, shape).without(idle | self._ephemeral).dependencies(shape, earlier={}):
             parent, child = (shape.units[end] for end in dependency.edge_in(shape))
-            for reader in (child.tasks[0], *producers.get(child.layer, ())):
+            for reader in (child.tasks[0], *(unit.tasks[0] for unit in producers if unit.layer == child.layer)):
                 if self._is_reordered or self.topology.waits(reader, parent.tasks[-1]):
                     found += self._across(parent.tasks[-1], reader)
         return sorted(set(found))

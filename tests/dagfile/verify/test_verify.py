@@ -242,11 +242,15 @@ def test_reordering_keeps_the_waits_of_a_producer_and_of_what_needs_one_success(
         watched = layer("gold", "watched", execution_config=mode)
         publish = PythonOperator(task_id="publish", python_callable=print, trigger_rule="one_success")
         [bronze, gold] >> publish
+        silver = layer("silver")
+        report = PythonOperator(task_id="report", python_callable=print, trigger_rule="none_failed")
+        [bronze, PythonOperator(task_id="may_skip", python_callable=print)] >> silver >> report
     """
-    files = dag_file(body + "    bronze >> [gold, watched]", "before.py"), dag_file(body, "after.py")
+    files = dag_file(body + "    bronze >> [gold, watched, report]", "before.py"), dag_file(body, "after.py")
     found = shaper("verify", *files, "--reordered", "--format=json").json["differences"]
     waiting_less = {difference["task_id"] for difference in found if "no longer waits" in difference["message"]}
     assert waiting_less >= {"publish", "watched.dbt_producer_watcher"}
+    assert "report" in {difference["task_id"] for difference in found if "direct edge" in difference["message"]}
 
 
 def test_reordering_adds_no_wait_for_the_user_s_task_that_lineage_does_not_need(shaper, dag_file):
