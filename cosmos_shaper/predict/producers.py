@@ -4,14 +4,19 @@ from cosmos_shaper.model.shape import Shape
 
 
 def with_waiting_producers(shape: Shape) -> Shape:
-    """Each producer also waits for all that an edge of dbt's graph brings into its layer, such as a sensor."""
-    producers = {unit.layer: unit.id for unit in shape.units.values() if unit.kind == "producer"}
-    if not producers:
+    """Each producer also waits for all that an edge of dbt's graph brings into its layer, such as a sensor.
+
+    So do the layer's first nodes, which would watch for ever a producer that never starts.
+    """
+    awaited: dict[str, list[str]] = {unit.layer: [] for unit in shape.units.values() if unit.kind == "producer"}
+    if not awaited:
         return shape
-    edges = []
-    for (upstream, downstream), kind in shape.edges.items():
-        if kind == "lineage":
-            read, reader = shape.units[upstream], shape.units[downstream]
-            if reader.nodes and reader.layer in producers and read.layer != reader.layer:
-                edges.append((upstream, producers[reader.layer]))
-    return shape.with_edges(edges, "lineage")
+    followers = set()
+    for upstream, downstream in shape.unit_edges:
+        layer = shape.units[downstream].layer
+        if shape.units[upstream].layer == layer:
+            followers.add(downstream)
+        elif layer in awaited and shape.units[downstream].nodes and upstream not in awaited[layer]:
+            awaited[layer].append(upstream)
+    first = (unit for unit in shape.units.values() if unit.kind in ("node", "producer") and unit.id not in followers)
+    return shape.with_edges(((other, unit.id) for unit in first for other in awaited.get(unit.layer, ())), "lineage")

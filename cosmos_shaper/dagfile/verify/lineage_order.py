@@ -90,6 +90,8 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
 
 def _may_skip_a_part(dag: Dag, topology: Topology, of_dbt: set[str]) -> bool:
     """Whether a task of the user's, any of which may skip, stands before some of dbt's tasks but not before all."""
+    if any(task.is_branch for task in dag.tasks.values()):  # it may skip even an empty task
+        return True
     before_some = reduce(or_, (topology.ancestors[topology.place[task]] for task in of_dbt), 0)
     before_a_part = topology.members(before_some & ~topology.waited_for_by_all(of_dbt) & ~topology.mask(of_dbt))
     return not all(dag.tasks[task].is_empty for task in before_a_part)

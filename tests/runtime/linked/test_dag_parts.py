@@ -221,14 +221,16 @@ BY_LAYER = {"id": "hourly", "schedule": "@hourly", "select": ["path:models/bronz
 
 @pytest.mark.skipif(COSMOS < (1, 15), reason="WATCHER is planned from Cosmos 1.15")
 @pytest.mark.parametrize("is_an_older_plan", [False, True])
-def test_watcher_s_producer_waits_for_what_its_layer_reads(shop, plan_of, monkeypatch, is_an_older_plan):
+def test_watcher_s_producer_waits_for_what_its_layer_reads(shop, plan_of, tmp_path, monkeypatch, is_an_older_plan):
+    write_project(tmp_path, [*SHOP, node("silver/calendar")])
     with monkeypatch.context() as patch:
         if is_an_older_plan:
             patch.setattr("cosmos_shaper.predict.sensors.with_waiting_producers", lambda shape: shape)
         plan, folder = shop(BY_LAYER, NIGHTLY, flags=["--execution-mode=watcher"])
     dag, _ = load_dags(plan, folder)["nightly"]
     sensors = {sensor.task_id for sensor in sensors_of(dag)}
-    assert dag.get_task("silver.dbt_producer_watcher").upstream_task_ids == sensors != set()
+    for task_id in ("silver.dbt_producer_watcher", "silver.calendar_run", "silver.shelves_run"):
+        assert dag.get_task(task_id).upstream_task_ids == sensors != set()
     dags.round_trip(dag)
     if not is_an_older_plan:
         assert edge_count(dag) == plan_of.report["dags"][1]["edges"]
