@@ -73,16 +73,21 @@ def _for_whole_layers(
         if len(by_dag) == 1 and len(members) == sum(one.layer == unit.layer for one in _with_nodes(shape)):
             units.append(unit._replace(dag=members[0].dag))
         elif by_dag and unit.kind == "producer":
-            problems.append(
-                f"WATCHER builds all of the layer {unit.layer} in one task, so one DAG must have all its nodes. "
-                "Split the layer as the DAGs are split, or use batches."
-            )
+            problems.append(_parted_producer(unit.layer, by_dag, project))
         elif by_dag:
             tests, waits = split_after_all(unit, by_dag, shape, project)
             units += tests
             edges += waits
     raise_all(problems)
     return units, edges
+
+
+def _parted_producer(layer: str, by_dag: Mapping[str, Sequence[str]], project: Project) -> str:
+    problem = f"WATCHER builds all of the layer {layer} in one task, so one DAG must have all its nodes. "
+    for dag, nodes in list(by_dag.items())[1:]:
+        if all(node in project.graph.tests for node in nodes):
+            return f"{problem}Its test {nodes[0]} also reads {dag}. Put that test's models in one DAG, or use batches."
+    return f"{problem}Split the layer as the DAGs are split, or use batches."
 
 
 def _in_own_groups(old: Shape, units: Sequence[Unit], order: Sequence[str]) -> Shape:

@@ -12,7 +12,7 @@ from tests.support import dags
 from tests.support.dags import COSMOS, common, edge_count, flags_for, new_dag
 from tests.support.linked import BY_FOLDER, HOURLY, NIGHTLY, write_config
 from tests.support.linked_dags import START, load_dags, sensors_of, waits
-from tests.support.options import DETACH, OPTIONS
+from tests.support.options import DETACH, OPTIONS, new_cosmos
 from tests.support.projects import LAYER_FLAGS, check, layer_files, node, random_nodes, write_project
 
 WITHOUT_WATCHER = [options for options in OPTIONS if "watcher" not in str(options)]
@@ -219,7 +219,7 @@ def test_a_plan_of_one_dag_names_none(plan_of, tmp_path):
 BY_LAYER = {"id": "hourly", "schedule": "@hourly", "select": ["path:models/bronze"]}
 
 
-@pytest.mark.skipif(COSMOS < (1, 15), reason="WATCHER is planned from Cosmos 1.15")
+@new_cosmos
 @pytest.mark.parametrize("is_an_older_plan", [False, True])
 def test_watcher_s_producer_waits_for_what_its_layer_reads(shop, plan_of, tmp_path, monkeypatch, is_an_older_plan):
     write_project(tmp_path, [*SHOP, node("silver/calendar")])
@@ -234,6 +234,43 @@ def test_watcher_s_producer_waits_for_what_its_layer_reads(shop, plan_of, tmp_pa
     dags.round_trip(dag)
     if not is_an_older_plan:
         assert edge_count(dag) == plan_of.report["dags"][1]["edges"]
+
+
+@new_cosmos
+@pytest.mark.parametrize("seed", range(6))
+def test_watcher_s_producers_wait_for_all_that_they_read(plan_of, tmp_path, seed):
+    nodes = random_nodes(seed, size=30, backward=0)
+    folder = write_project(tmp_path, nodes)
+    write_config(tmp_path, BY_LAYER, NIGHTLY)
+    flags = ["--execution-mode=watcher", *(["--test-behavior=after_all"] if seed % 2 else [])]
+    built = load_dags(plan_of(folder / "manifest.json", *LAYER_FLAGS, *flags), folder)
+    (_, hourly), (nightly_dag, nightly) = built.values()
+    assert edge_count(nightly_dag) == plan_of.report["dags"][1]["edges"]
+    tables = {each["unique_id"]: each for each in nodes if each["config"]["materialized"] == "table"}
+    crossing = [
+        (parent, listed["fqn"][1])
+        for key, listed in tables.items()
+        for parent in listed["depends_on"]["nodes"]
+        if key in nightly.tasks_map and parent in tables and parent in hourly.tasks_map
+    ]
+    assert crossing
+    waits_of = waits(built)
+    for parent, layer in crossing:
+        read = "hourly", tasks_of(hourly.tasks_map[parent])[-1]
+        assert all(read in waits_of("nightly", task.task_id) for task in nightly[layer])
+
+
+@new_cosmos
+@pytest.mark.parametrize(
+    ("first", "flags", "advice"),
+    [(HOURLY, {}, "Split the layer as the DAGs"), (BY_LAYER, DETACH, "shop.agree.0123456789 also reads nightly")],
+)
+def test_a_watcher_layer_in_two_dags_is_refused(shaper, tmp_path, first, flags, advice):
+    folder = write_project(tmp_path, [*SHOP, check("bronze/agree", "stock", "revenue")])
+    write_config(tmp_path, first, NIGHTLY)
+    run = shaper("analyze", folder / "manifest.json", *LAYER_FLAGS, *flags_for({"execution_mode": "watcher", **flags}))
+    assert run.code == 2
+    assert advice in " ".join(run.err.split())
 
 
 @pytest.mark.parametrize(
