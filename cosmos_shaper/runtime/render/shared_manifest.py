@@ -52,9 +52,15 @@ class SharedManifest:
                 test.tags = tags
 
     def copies(self, unique_ids: Collection[str]) -> DbtNodes:
-        return {
-            unique_id: _copy(self.nodes[unique_id]) for unique_id in sorted(unique_ids, key=self._position.__getitem__)
-        }
+        copies = {key: _shallow_copy(self.nodes[key]) for key in sorted(unique_ids, key=self._position.__getitem__)}
+        mutable = [
+            {name: value for name, value in vars(node).items() if type(value) in (list, dict)}
+            for node in copies.values()
+        ]
+        # The quickest deep copy of what came from JSON. In one piece, a test still shares its parent's tags.
+        for node, fields in zip(copies.values(), marshal.loads(marshal.dumps(mutable)), strict=True):
+            vars(node).update(fields)
+        return copies
 
     def with_children(self, unique_ids: Collection[str]) -> set[str]:
         return {*unique_ids, *(child for unique_id in unique_ids for child in self._children.get(unique_id, ()))}
@@ -91,10 +97,8 @@ class SharedManifest:
         return index
 
 
-def _copy(node: DbtNode) -> DbtNode:
+def _shallow_copy(node: DbtNode) -> DbtNode:
     fields = vars(node)
     copy: DbtNode = cosmos_graph.DbtNode.__new__(cosmos_graph.DbtNode)
     vars(copy).update((name, fields[name]) for name in cosmos_graph.DbtNode.__dataclass_fields__)
-    mutable = {name: value for name, value in vars(copy).items() if type(value) in (list, dict)}
-    vars(copy).update(marshal.loads(marshal.dumps(mutable)))  # the quickest deep copy of what came from JSON
     return copy

@@ -78,9 +78,14 @@ class Deferred:
     def reason_to_build_all(self, name: str) -> str | None:
         if hasattr(self._graph, "gets_criteria") and self._graph.gets_criteria(name):
             return f"the plan moves a test of {name} to another task"
-        if self._producer:  # Cosmos would set the new task up from it as it is now
+        if self._producer and self._may_hold(name):  # Cosmos would set the new task up from it as it is now
             return f"the DAG file asks for {name}, and may have changed WATCHER's producer"
         return None
+
+    def _may_hold(self, name: str) -> bool:
+        with self._inputs.as_they_were():
+            self._focus(name)
+            return name in map(node_name, self._graph.filtered_nodes)
 
     def may_number(self, test_id: str) -> bool:
         """Cosmos gives a detached test with a long name the next number, which only a full build knows."""

@@ -35,7 +35,7 @@ class Inputs:
     """A place is a dictionary, list, set or deque, or an object with the name of one of its attributes."""
 
     def __init__(self, values: Iterable[object], attributes: Iterable[tuple[object, str]]) -> None:
-        self._places: list[tuple[Any, str, tuple[object, ...]]] = []
+        self._places: dict[tuple[int, str], tuple[Any, str, tuple[object, ...]]] = {}
         self.hold_part_of_a_dag = self.hold_an_iterator = False
         self._keep(vars(settings), "")
         self.add(values, attributes)
@@ -53,7 +53,7 @@ class Inputs:
     @contextmanager
     def as_they_were(self) -> Iterator[None]:
         changed = []
-        for owner, name, then in self._places:
+        for owner, name, then in self._places.values():
             now = _read(owner, name)
             if len(now) != len(then) or not all(map(operator.is_, now, then)):
                 changed.append((owner, name, now))
@@ -84,7 +84,7 @@ class Inputs:
 
     def _keep(self, owner: object, name: str) -> tuple[object, ...]:
         contents = _read(owner, name)
-        self._places.append((owner, name, contents))
+        self._places.setdefault((id(owner), name), (owner, name, contents))  # the file may have changed it since
         return contents
 
 

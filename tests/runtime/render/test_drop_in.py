@@ -158,6 +158,18 @@ def test_changing_one_group_s_node_reaches_no_other(tmp_path):
 
 
 @new_cosmos
+def test_a_test_shares_its_model_s_tags_as_in_cosmos(tmp_path):
+    folder = write_project(tmp_path, wide(2, 2, 2, tested=True))
+    found = []
+    for make in (cosmos.DbtTaskGroup, DbtTaskGroup):
+        with new_dag():
+            nodes = chained(folder, make, manifest=True)[1].dbt_graph.filtered_nodes
+        for each in nodes.values():
+            each.tags.append("seen")
+        found.append({key: each.tags for key, each in nodes.items()})
+    assert found[1] == found[0]
+
+
 def test_a_named_selector(tmp_path, monkeypatch):
     monkeypatch.setattr(cosmos.settings, "enable_cache_dbt_yaml_selectors", False)
     folder = write_project(tmp_path, [])

@@ -19,13 +19,14 @@ from tests.support.dags import (
     common,
     flags_for,
     layer_arguments,
+    load_file,
     new_dag,
     plain_group,
     sort_excludes,
     tasks,
 )
 from tests.support.options import DETACH, OPTIONS, has_watcher, new_cosmos
-from tests.support.projects import LAYER_FLAGS, LAYERS, layer_files, random_nodes, wide, write_project
+from tests.support.projects import LAYER_FLAGS, LAYERS, layer_files, node, random_nodes, wide, write_project
 
 if IS_AIRFLOW_2:
     from airflow.decorators import task_group
@@ -85,6 +86,43 @@ def test_watcher_groups_can_be_completed_after_their_first_node(worker, tmp_path
             list(chained(folder, DbtTaskGroup, extra=SLICED, execution_mode="watcher")[0].tasks_map)
         sizes.append((sorted(dag.task_dict), dag.get_task("silver.s1_run").producer_task_id))
     assert sizes[1] == sizes[0]
+
+
+@new_cosmos
+def test_a_name_that_no_node_has_leaves_a_watcher_group_sliced(worker, tmp_path):
+    folder = write_project(tmp_path, wide(6, 2, 2))
+    arguments = layer_arguments(folder, "bronze", execution_mode="watcher") | {"prefix_group_id": False, **SLICED}
+    sizes = []
+    for name in ("notify", "b2_run"):
+        worker("b1_run")
+        with new_dag() as dag:
+            DbtTaskGroup("bronze", **arguments)
+            TaskGroup(group_id=name, add_suffix_on_collision=True)
+        dag.validate()
+        sizes.append(sum(task_id.endswith("_run") for task_id in dag.task_dict))
+    assert sizes == [1, 6]
+
+
+def test_a_late_build_keeps_what_the_file_changed_in_a_node_s_arguments(worker, tmp_path):
+    meta = {"cosmos": {"operator_kwargs": {"dbt_cmd_global_flags": ["--debug"]}}}
+    write_project(tmp_path, [node("bronze/orders", meta=meta), node("bronze/stock")])
+    source = """
+from pathlib import Path
+from cosmos_shaper import DbtTaskGroup
+from tests.support.dags import layer_arguments, new_dag
+
+with new_dag(auto_register=False) as dag:  # of airflow
+    bronze = DbtTaskGroup("bronze", **layer_arguments(Path(__file__).with_name("shop"), "bronze"), slice_workers=True)
+    if "model.shop.orders" in bronze.dbt_graph.filtered_nodes:
+        dag.get_task("bronze.orders_run").dbt_cmd_global_flags.append("--warn-error")
+"""
+    worker("bronze.orders_run")
+    dag = load_file(tmp_path, source)
+    assert len(dag.task_dict) == 1
+    task = dag.get_task("bronze.orders_run")
+    dag.user_defined_macros = {"count": lambda: len(dag.task_ids)}
+    assert task.render_template("{{ count() }}", {}) == "2"
+    assert task.dbt_cmd_global_flags == ["--debug", "--warn-error"]
 
 
 @pytest.fixture
