@@ -38,6 +38,9 @@ def _describe(task: Any) -> dict[str, Any]:
     operator = getattr(task, "operator_class", None) or type(task)
     is_empty = bool(getattr(task, "inherits_from_empty_operator", False))
     hooks = (task.on_execute_callback, task.on_success_callback, task.outlets, task.inlets)
+    outlets = (
+        task.outlets if isinstance(task.outlets, (list, tuple)) else ()
+    )  # a mapped task keeps a single one as it is
     return {
         "operator": f"{operator.__module__}.{operator.__name__}" if isinstance(operator, type) else task.task_type,
         "downstream": list(task.downstream_task_ids),
@@ -49,7 +52,7 @@ def _describe(task: Any) -> dict[str, Any]:
         "depends_on_past": bool(task.depends_on_past),
         "priority_weight": task.priority_weight,
         "waits_for": (task.external_dag_id, task.external_task_ids) if task.task_type == "LinkedDagSensor" else None,
-        "aliases": sum(type(outlet).__name__ == "DatasetAlias" for outlet in task.outlets or ()),
+        "aliases": sum(type(outlet).__name__ == "DatasetAlias" for outlet in outlets),
     }
 
 

@@ -47,6 +47,8 @@ def library_value(value: Any, kind: type) -> Contents | None:
         return Contents(f"{kind.__name__}(", [value.start, value.end, repr(value)], ")")
     if issubclass(kind, timedelta) and (given := getattr(value, "_signature", None)):  # a day may have 23 hours
         return Contents(f"{value!r}, of which {given['weeks'] * 7 + given['days']} days by the calendar")
+    if name_of(kind) == "sqlalchemy.orm.state.InstanceState":  # it leads to every table; the row holds its own values
+        return Contents("<a row's state ", [value.identity, sorted(value.expired_attributes), value.detached], ">")
     if kind.__module__ == "rpds":  # jsonschema's containers
         members = value.items() if hasattr(kind, "items") else value
         return Contents(f"{kind.__name__}(", list(members), ")", is_unordered="Hash" in kind.__name__)

@@ -16,6 +16,8 @@ from cosmos_shaper.dagfile.probe.sharing import Sharing
 from cosmos_shaper.dagfile.probe.words import marks_in
 
 _LONGEST_PART = 200
+_MOST_REPEATS = 500_000  # a cycle is walked again from each value by which it is entered
+_TANGLED = "holds objects that refer to each other in too many ways to compare"
 
 
 class Described(NamedTuple):
@@ -57,6 +59,7 @@ class Walk:
         self._known: dict[int, tuple[Any, Described]] = {}  # holding the value keeps its id from being used again
         self._in_cycles: dict[int, _Visit] = {}
         self._cycle_of: dict[int, int] = {}
+        self._most_repeats = _MOST_REPEATS
 
     def describe(self, value: Any) -> Described:
         if type(value) in LITERALS or (type(value) in (list, dict, tuple) and not value):  # most arguments are
@@ -77,6 +80,7 @@ class Walk:
         path = [_Visit(None, Contents("", [value]), -1)]
         unfinished: list[_Visit] = []
         positions: dict[int, int] = {}
+        repeats = 0
         while True:
             visit = path[-1]
             for member in visit.members:
@@ -89,6 +93,10 @@ class Walk:
                 elif key in self._known and self._cycle_of.get(key, 0) != self._cycle_of.get(id(visit.value)):
                     visit.add(self._known[key][1])
                 else:
+                    repeats += key in self._in_cycles
+                    if repeats > self._most_repeats:
+                        self._most_repeats = _MOST_REPEATS // 100  # every other task may hold the same
+                        return Described("<objects>", frozenset({_TANGLED}))
                     contents = self._in_cycles[key].contents if key in self._in_cycles else self._contents_of(member)
                     positions[key] = len(unfinished)
                     unfinished.append(_Visit(member, contents, len(unfinished)))

@@ -87,6 +87,7 @@ contextlib.contextmanager(lambda: 'WORD')
 lambda WORD: None
 """
 CHANGED = [
+    "from airflow.models import Connection\nX = Connection(conn_id='warehouse', conn_type='postgres', schema='WORD')",
     "helpers.codec = json if NEW else re\ndef run(): return helpers.codec.dumps",
     "dag.tasks_map = 'WORD'",
     "X = logging.Logger('own', 10 + NEW)",
@@ -521,3 +522,13 @@ def test_a_set_s_objects_give_one_text_wherever_they_lie():
         return tables["a"]
 
     assert len({Walk().describe(linked(order)).text for order in itertools.permutations("abcd")}) == 1
+
+
+def test_a_cycle_that_is_entered_too_often_is_named(monkeypatch):
+    monkeypatch.setattr("cosmos_shaper.dagfile.probe.walk._MOST_REPEATS", 1000)
+    doubted = []
+    for size in (10, 100):
+        parent = []
+        parent += [[parent] for _ in range(size)]
+        doubted.append(Walk().describe(list(parent)).doubts)
+    assert doubted == [set(), {"holds objects that refer to each other in too many ways to compare"}]
