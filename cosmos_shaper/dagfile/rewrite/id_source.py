@@ -11,7 +11,7 @@ _NO_PLACE_IN_A_FIELD = re.compile(r"""[\\'"#]""")  # before Python 3.12
 
 
 def source_of(expression: ast.expr) -> str:
-    return ast.unparse(_ToFormatCalls().visit(copy.deepcopy(expression)))
+    return ast.unparse(_ToFormatCalls().visit(_Deciding().visit(copy.deepcopy(expression))))
 
 
 def for_older_pythons(source: str) -> str:
@@ -22,6 +22,22 @@ def for_older_pythons(source: str) -> str:
         if "'" in text[2:-1] and '"' not in text:
             source = source.replace(text, f'f"{text[2:-1]}"')
     return source
+
+
+class _Deciding(ast.NodeTransformer):
+    """A literal argument can leave `"daily" is None`, of which Python warns."""
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        match self.generic_visit(node):
+            case ast.Compare(ast.Constant(value), [ast.Is() | ast.IsNot() as test], [ast.Constant(None)]):
+                return ast.Constant((value is None) == isinstance(test, ast.Is))
+        return node
+
+    def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.test, ast.Constant):
+            return node.body if node.test.value else node.orelse
+        return node
 
 
 class _ToFormatCalls(ast.NodeTransformer):

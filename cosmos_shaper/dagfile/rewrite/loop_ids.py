@@ -26,13 +26,14 @@ _PURE_CALLS = frozenset(
         *("Path", "basename", "splitext", "startswith", "endswith", "isinstance", "len", "getenv"),
         *("int", "sub", "casefold", "copy", "deepcopy", "dict", "Template", "substitute", "safe_substitute"),
         *("with_suffix", "with_name", "relative_to", "as_posix", "format_map", "filter", "min", "max", "decode"),
-        *("strftime", "isoformat", "SimpleNamespace", "dag_id", "get_dag_id"),
+        *("strftime", "isoformat", "SimpleNamespace", "sorted", "dag_id", "get_dag_id"),
     }
 )
 _HOMES_OF_MAKERS = ("airflow", "cosmos", "cosmos_shaper")
 _MOST_NODES_OF_AN_ID = 400
 _ENDLESS = ("count", "cycle")  # of itertools
 _MAY_BE_SET = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Constant)  # or be the key of what is
+_MAY_BE_UNPACKED = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Tuple)
 _Node = TypeVar("_Node", bound=ast.AST)
 
 
@@ -84,7 +85,7 @@ def _from_the_item(found: ast.expr, loop: ast.For, module: ast.Module) -> ast.ex
     if loaded_in([found]) & _set_in(loop.body, given=targets) or not loaded_in([found]) & targets:
         raise Unproven("the DAG's id does not follow from the loop's item alone")
     records = {part.name for part in module.body if isinstance(part, ast.ClassDef) and _is_a_record(part)}
-    if not all(_is_pure(node) or called(node) in records for node in ast.walk(found)):
+    if not all(_is_pure(node) or _makes_one_of(records, node) for node in ast.walk(found)):
         raise Unproven("the DAG's id comes from a call that may not be repeatable")
     return found
 
@@ -152,7 +153,7 @@ def _assigned(statement: ast.stmt) -> dict[str, ast.expr]:
             return {name: value}
         case ast.AugAssign(target=ast.Name(id=name), op=operator, value=value):
             return {name: ast.BinOp(ast.Name(name, ast.Load()), operator, value)}
-        case ast.Assign(targets=[ast.Tuple() as target], value=ast.Name() | ast.Call() | ast.Tuple() as value):
+        case ast.Assign(targets=[ast.Tuple() as target], value=value) if isinstance(value, _MAY_BE_UNPACKED):
             with suppress(Unproven):
                 return dict(unpacked(target, value))
         case ast.If(test=test, body=body, orelse=orelse):
@@ -165,8 +166,10 @@ def _assigned(statement: ast.stmt) -> dict[str, ast.expr]:
 
 def _assigned_by_all(statements: Sequence[ast.stmt]) -> dict[str, ast.expr]:
     values: dict[str, ast.expr] = {}
-    for assigned in map(_assigned, statements):
-        if not assigned:
+    for statement in statements:
+        if isinstance(statement, ast.Expr) and not stored_in([statement]):
+            continue  # a call that changes a part of the id is looked for apart
+        if not (assigned := _assigned(statement)):
             raise Unproven
         values |= {name: _short(substituted(value, values)) for name, value in assigned.items()}
     return values
@@ -211,12 +214,25 @@ def _with_helpers_inlined(found: ast.expr, functions: Functions) -> ast.expr:
 
 
 def _result_of(function: ast.FunctionDef) -> ast.expr | None:
-    """In terms of its arguments, if it only assigns to names and then returns."""
-    *earlier, last = function.body[bool(ast.get_docstring(function)) :] or function.body
-    if isinstance(last, ast.Return) and last.value:
+    """In terms of its arguments, if it only assigns to names, chooses and returns."""
+    body = function.body[bool(ast.get_docstring(function)) :]
+    if not any(isinstance(node, ast.Expr) for node in nodes_in(body)):
         with suppress(Unproven):
-            return substituted(last.value, _assigned_by_all(earlier))
+            return _returned_by(body)
     return None
+
+
+def _returned_by(statements: Sequence[ast.stmt]) -> ast.expr:
+    for position, statement in enumerate(statements):
+        if isinstance(statement, ast.Return) and statement.value:
+            value = statement.value
+        elif isinstance(statement, ast.If) and isinstance(statement.body[-1], ast.Return):
+            otherwise = [*statement.orelse, *statements[position + 1 :]]
+            value = ast.IfExp(statement.test, _returned_by(statement.body), _returned_by(otherwise))
+        else:
+            continue
+        return _short(substituted(value, _assigned_by_all(statements[:position])))
+    raise Unproven
 
 
 def _parts_of(found: ast.expr) -> set[str]:
@@ -317,6 +333,13 @@ def _is_a_record(definition: ast.ClassDef) -> bool:
     methods = (part for part in definition.body if isinstance(part, ast.FunctionDef))
     is_plain = not any(method.name.startswith("__") for method in methods)
     return is_plain and any(kind in heads for kind in ("dataclass", "NamedTuple", "BaseModel"))
+
+
+def _makes_one_of(records: set[str], node: ast.AST) -> bool:
+    match node:
+        case ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr="model_validate" | "parse_obj")):
+            return name in records
+    return called(node) in records
 
 
 def _is_pure(node: ast.AST) -> bool:

@@ -190,6 +190,25 @@ FACTORY = "def make(name, size=1):\n    dag_id = name.lower()\n    return DAG(da
             id="a long chain",
         ),
         (FACTORY + "for t in T:\n    globals()[t] = make(t, 3)\n", "T, key=lambda t: t.lower()"),
+        ("for t in T:\n    r, cron = C[t]\n    DAG(r + t)\n", "T, key=lambda t: C[t][0] + t"),
+        ("for t in T:\n    DAG('_'.join(sorted(t)))\n", "T, key=lambda t: '_'.join(sorted(t))"),
+        (
+            "for t in T:\n    i = t.id\n    if t.x:\n        i += 'x'\n        tags.append('x')\n    DAG(i)\n",
+            "T, key=lambda t: t.id + 'x' if t.x else t.id",
+        ),
+        (
+            "def name(t):\n    t += 'a'\n    if P:\n        return t\n    t += 'b'\n    return E + t\n"
+            "for u in T:\n    DAG(name(u))\n",
+            "T, key=lambda u: u + 'a' if P else E + (u + 'a' + 'b')",
+        ),
+        (
+            "class C(BaseModel):\n    id: str\nfor t in T:\n    DAG(C.model_validate(t).id)\n",
+            "T, key=lambda t: C.model_validate(t).id",
+        ),
+        (
+            "def make(t, end=None):\n    DAG(t + end if end is not None else t)\nfor t in T:\n    make(t, 'x')\n",
+            "T, key=lambda t: t + 'x'",
+        ),
     ],
 )
 def test_a_loop_that_makes_one_dag_an_id(loop, call):
@@ -227,6 +246,8 @@ def test_a_loop_that_makes_one_dag_an_id(loop, call):
         ("for t in T:\n    DAG(t + 'x' if t in S else t)\n    S.add(t)\n", "changes the item"),
         ("for c in C:\n    c.id += '_x'\n    DAG(c.id)\n", "changes the item"),
         ("for t in T:\n    DAG(t)\nnow = get_parsing_context()\nfor u in U:\n    now and DAG(u)\n", "context itself"),
+        ("for t in T:\n    p = [t.a]\n    if t.x:\n        i = 1\n        p.append(t.b)\n    DAG(str(p))\n", "changes"),
+        ("for t in T:\n    DAG(name(t))\ndef name(t):\n    t.sort()\n    return t[0]\n", "may not be repeatable"),
         ("for t in T:\n    DAG(look_up(t))\n", "may not be repeatable"),
     ],
 )
