@@ -9,6 +9,7 @@ from cosmos_shaper.dagfile.as_shape import shape_of
 from cosmos_shaper.dagfile.loaded import Dag
 from cosmos_shaper.dagfile.topology import Topology
 from cosmos_shaper.dagfile.verify.differences import Difference, changed_order, some_of
+from cosmos_shaper.dagfile.verify.needs import needs_in
 from cosmos_shaper.model.graph import DbtGraph
 from cosmos_shaper.model.lineage import Lineage
 from cosmos_shaper.model.shape import Unit
@@ -28,10 +29,11 @@ _HANDED_ON_BY = {
 def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Difference]:
     shared = sorted(before.tasks.keys() & after.tasks.keys())
     old, new = Topology(before, shared), Topology(after, shared)
-    shape = shape_of(before, graph, Topology(before))
+    whole = Topology(before)
+    shape = shape_of(before, graph, whole)
     units = {key: unit for key, unit in shape.units.items() if unit.layer and set(unit.tasks) <= after.tasks.keys()}
-    edges = (dependency.edge_in(shape) for dependency in Lineage(graph, shape).dependencies(shape, earlier={}))
-    wanted = [(units[first].tasks[-1], units[then].tasks[0]) for first, then in edges if units.keys() >= {first, then}]
+    needs = needs_in(shape, Lineage(graph, shape), whole)
+    wanted = [(first.tasks[-1], then.tasks[0]) for first, then in needs if units.keys() >= {first.id, then.id}]
     wanted += [(unit.tasks[0], unit.tasks[1]) for unit in units.values() if len(unit.tasks) > 1]
     wanted += _repeated_runs(units.values(), old)
     rules = {task: before.tasks[task].trigger_rule for task in shared}

@@ -12,7 +12,10 @@ from cosmos_shaper.dagfile.verify.mentions import strings_in
 from cosmos_shaper.dagfile.verify.succession import Succession
 
 _ASKS_OTHERS = re.compile(r"xcom_pull|XCom\b|get_task_instance\b")
-_READS_THE_ID = re.compile(r"(\{\{[^}]*|LOAD_ATTR )dag_id\b|task_instance_key_str")
+_READS_THE_ID = re.compile(
+    r"(\{[{%][^}]*|\{[\w.]*|LOAD_ATTR (safe_)?)dag_id\b"  # in a template, a format string, or code
+    r"|task_instance_key_str|AIRFLOW_CTX_DAG_ID|\b(ti|task_instance)\.key\b"
+)
 _WORD = re.compile(r"[\w.-]+")
 _SAME_BEHIND_A_SENSOR = ("all_success", "none_failed", "all_done")
 _HIDE_A_FAILURE = ("soft_fail", "never_fail")

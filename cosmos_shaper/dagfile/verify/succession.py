@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from cosmos_shaper.dagfile.as_shape import shape_of
 from cosmos_shaper.dagfile.loaded import Dag, Parse
 from cosmos_shaper.dagfile.topology import Topology
+from cosmos_shaper.dagfile.verify.needs import needs_in
 from cosmos_shaper.model.graph import DbtGraph
 from cosmos_shaper.model.lineage import Lineage
 from cosmos_shaper.model.shape import in_dag
@@ -61,8 +62,8 @@ class Succession:
         idle = {node for unit in shape.units.values() for node in unit.nodes if self.old.tasks[unit.tasks[0]].is_empty}
         producers = [unit for unit in shape.units.values() if unit.kind == "producer"]  # they run the SQL
         found = []
-        for dependency in Lineage(self._graph, shape).without(idle | self._ephemeral).dependencies(shape, earlier={}):
-            parent, child = (shape.units[end] for end in dependency.edge_in(shape))
+        lineage = Lineage(self._graph, shape).without(idle | self._ephemeral)
+        for parent, child in needs_in(shape, lineage, self.topology):
             for reader in (child.tasks[0], *(unit.tasks[0] for unit in producers if unit.layer == child.layer)):
                 if self._is_reordered or self.topology.waits(reader, parent.tasks[-1]):
                     found += self._across(parent.tasks[-1], reader)

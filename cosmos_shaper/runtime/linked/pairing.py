@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 State = Literal["success", "running", "skipped", "failed", "missing"]
 _BEST_FIRST: tuple[State, ...] = ("success", "running", "skipped", "failed", "missing")
+_ENDED = ("failed", "upstream_failed", "skipped", "removed")
 _MOST_NAMED = 5
 _MOST_LATER_RUNS = 20
 
@@ -73,6 +74,10 @@ class Wait:
         left = {key: states.get(key, "removed") for key in self._task_ids if states.get(key) != "success"}
         if not left:
             return Outcome("success", f"{where} {_named(self._task_ids)} succeeded.")
+        unfinished = [key for key, state in left.items() if state not in _ENDED]
+        has_a_failure = not {"failed", "upstream_failed"}.isdisjoint(left.values())
+        if has_a_failure and unfinished and not self._runs.has_failed(run.run_id):  # an all_done reader would start
+            return Outcome("running", f"{where} a task failed, and {_named(unfinished)} did not finish yet.")
         if failed := [key for key, state in left.items() if state == "failed"]:
             return Outcome("failed", f"{where} {_named(failed)} failed.")
         if held := [key for key, state in left.items() if state == "upstream_failed"]:
@@ -81,7 +86,7 @@ class Wait:
             return Outcome("missing", f"{where} {_named(absent)} did not exist.")
         if self._runs.has_failed(run.run_id):  # a timeout, or a mark by hand, skips what was left
             return Outcome("failed", f"{where} which failed, {_named(list(left))} did not succeed.")
-        if unfinished := [key for key, state in left.items() if state != "skipped"]:
+        if unfinished:
             return Outcome("running", f"{where} {_named(unfinished)} did not finish yet.")
         return Outcome("skipped", f"{where} {_named(list(left))} did not run, being skipped.")
 

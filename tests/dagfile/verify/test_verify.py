@@ -209,6 +209,23 @@ def test_reordering_keeps_every_wait_between_dbt_s_tasks_and_the_user_s(shaper, 
     assert messages["report"].startswith("report no longer waits for gate and ")
 
 
+def test_reordering_keeps_a_wait_for_each_group_that_builds_a_parent(shaper, dag_file):
+    body = """
+    from cosmos_shaper.runtime.compat import TaskGroup
+
+    with DAG("d", start_date=START, schedule=None):
+        with TaskGroup(group_id="eu"):
+            eu_silver = layer("silver")
+        with TaskGroup(group_id="us"):
+            us_bronze, us_silver = layer("bronze"), layer("silver")
+    """
+    before = dag_file(body + "    eu_silver >> us_silver >> us_bronze", "before.py")
+    after = dag_file(body + "    eu_silver >> us_silver\n        eu_silver >> us_bronze", "after.py")
+    run = shaper("verify", before, after, "--reordered")
+    assert run.code == 1
+    assert "us.bronze.early_run does not wait for us.silver.s0_run" in run.words
+
+
 def test_reordering_keeps_an_edge_to_the_user_s_task_that_a_trigger_rule_needs(shaper, dag_file):
     body = """
     with DAG("d", start_date=START, schedule=None):

@@ -126,6 +126,19 @@ def test_what_a_failed_run_skipped_is_a_failure():
     )
 
 
+@pytest.mark.parametrize(
+    ("other", "failed", "expected"),
+    [("running", [], "running"), (None, [], "running"), (None, [6], "failed"), ("success", [], "failed")],
+)
+def test_a_failure_is_handed_on_when_the_other_tasks_have_ended(other, failed, expected):
+    class Two(Listed):
+        def task_states(self, run_id):
+            return {"t": "failed", "u": other}
+
+    wait = Wait("up", ["t", "u"], DueTimes("0 */6 * * *", "UTC", has_intervals=False), Two({6: "failed"}, failed))
+    assert wait.outcome(at(10), is_on_schedule=True, checks_zone=True).state == expected
+
+
 def test_runs_of_another_time_zone_are_noticed():
     state, message = outcome({2: "success", 8: "success", 14: "success"})
     assert state == "failed" and "give it a `timezone`" in message
