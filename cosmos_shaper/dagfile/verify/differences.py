@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from functools import cache
 from math import inf
+from statistics import mode
 from typing import NamedTuple
 
 from cosmos_shaper.dagfile.loaded import Dag, Task
@@ -46,7 +47,8 @@ def changed_order(before: Dag, after: Dag, among: Collection[str] | None = None)
     old, new = Topology(before, shared), Topology(after, shared)
     judged = old.mask(shared if among is None else among)
     # Between plain tasks, an edge beside a longer path of such tasks does nothing. Any other edge counts.
-    plain = old.mask(task_id for task_id in shared if _is_plain(before.tasks[task_id]))
+    usual_dates = mode(map(_dates_of, before.tasks.values())) if shared else None
+    plain = old.mask(task_id for task_id in shared if _is_plain(before.tasks[task_id], usual_dates))
     handed_on = cache(lambda topology: topology.reached_through(plain))
     for index, task_id in enumerate(shared):
         if among is not None and task_id not in among:
@@ -70,8 +72,13 @@ def changed_order(before: Dag, after: Dag, among: Collection[str] | None = None)
             yield Difference("order", before.dag_id, task_id, f"{task_id} now waits{how} for {some_of(old, gained)}.")
 
 
-def _is_plain(task: Task) -> bool:
-    return task.trigger_rule == "all_success" and task.may_precede_buffer and task.may_follow_buffer
+def _is_plain(task: Task, usual_dates: object) -> bool:
+    is_in_every_run = _dates_of(task) == usual_dates
+    return task.trigger_rule == "all_success" and task.may_precede_buffer and task.may_follow_buffer and is_in_every_run
+
+
+def _dates_of(task: Task) -> tuple[str | None, str | None]:
+    return task.arguments.get("start_date"), task.arguments.get("end_date")
 
 
 def changed_neighbours(before: Dag, after: Dag) -> Iterator[Difference]:

@@ -212,8 +212,9 @@ def test_an_edge_beside_a_longer_path_does_not_matter_otherwise():
     assert messages(chain, with_shortcut) == messages(with_shortcut, chain) == []
 
 
-def test_a_longer_path_that_hides_a_failure_does_not_stand_for_an_edge():
-    chain, with_shortcut = (dag(edges, b={"trigger_rule": "all_done"}) for edges in ("a>b>c", "a>b>c a>c"))
+@pytest.mark.parametrize("between", [{"trigger_rule": "all_done"}, {"end_date": datetime(2025, 6, 1)}])
+def test_a_longer_path_that_hides_a_failure_does_not_stand_for_an_edge(between):
+    chain, with_shortcut = (dag(edges, b=between) for edges in ("a>b>c", "a>b>c a>c"))
     assert messages(with_shortcut, chain) == ["c no longer waits directly for a."]
 
 
