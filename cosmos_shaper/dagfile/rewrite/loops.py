@@ -7,7 +7,8 @@ import libcst as cst
 
 from cosmos_shaper.dagfile.rewrite.edits import Edit, LeftAlone, Rewritten, first_change, unused_name, with_statements
 from cosmos_shaper.dagfile.rewrite.id_source import for_older_pythons, source_of
-from cosmos_shaper.dagfile.rewrite.loop_ids import Unproven, dag_id_of, substituted, unpacked
+from cosmos_shaper.dagfile.rewrite.inlining import Unproven, substituted, unpacked
+from cosmos_shaper.dagfile.rewrite.loop_ids import dag_id_of
 from cosmos_shaper.dagfile.rewrite.rounds import makes_dags
 
 _Loop = ast.For | ast.ListComp | ast.DictComp | ast.GeneratorExp

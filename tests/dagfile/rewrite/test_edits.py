@@ -9,7 +9,7 @@ import pytest
 from cosmos_shaper.dagfile.rewrite.driver import parse_source
 from cosmos_shaper.dagfile.rewrite.id_source import for_older_pythons, source_of
 from cosmos_shaper.dagfile.rewrite.imports import swap_imports
-from cosmos_shaper.dagfile.rewrite.loop_ids import substituted
+from cosmos_shaper.dagfile.rewrite.inlining import substituted
 from cosmos_shaper.dagfile.rewrite.loops import skip_other_dags
 from cosmos_shaper.errors import InputError
 
