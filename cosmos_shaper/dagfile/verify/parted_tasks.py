@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from functools import cache
 
 from cosmos_shaper.dagfile.loaded import Dag, Parse
+from cosmos_shaper.dagfile.topology import Topology
 from cosmos_shaper.dagfile.verify.arguments import Texts
 from cosmos_shaper.dagfile.verify.comparison import NotCompared, owners_in
 from cosmos_shaper.dagfile.verify.differences import some_of
 from cosmos_shaper.dagfile.verify.mentions import strings_in
 from cosmos_shaper.dagfile.verify.succession import Succession
+from cosmos_shaper.predict.sensor_rules import may_start_without
 
 _ASKS_OTHERS = re.compile(r"xcom_pull|XCom\b|get_task_instance\b")
 _READS_THE_ID = re.compile(
@@ -25,8 +27,10 @@ _FOR_ALERTS = ("on_", "default_args")  # the rest of those is among each task's 
 def changed_by_parting(succession: Succession, after: Parse) -> Iterator[NotCompared]:
     texts = Texts(after.parts)
     yield from _across_the_cut(succession)
+    yield from _rules_now_elsewhere(succession)
     for dag in succession.successors.values():
         yield from _readers(succession, dag, texts)
+        yield from _sensors_passed_by(dag)
         if dag.arguments.get("on_success_callback", "None") not in ("None", "[]"):
             yield NotCompared(dag.dag_id, None, "on_success_callback", "now runs when only this part has succeeded")
         for task_id, task in dag.tasks.items():
@@ -63,6 +67,35 @@ def _across_the_cut(succession: Succession) -> Iterator[NotCompared]:
             yield NotCompared(succession.homes[key][0], key, "trigger_rule", reason)
     for key in topology.members(cut_off):  # a branch, a short circuit, a setup, or one with `wait_for_downstream`
         yield NotCompared(succession.homes[key][0], key, "its work", "acts on later tasks that are now in another DAG")
+
+
+def _rules_now_elsewhere(succession: Succession) -> Iterator[NotCompared]:
+    """One of dbt's tasks may have kept a skip or a failure of the file's own tasks from those after it."""
+    old, topology = succession.old, succession.topology
+    working = topology.mask(key for key in succession.own_tasks if not old.tasks[key].is_empty)
+    lenient = (key for key in succession.node_tasks if old.tasks[key].trigger_rule != "all_success")
+    shielding: dict[str, int] = {}
+    for key in (key for key in lenient if topology.ancestors[topology.place[key]] & working):
+        rule = old.tasks[key].trigger_rule
+        shielding[rule] = shielding.get(rule, 0) | topology.mask([key])
+    lost = 0
+    for key, elsewhere in succession.ancestors_elsewhere.items():
+        for rule, tasks in shielding.items():
+            lost |= tasks & elsewhere if rule != old.tasks[key].trigger_rule else 0
+    for key in topology.members(lost):
+        reason = "no longer stands between your own tasks and those that are now in another DAG"
+        yield NotCompared(succession.homes[key][0], key, "trigger_rule", reason)
+
+
+def _sensors_passed_by(dag: Dag) -> Iterator[NotCompared]:
+    topology = Topology(dag)
+    working = topology.mask(key for key, task in dag.tasks.items() if not task.is_empty)
+    for key, sensor in dag.tasks.items():
+        readers = (dag.tasks[reader] for reader in sensor.downstream if sensor.waits_for)
+        is_passed_by = any(may_start_without(reader.trigger_rule, sensor.trigger_rule) for reader in readers)
+        if is_passed_by and topology.ancestors[topology.place[key]] & working:
+            reason = "lets a skip or a failure before it end the wait, after which a reader may start"
+            yield NotCompared(dag.dag_id, key, "trigger_rule", reason)
 
 
 def _readers(succession: Succession, new: Dag, texts: Texts) -> Iterator[NotCompared]:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from airflow.configuration import conf
 
+from cosmos_shaper.predict.sensor_rules import may_start_without
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, task_exceptions
+from cosmos_shaper.runtime.worker import current_target
 
 if IS_AIRFLOW_2:
     from airflow.sensors.external_task import ExternalTaskSensor
@@ -28,6 +31,19 @@ class LinkedDagSensor(ExternalTaskSensor):
         self.external_cron, self.external_timezone = external_cron, external_timezone
         self.is_zone_assumed = is_zone_assumed
         self.deferrable = False  # whatever the deployment's default is, as the triggerer would not call our poke
+
+    def prepare_template(self) -> None:
+        """Airflow calls this when the file has run, and has set its trigger rules and joins."""
+        if current_target() or not self.upstream_task_ids:
+            return
+        readers = [task for task in self.downstream_list if may_start_without(task.trigger_rule, self.trigger_rule)]
+        if readers and not all(task.inherits_from_empty_operator for task in self.get_flat_relatives(upstream=True)):
+            warnings.warn(
+                f"In the DAG {self.dag_id}, {min(task.task_id for task in readers)} may start without waiting for "
+                f"{self.external_dag_id}: a skip or a failure of the tasks before {self.task_id} ends that sensor, but "
+                "does not stop this task. Give the sensor its trigger_rule, through wait_args.",
+                stacklevel=1,
+            )
 
     def execute(self, context: Any) -> None:
         self._waiting_for = ""

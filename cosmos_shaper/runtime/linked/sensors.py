@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -34,15 +34,20 @@ _OF_THE_PLAN = (
 class Sensors:
     """Each is made once, when it is first needed."""
 
-    def __init__(self, part: DagPart, group: Group, wait_args: Mapping[str, Any], unprefixed: Collection[str]) -> None:
+    def __init__(
+        self, part: DagPart, group: Group, wait_args: Mapping[str, Any], layers: Mapping[str, Mapping[str, Any]]
+    ) -> None:
         """`group` is the one that holds the layers. The other DAGs are taken to have theirs in one of the same name.
 
-        In the `unprefixed` layers, a task's id has no group's before it.
+        `layers` are the arguments of each, in any DAG.
         """
         if taken := [name for name in wait_args if name.startswith(_OF_THE_PLAN)]:
             raise UsageError(f"DbtLayers: wait_args cannot have {taken[0]!r}. The plan says what a sensor waits for.")
         self._part, self._group, self._wait_args = part, group, wait_args
-        self._unprefixed = unprefixed
+        self._unprefixed = [
+            name for name, given in layers.items() if given.get("as_dbt_dag") or not given.get("prefix_group_id", True)
+        ]
+        self._given_rules = {_rule_in(layers[layer.name]) for layer in part.header.layers}
         self._made: dict[str, Task] = {}
 
     def make_if_one_is(self, task_id: str) -> bool:
@@ -67,6 +72,9 @@ class Sensors:
         inherited = {**dag.default_args, **group.default_args}
         defaults = {name: value for name, value in _DEFAULTS.items() if name not in inherited}
         defaults |= {name: False for name in _HIDE_A_FAILURE if inherited.get(name)}
+        rules = {rule or inherited.get("trigger_rule", "all_success") for rule in self._given_rules}
+        if len(rules) == 1:  # behind a branch or a failure, it must run whenever its readers would
+            defaults["trigger_rule"] = rules.pop()
         sensor: Task = LinkedDagSensor(
             task_id=unit.tasks[0],
             dag=dag,
@@ -79,3 +87,8 @@ class Sensors:
             **{**defaults, **_NOT_INHERITED, "inlets": [], "outlets": [], **self._wait_args},
         )
         return sensor
+
+
+def _rule_in(arguments: Mapping[str, Any]) -> str | None:
+    given = {**(arguments.get("default_args") or {}), **(arguments.get("operator_args") or {})}
+    return given.get("trigger_rule")

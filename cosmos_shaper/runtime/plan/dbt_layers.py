@@ -85,9 +85,7 @@ class DbtLayers(Chainable, DependencyMixin):
             if self._part:
                 from cosmos_shaper.runtime.linked.sensors import Sensors
 
-                self._sensors = Sensors(
-                    self._part, enclosing_groups(layers[0])[-1], wait_args or {}, _unprefixed(of_all)
-                )
+                self._sensors = Sensors(self._part, enclosing_groups(layers[0])[-1], wait_args or {}, of_all)
                 state.offer_task(self._sensors.make_if_one_is)
                 for layer in self._layers.values():
                     layer._no_wait = [self._part.dag_id_prefix + other for other in self._part.dag.no_wait]
@@ -208,10 +206,6 @@ def _rendered_layers(plan: Plan, given: Mapping[str, Mapping[str, Any]]) -> dict
 
         return layers_with_batches(plan, by_layer)
     return {name: LayerGroup(plan, name, **fitted) for name, fitted in by_layer.items()}
-
-
-def _unprefixed(given: Mapping[str, Mapping[str, Any]]) -> list[str]:
-    return [name for name, one in given.items() if one.get("as_dbt_dag") or not one.get("prefix_group_id", True)]
 
 
 def _warn_of_mismatches(plan: Plan, given: Mapping[str, Mapping[str, Any]]) -> None:

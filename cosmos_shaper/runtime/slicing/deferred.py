@@ -98,6 +98,8 @@ class Deferred:
 
     def build(self, name: str | None) -> None:
         """The nodes of one name, or all."""
+        if name and self._producer:  # it has no such node, and Cosmos would set the others up again
+            return
         with self._inputs.as_they_were():
             self._focus(name)
             nodes = self._graph.filtered_nodes

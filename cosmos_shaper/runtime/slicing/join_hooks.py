@@ -53,6 +53,7 @@ def start_postponing(opened: Slice) -> None:
             _UNDO.callback(delattr, owner, "__setattr__")
         setattr(owner, registry.ASSIGNMENT.name, _noticing(owner.__setattr__))
     if IS_AIRFLOW_2:
+        vars(opened.dag).setdefault(registry.TASK_COUNT.name, 0)  # a deep copy may build all as it loops over these
         setattr(DAG, registry.TASK_COUNT.name, property(_task_count, _set_task_count))
         _UNDO.callback(delattr, DAG, registry.TASK_COUNT.name)
 

@@ -107,6 +107,15 @@ def test_what_no_sensor_stands_in_for_is_named(verify):
     assert [difference["task_id"] for difference in proof["differences"] if difference["argument"]] == ["table"]
 
 
+def test_a_rule_that_a_skip_of_the_file_s_own_task_now_misses_is_named(verify):
+    lenient = "dag.get_task('{}').trigger_rule = 'none_failed'".format
+    early, late = lenient("silver.priced_run"), lenient("gold.revenue_run")
+    for in_nightly, task_id in (("pass", "silver.priced_run"), (late, "wait_for_hourly_silver")):
+        files = (["hourly"], f"ingest >> dbt; {early}"), (["nightly"], f"ingest >> dbt; {in_nightly}")
+        proof = verify(*files, more_of_the_old=f"{early}; {in_nightly}")
+        assert (task_id, "trigger_rule") in {(place["task_id"], place["argument"]) for place in proof["not_compared"]}
+
+
 def test_a_dag_that_no_file_makes(verify):
     messages = [difference["message"] for difference in verify((["hourly"], "ingest >> dbt"))["differences"]]
     assert "gold.revenue_run is in none of the new DAGs." in messages

@@ -281,3 +281,25 @@ def test_a_sensor_waits_for_the_ids_of_a_layer_without_a_prefix(shop, given, fla
     built = load_dags(*shop(BY_LAYER, NIGHTLY, flags=flags), **given)
     awaited = {task_id for sensor in sensors_of(built["nightly"][0]) for task_id in sensor.external_task_ids}
     assert awaited == set(built["hourly"][0].task_ids)
+
+
+def behind_a_task(plan, folder, **arguments):
+    with DAG("nightly", schedule=NIGHTLY["schedule"], start_date=START) as dag:
+        load = dags.PythonOperator(task_id="load", python_callable=print)
+        load >> DbtLayers(plan, **arguments, **common(folder, manifest=True))
+    return dag
+
+
+@pytest.mark.parametrize("argument", ["operator_args", "default_args"])
+def test_a_sensor_has_the_rule_of_all_the_layers(shop, argument, recwarn):
+    dag = behind_a_task(*shop(), **{argument: {"trigger_rule": "none_failed"}})
+    dag.resolve_template_files()
+    assert {sensor.trigger_rule for sensor in sensors_of(dag)} == {"none_failed"}
+    assert not [found for found in recwarn if "without waiting" in str(found.message)]
+
+
+def test_a_reader_that_may_start_without_its_sensor_gets_a_warning(shop):
+    dag = behind_a_task(*shop())
+    dag.get_task("silver.revenue_run").trigger_rule = "none_failed"
+    with pytest.warns(UserWarning, match="silver.revenue_run may start without waiting for hourly"):
+        dag.resolve_template_files()

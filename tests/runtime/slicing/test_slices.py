@@ -1,6 +1,7 @@
 """A worker's slice against the full DAG, task by task."""
 
 import os
+from functools import partial
 
 import cosmos
 import pytest
@@ -26,7 +27,7 @@ from tests.support.dags import (
     tasks,
 )
 from tests.support.options import DETACH, OPTIONS, has_watcher, new_cosmos
-from tests.support.projects import LAYER_FLAGS, LAYERS, layer_files, node, random_nodes, wide, write_project
+from tests.support.projects import LAYER_FLAGS, LAYERS, check, layer_files, node, random_nodes, wide, write_project
 
 if IS_AIRFLOW_2:
     from airflow.decorators import task_group
@@ -101,6 +102,31 @@ def test_a_name_that_no_node_has_leaves_a_watcher_group_sliced(worker, tmp_path)
         dag.validate()
         sizes.append(sum(task_id.endswith("_run") for task_id in dag.task_dict))
     assert sizes == [1, 6]
+
+
+@new_cosmos
+def test_a_look_up_that_finds_nothing_changes_no_watcher_task(worker, tmp_path):
+    folder = write_project(tmp_path, [*wide(2, 2), check("bronze/agree", "b0", "b1")])
+    arguments = layer_arguments(folder, "bronze", manifest=True, execution_mode="watcher", **DETACH)
+    found = []
+    for task_id in (None, "bronze.agree_test"):
+        worker(task_id)
+        with new_dag() as dag:
+            bronze = DbtTaskGroup("bronze", **arguments, **SLICED)
+            dag.get_task("bronze.dbt_producer_watcher").depends_on_past = True
+            assert bronze.tasks_map.get("model.shop.s1") is None
+        dag.validate()
+        found.append(dag.get_task("bronze.agree_test").wait_for_downstream)
+    assert found[1] == found[0]
+
+
+def test_default_args_that_hold_a_dag_without_a_task_yet(worker, tmp_path):
+    folder = write_project(tmp_path, wide(2, 2, 2))
+    worker("gold.g1_run")
+    with new_dag() as dag:
+        default_args = {"on_failure_callback": partial(print, dag)}
+        chained(folder, DbtTaskGroup, extra={**SLICED, "default_args": default_args})
+    assert len(dag.tasks) == 6
 
 
 def test_a_late_build_keeps_what_the_file_changed_in_a_node_s_arguments(worker, tmp_path):
