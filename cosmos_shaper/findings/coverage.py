@@ -82,6 +82,27 @@ def functions_without_a_task(dag: CheckedDag) -> Iterator[Finding]:
             )
 
 
+def unlisted_parents(dag: CheckedDag) -> Iterator[Finding]:
+    """With barriers alone, the order is the one that the layers always had."""
+    project = dag.project
+    if project.graph.is_manifest or project.settings.passes.keys().isdisjoint(("fix_order", "wiring", "dags")):
+        return
+    readers: dict[str, str] = {}
+    for reader, parent in project.graph.unlisted_ancestors(project.lineage.copies).items():
+        if reader not in project.graph.tests:
+            readers.setdefault(parent, reader)
+    for parent, reader in sorted(readers.items()):
+        yield Finding(
+            "unlisted-parent",
+            "warning",
+            f"{short(reader)} reads {short(parent)}, which the input does not list, and so may start before the models "
+            "behind that.",
+            "Plan from manifest.json, or from one `dbt ls` of the whole project.",
+            (parent,),
+            file=dag.file_of(reader),
+        )
+
+
 def unselected_layers(dag: CheckedDag) -> Iterator[Finding]:
     if not dag.project.graph.files:
         return

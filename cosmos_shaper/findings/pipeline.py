@@ -20,6 +20,7 @@ _CHECKS: tuple[Check, ...] = (
     order.broken_dependencies,
     order.early_tests,
     coverage.functions_without_a_task,
+    coverage.unlisted_parents,
     coverage.nodes_in_no_layer,
     linked.empty_dags,
     linked.nodes_in_no_dag,

@@ -1,6 +1,6 @@
 """The dbt graph, as far as the shape of a DAG depends on it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
@@ -71,6 +71,17 @@ class DbtGraph:
     def tests_on(self, ids: Iterable[str]) -> set[str]:
         children, tests = self.children, self.tests
         return {child for key in ids for child in children.get(key, ()) if child in tests}
+
+    def unlisted_ancestors(self, with_a_task: Container[str]) -> dict[str, str]:
+        """For each node that reads one, also through nodes without a task, a model whose own parents are unknown."""
+        found: dict[str, str] = {}
+        for key in self.order:
+            for parent in self.nodes[key].parents:
+                if parent not in self.nodes and parent.startswith(("model.", "snapshot.")):
+                    found.setdefault(key, parent)
+                elif parent in found and parent not in with_a_task:
+                    found.setdefault(key, found[parent])
+        return {key: parent for key, parent in found.items() if key in with_a_task}
 
     def _parents_first(self) -> tuple[str, ...]:
         # Only a node with both parents and children needs sorting, which leaves out most.

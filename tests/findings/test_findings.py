@@ -32,6 +32,14 @@ def test_a_small_sound_project_has_none(found):
     assert found([*BASE, node("gold/a", "b0", "s0"), check("gold/unique_a", "a")]) == []
 
 
+@pytest.mark.parametrize(("flags", "expected"), [([], []), (["--wiring=lineage"], [["model.shop.between"]])])
+def test_a_parent_that_no_layer_s_file_lists(shaper, tmp_path, flags, expected):
+    between = node("intermediate/between", "b0", materialized="ephemeral")
+    folder = write_project(tmp_path, [*BASE, between, node("gold/a", "between")])
+    findings = shaper("analyze", *layer_files(folder), *flags, "--format=json").json["findings"]
+    assert [each["nodes"] for each in findings if each["code"] == "unlisted-parent"] == expected
+
+
 def test_edge_explosion_grows_into_an_error(found):
     assert found(wide(40, 40, 1)) == [("edge-explosion",)]
     assert found.all[0]["severity"] == "warning"

@@ -112,7 +112,8 @@ def _reduced(value: Any, kind: type) -> Any:
     reduce = copyreg.dispatch_table.get(kind)
     reduced: Any = reduce(value) if reduce else value.__reduce_ex__(4)
     if isinstance(reduced, str):
-        if "__wrapped__" not in fields_of(value) and not is_from_library(kind):
+        is_a_library_s = is_from_library(kind) and " " not in reduced  # NumPy's wrappers have "f (vectorized)"
+        if "__wrapped__" not in fields_of(value) and not is_a_library_s:
             raise TypeError("it gives only a name")
         home = sys.modules.get(getattr(value, "__module__", None) or "")
         if home and is_user_module(home) and "__wrapped__" not in fields_of(value):  # as a `type` statement's alias is

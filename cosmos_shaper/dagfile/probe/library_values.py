@@ -42,13 +42,15 @@ def library_value(value: Any, kind: type) -> Contents | None:
         return Contents("<logger ", _given_to_structlog(fields_of(value)), ">")
     if issubclass(kind, (datetime, time)):
         fold = " repeated" if value.fold and value.utcoffset() is None else ""
-        return Contents(f"{kind.__name__}({value.isoformat()}{fold}, ", [value.tzinfo], ")")
+        unit = getattr(value, "unit", "")  # pandas's
+        return Contents(f"{kind.__name__}({value.isoformat()}{fold}{unit}, ", [value.tzinfo], ")")
     if issubclass(kind, timedelta) and hasattr(kind, "start"):  # pendulum's, whose text lacks the time zone
         return Contents(f"{kind.__name__}(", [value.start, value.end, repr(value)], ")")
     if issubclass(kind, timedelta) and (given := getattr(value, "_signature", None)):  # a day may have 23 hours
         return Contents(f"{value!r}, of which {given['weeks'] * 7 + given['days']} days by the calendar")
     if name_of(kind) == "sqlalchemy.orm.state.InstanceState":  # it leads to every table; the row holds its own values
-        return Contents("<a row's state ", [value.identity, sorted(value.expired_attributes), value.detached], ">")
+        doubts = ["holds a row that reads its values from the database"] if value.expired_attributes else []
+        return Contents("<a row's state ", [value.identity, value.detached], ">", doubts=doubts)
     if kind.__module__ == "rpds":  # jsonschema's containers
         members = value.items() if hasattr(kind, "items") else value
         return Contents(f"{kind.__name__}(", list(members), ")", is_unordered="Hash" in kind.__name__)

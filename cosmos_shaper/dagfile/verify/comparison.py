@@ -17,6 +17,7 @@ from cosmos_shaper.dagfile.verify.differences import (
     inexact_buffers,
 )
 from cosmos_shaper.dagfile.verify.lineage_order import broken_lineage
+from cosmos_shaper.dagfile.verify.needs import unknown_needs
 from cosmos_shaper.model.graph import DbtGraph
 
 UNSTABLE = "changes at every parse"
@@ -79,6 +80,7 @@ class Comparison:
         Topology(old)  # a cycle here is bad input, not a difference
         try:
             yield from self._changed_order(old, new, lineage)
+            self._name_unknown_needs(old, new, lineage)
             yield from changed_neighbours(old, new)
             for dag, buffers in zip((old, new), buffers_between(old, new), strict=True):
                 yield from inexact_buffers(dag, buffers)
@@ -103,6 +105,10 @@ class Comparison:
 
     def _changed_order(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> Iterator[Difference]:
         return broken_lineage(old, new, lineage) if lineage else changed_order(old, new)
+
+    def _name_unknown_needs(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> None:
+        for task_id, reason in unknown_needs(old, new, lineage) if lineage else ():
+            self._not_compared[NotCompared(new.dag_id, task_id, "its place in the order", reason)] = None
 
     def _on_workers(self, before: Loaded, after: Loaded) -> Iterator[Difference]:
         """A worker must get what it got from the first file; or, if that skips nothing, the full DAG's tasks."""

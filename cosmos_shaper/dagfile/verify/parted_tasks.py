@@ -16,7 +16,7 @@ from cosmos_shaper.predict.sensor_rules import may_start_without
 _ASKS_OTHERS = re.compile(r"xcom_pull|XCom\b|get_task_instance\b")
 _READS_THE_ID = re.compile(
     r"(\{[{%][^}]*|\{[\w.]*|LOAD_ATTR (safe_)?)dag_id\b"  # in a template, a format string, or code
-    r"|task_instance_key_str|AIRFLOW_CTX_DAG_ID|\b(ti|task_instance)\.key\b"
+    r"|task_instance_key_str|\.dag_display_name|AIRFLOW_CTX_DAG_ID|\b(ti|task_instance)\.key\b"
 )
 _WORD = re.compile(r"[\w.-]+")
 _SAME_BEHIND_A_SENSOR = ("all_success", "none_failed", "all_done")
@@ -41,7 +41,8 @@ def changed_by_parting(succession: Succession, after: Parse) -> Iterator[NotComp
 
 
 def _users_of_the_old_dag(old_id: str, after: Parse, texts: Texts) -> Iterator[NotCompared]:
-    names_it = texts.search(re.compile(rf"(_dag_id': '|dags trigger [^']*?\b){re.escape(old_id)}\b").search)
+    in_a_call = rf"(_dag_id': '|(dags trigger|dags backfill|tasks clear) [^']*?\b){re.escape(old_id)}\b"
+    names_it = texts.search(re.compile(rf"{in_a_call}|/{re.escape(old_id)}/dagRuns").search)
     for dag in after.dags:
         for task_id, task in dag.tasks.items():
             for name, text in task.arguments.items() if not task.waits_for else ():
@@ -102,12 +103,17 @@ def _readers(succession: Succession, new: Dag, texts: Texts) -> Iterator[NotComp
     lost = succession.old.tasks.keys() - new.tasks.keys()
     own_tasks = succession.topology.mask(succession.own_tasks)
     asks_others, reads_the_id = texts.search(_ASKS_OTHERS.search), texts.search(_READS_THE_ID.search)
-    names_a_lost_task = cache(lambda text: not lost.isdisjoint(_WORD.findall(strings_in(texts.in_full(text)))))
+    words_in = cache(lambda text: frozenset(_WORD.findall(strings_in(texts.in_full(text)))))
     for task_id, owner in owners_in(new):
-        # Its code may work out the id of any of the file's own tasks before it.
-        may_mean_a_lost_task = succession.ancestors_elsewhere.get(task_id or "", 0) & own_tasks
+        elsewhere = succession.ancestors_elsewhere.get(task_id or "", 0)
+        may_mean_a_lost_task = False
+        if any(map(asks_others, owner.arguments.values())):
+            words = frozenset[str]().union(*map(words_in, owner.arguments.values())) - {task_id}
+            # Its code may work out the id of any task before it: one of the file's, or any if it names none.
+            names_none = task_id in succession.own_tasks and words.isdisjoint(new.tasks)
+            may_mean_a_lost_task = bool(words & lost or elsewhere & own_tasks or (elsewhere and names_none))
         for name, text in owner.arguments.items():
-            if asks_others(text) and (may_mean_a_lost_task or any(map(names_a_lost_task, owner.arguments.values()))):
+            if asks_others(text) and may_mean_a_lost_task:
                 reason = "may ask for the XCom or the state of a task that is now in another DAG"
                 yield NotCompared(new.dag_id, task_id, name, reason)
             elif new.dag_id != succession.old.dag_id and not name.startswith(_FOR_ALERTS) and reads_the_id(text):

@@ -44,7 +44,7 @@ class Succession:
     ) -> None:
         self.old, self.successors = old, {dag.dag_id: dag for dag in successors}
         self.topology = Topology(old)
-        self._graph, self._ephemeral, self._is_reordered = graph, set(ephemeral), reordered
+        self.graph, self._ephemeral, self._is_reordered = graph, set(ephemeral), reordered
         self._shape = shape_of(old, graph, self.topology)
         self.homes = {key: [dag.dag_id for dag in successors if key in dag.tasks] for key in old.tasks}
         units = self._shape.units.values()
@@ -62,7 +62,7 @@ class Succession:
         idle = {node for unit in shape.units.values() for node in unit.nodes if self.old.tasks[unit.tasks[0]].is_empty}
         producers = [unit for unit in shape.units.values() if unit.kind == "producer"]  # they run the SQL
         found = []
-        lineage = Lineage(self._graph, shape).without(idle | self._ephemeral)
+        lineage = Lineage(self.graph, shape).without(idle | self._ephemeral)
         for parent, child in needs_in(shape, lineage, self.topology):
             for reader in (child.tasks[0], *(unit.tasks[0] for unit in producers if unit.layer == child.layer)):
                 if self._is_reordered or self.topology.waits(reader, parent.tasks[-1]):

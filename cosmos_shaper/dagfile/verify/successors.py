@@ -17,7 +17,8 @@ from cosmos_shaper.phrases import counted
 _EACH_DAG_S_OWN = ("dag_id", "display_name", "schedule", "timetable")  # parts of the names of a DAG's arguments
 _NAMED_AFTER_THE_DAG = ("cache_dir", "extra_context", "outlets")
 _IN_COSMOS_S_NAMES = ("{}__", "{}'")
-_IN_A_REFERENCE = (" of {}>", " of {}(")  # as the probe writes a task or a group
+# As the probe writes a task or a group, and Airflow a task's result in a string.
+_IN_A_REFERENCE = (" of {}>", " of {}(", "', dag_id='{}', key='")
 _SELECTION = ("select", "exclude", "selector", "indirect_selection")
 
 
@@ -87,6 +88,10 @@ class SuccessorComparison(Comparison):
     def _changed_order(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> Iterator[Difference]:
         is_successor = new.dag_id in self._succession.successors
         return super()._changed_order(old, self._succession.seen_from(new) if is_successor else new, lineage)
+
+    def _name_unknown_needs(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> None:
+        is_successor = new.dag_id in self._succession.successors
+        super()._name_unknown_needs(old, new, self._succession.graph if is_successor else lineage)
 
     def _lost_or_repeated(self) -> Iterator[Difference]:
         succession = self._succession

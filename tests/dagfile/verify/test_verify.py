@@ -9,7 +9,7 @@ import cosmos
 import pytest
 
 from tests.support.dags import AIRFLOW, DEPLOYMENT, EmptyOperator
-from tests.support.projects import ROOT
+from tests.support.projects import ROOT, node, write_project
 
 EMPTY = f"from {EmptyOperator.__module__} import EmptyOperator\n"
 CASES = (
@@ -207,6 +207,22 @@ def test_reordering_keeps_every_wait_between_dbt_s_tasks_and_the_user_s(shaper, 
     messages = {difference["task_id"]: difference["message"] for difference in found}
     assert messages["gold.g1.run"] == "gold.g1.run no longer waits for gate."
     assert messages["report"].startswith("report no longer waits for gate and ")
+
+
+def test_reordering_names_a_model_whose_ancestors_no_group_has_loaded(shaper, dag_file, tmp_path):
+    body = """
+    from tests.support.dags import layer_arguments
+
+    with DAG("d", start_date=START, schedule=None):
+        bronze, gold = (DbtTaskGroup(name, **layer_arguments(PROJECT, name)) for name in ("bronze", "gold"))
+    """
+    before, after = dag_file(body + "    bronze >> gold", "before.py"), dag_file(body, "after.py")
+    between = node("intermediate/between", "b0", materialized="ephemeral")
+    write_project(tmp_path, [node("bronze/b0"), between, node("gold/fx", "between"), node("gold/calendar")])
+    proof = shaper("verify", before, after, "--reordered", "--format=json").json
+    assert [(place["task_id"], "between" in place["reason"]) for place in proof["not_compared"]] == [
+        ("gold.fx_run", True)
+    ]
 
 
 def test_reordering_keeps_a_wait_for_each_group_that_builds_a_parent(shaper, dag_file):
