@@ -20,7 +20,7 @@ _PURE_CALLS = frozenset(
         *("Path", "basename", "splitext", "startswith", "endswith", "isinstance", "len", "getenv"),
         *("int", "sub", "casefold", "copy", "deepcopy", "dict", "Template", "substitute", "safe_substitute"),
         *("with_suffix", "with_name", "relative_to", "as_posix", "format_map", "filter", "min", "max", "decode"),
-        *("strftime", "isoformat", "SimpleNamespace", "sorted", "dag_id", "get_dag_id"),
+        *("strftime", "isoformat", "SimpleNamespace", "sorted", "slugify", "dag_id", "get_dag_id"),
     }
 )
 _MAY_BE_SET = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Constant)  # or be the key of what is

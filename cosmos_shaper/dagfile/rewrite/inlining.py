@@ -44,12 +44,19 @@ def assigned_by(statement: ast.stmt) -> dict[str, ast.expr]:
 def _assigned_by_all(statements: Sequence[ast.stmt]) -> dict[str, ast.expr]:
     values: dict[str, ast.expr] = {}
     for statement in statements:
-        if isinstance(statement, ast.Expr) and not stored_in([statement]):
+        if (isinstance(statement, ast.Expr) or _only_checks(statement)) and not stored_in([statement]):
             continue  # a call that changes a part of the id is looked for apart
         if not (assigned := assigned_by(statement)):
             raise Unproven
         values |= {name: short(substituted(value, values)) for name, value in assigned.items()}
     return values
+
+
+def _only_checks(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Assert() | ast.If(body=[ast.Raise()], orelse=[]):
+            return True
+    return False
 
 
 def short(expression: ast.expr) -> ast.expr:

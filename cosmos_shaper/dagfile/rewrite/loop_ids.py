@@ -138,7 +138,7 @@ def _from_spread(call: ast.Call, key: str) -> ast.expr | None:
 
 
 def _through(function: ast.FunctionDef, call: ast.Call, functions: Functions) -> ast.expr:
-    if function.decorator_list or any(isinstance(part, ast.Starred) for part in call.args):
+    if function.decorator_list or ast.Starred in map(type, call.args) or _hides_a_global(function, functions):
         raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
     given = arguments_of(function, call)
     is_spread = any(keyword.arg is None for keyword in call.keywords)
@@ -151,6 +151,17 @@ def _through(function: ast.FunctionDef, call: ast.Call, functions: Functions) ->
     if loaded_in([found]) & (_set_in(function.body, given=given.keys()) | defaulted):
         raise Unproven(f"the id that {function.name}() gives cannot be read from the loop")
     return substituted(found, given)
+
+
+def _hides_a_global(factory: ast.FunctionDef, functions: Functions) -> bool:
+    """Whether a function that it calls reads a global of the same name as one of its own variables."""
+    own, reached = stored_in([factory.args, *factory.body]), [factory]
+    for function in reached:
+        free = loaded_in(function.body) - stored_in([function.args, *function.body])
+        if free & own:
+            return True
+        reached += [functions[name] for name in sorted(free & functions.keys()) if functions[name] not in reached]
+    return False
 
 
 def _without_defaults(arguments: ast.arguments) -> set[str]:

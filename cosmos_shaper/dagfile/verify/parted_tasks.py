@@ -15,7 +15,7 @@ from cosmos_shaper.predict.sensor_rules import may_start_without
 
 _ASKS_OTHERS = re.compile(r"xcom_pull|XCom\b|get_task_instance\b")
 _READS_THE_ID = re.compile(
-    r"(\{[{%][^}]*|\{[\w.]*|LOAD_ATTR (safe_)?)dag_id\b"  # in a template, a format string, or code
+    r"(\{[{%][^}]*|\{[\w.]*|LOAD_ATTR (safe_)?)dag_id\b(?!='[^']*', key=)"  # not Airflow's own xcom_pull
     r"|task_instance_key_str|\.dag_display_name|AIRFLOW_CTX_DAG_ID|\b(ti|task_instance)\.key\b"
 )
 _WORD = re.compile(r"[\w.-]+")

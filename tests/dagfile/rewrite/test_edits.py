@@ -190,6 +190,10 @@ FACTORY = "def make(name, size=1):\n    dag_id = name.lower()\n    return DAG(da
             id="a long chain",
         ),
         (FACTORY + "for t in T:\n    globals()[t] = make(t, 3)\n", "T, key=lambda t: t.lower()"),
+        (
+            "def name(t):\n    if not t:\n        raise E\n    return t + 'a'\nfor u in T:\n    DAG(name(u))\n",
+            "T, key=lambda u: u + 'a'",
+        ),
         ("for t in T:\n    r, cron = C[t]\n    DAG(r + t)\n", "T, key=lambda t: C[t][0] + t"),
         ("for t in T:\n    DAG('_'.join(sorted(t)))\n", "T, key=lambda t: '_'.join(sorted(t))"),
         (
@@ -248,6 +252,10 @@ def test_a_loop_that_makes_one_dag_an_id(loop, call):
         ("for t in T:\n    DAG(t)\nnow = get_parsing_context()\nfor u in U:\n    now and DAG(u)\n", "context itself"),
         ("for t in T:\n    p = [t.a]\n    if t.x:\n        i = 1\n        p.append(t.b)\n    DAG(str(p))\n", "changes"),
         ("for t in T:\n    DAG(name(t))\ndef name(t):\n    t.sort()\n    return t[0]\n", "may not be repeatable"),
+        (
+            "for t in T:\n    make(t)\ndef make(t, env='a'):\n    DAG(name(t))\ndef name(t):\n    return env + t\n",
+            "cannot be read",
+        ),
         ("for t in T:\n    DAG(look_up(t))\n", "may not be repeatable"),
     ],
 )
