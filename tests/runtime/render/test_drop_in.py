@@ -157,7 +157,6 @@ def test_changing_one_group_s_node_reaches_no_other(tmp_path):
     assert "changed" not in repr(second.dbt_graph.nodes)
 
 
-@new_cosmos
 def test_a_test_shares_its_model_s_tags_as_in_cosmos(tmp_path):
     folder = write_project(tmp_path, wide(2, 2, 2, tested=True))
     found = []
@@ -170,6 +169,7 @@ def test_a_test_shares_its_model_s_tags_as_in_cosmos(tmp_path):
     assert found[1] == found[0]
 
 
+@new_cosmos
 def test_a_named_selector(tmp_path, monkeypatch):
     monkeypatch.setattr(cosmos.settings, "enable_cache_dbt_yaml_selectors", False)
     folder = write_project(tmp_path, [])
