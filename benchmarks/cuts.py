@@ -8,8 +8,9 @@ from random import Random
 from benchmarks.harness import Table, layers_of, projects
 from cosmos_shaper.analysis.planner import analyze
 from cosmos_shaper.model.graph import DbtGraph, Node
-from cosmos_shaper.model.settings import LayerSpec, Settings
+from cosmos_shaper.model.settings import Settings
 from cosmos_shaper.model.shape import Unit
+from cosmos_shaper.model.specs import LayerSpec
 from cosmos_shaper.read.inputs import read_inputs
 from cosmos_shaper.read.nodes import to_node
 

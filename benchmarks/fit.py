@@ -13,7 +13,8 @@ from typing import NamedTuple
 from benchmarks.harness import DAGS, SHAPER, STACKS, WORK, layer_files, layers_of, load, manifest_arguments
 from cosmos_shaper.analysis.planner import analyze
 from cosmos_shaper.estimate.load_time import WEIGHTS, work
-from cosmos_shaper.model.settings import LayerSpec, Settings
+from cosmos_shaper.model.settings import Settings
+from cosmos_shaper.model.specs import LayerSpec
 from cosmos_shaper.read.inputs import read_inputs
 from sample_manifests.generate import generate
 

@@ -8,8 +8,8 @@ from cosmos_shaper.estimate.run_cost import RunCost
 from cosmos_shaper.findings.causes import Cause
 from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.model.finding import Finding
-from cosmos_shaper.model.settings import Deployment
 from cosmos_shaper.model.shape import Unit
+from cosmos_shaper.model.specs import Deployment
 from cosmos_shaper.phrases import counted
 from cosmos_shaper.predict.measure import GroupSize, Size
 

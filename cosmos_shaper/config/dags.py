@@ -9,7 +9,7 @@ from cosmos_shaper.config.values import DAG, Checker
 from cosmos_shaper.errors import did_you_mean
 from cosmos_shaper.limits import MAX_DAGS
 from cosmos_shaper.model.schedule import ONCE, PRESETS, cron_of, pace_of
-from cosmos_shaper.model.settings import DagSpec
+from cosmos_shaper.model.specs import DagSpec
 from cosmos_shaper.selectors.syntax import selection_problems
 
 _DAG_ID = re.compile(r"[\w.-]{1,200}")

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from cosmos_shaper.config.file import load_config
 from cosmos_shaper.errors import raise_all
 from cosmos_shaper.layers.assign import layer_problems
-from cosmos_shaper.model.settings import Deployment, LayerSpec, Rendering, RunSettings, Settings
+from cosmos_shaper.model.settings import RunSettings, Settings
+from cosmos_shaper.model.specs import Deployment, LayerSpec, Rendering
 from cosmos_shaper.passes.registry import switched_on
 from cosmos_shaper.predict.support import rendering_problems
 from cosmos_shaper.selectors.syntax import selection_problems

@@ -8,7 +8,8 @@ import msgspec
 
 from cosmos_shaper.errors import did_you_mean
 from cosmos_shaper.findings.catalog import CODES
-from cosmos_shaper.model.settings import Rendering, Severity, dotted
+from cosmos_shaper.model.settings import Severity
+from cosmos_shaper.model.specs import Rendering, dotted
 from cosmos_shaper.passes.registry import PASSES, Pass
 from cosmos_shaper.predict.support import UNPREDICTABLE
 

@@ -13,8 +13,9 @@ from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.model.graph import DbtGraph, Node
 from cosmos_shaper.model.lineage import Lineage
 from cosmos_shaper.model.project import Layer, Project
-from cosmos_shaper.model.settings import Group, LayerSpec, Rendering, Settings
+from cosmos_shaper.model.settings import Settings
 from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit, UnitKind, unit_id
+from cosmos_shaper.model.specs import Group, LayerSpec, Rendering
 from cosmos_shaper.plan.formats import open_plan
 from cosmos_shaper.predict.barriers import with_barriers
 from cosmos_shaper.predict.measure import Size, measure

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from cosmos_shaper.model.project import Project
-from cosmos_shaper.model.settings import Deployment
+from cosmos_shaper.model.specs import Deployment
 from cosmos_shaper.predict.measure import Measures
 
 WEIGHTS = Path(__file__).with_name("load_time.json")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.model.finding import Finding, short
 from cosmos_shaper.model.schedule import cron_of, pace_of, runs_a_year
-from cosmos_shaper.model.settings import DagSpec
 from cosmos_shaper.model.shape import Unit
+from cosmos_shaper.model.specs import DagSpec
 from cosmos_shaper.phrases import counted
 from cosmos_shaper.predict.precedence import unordered
 from cosmos_shaper.predict.reads import reads_across_dags

@@ -6,8 +6,8 @@ from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.model.finding import Finding, ShapeFlags, short
 from cosmos_shaper.model.group_order import earlier_groups
 from cosmos_shaper.model.lineage import Dependency
-from cosmos_shaper.model.settings import LATE
 from cosmos_shaper.model.shape import Edge, LayerNode, Unit
+from cosmos_shaper.model.specs import LATE
 from cosmos_shaper.predict.precedence import unordered
 from cosmos_shaper.predict.reads import reads
 from cosmos_shaper.predict.test_runs import runs_of_tests

@@ -11,7 +11,8 @@ from cosmos_shaper.limits import MAX_LAYERS
 from cosmos_shaper.model.graph import CAN_BE_TASKS, DbtGraph, Node
 from cosmos_shaper.model.group_order import After
 from cosmos_shaper.model.project import Layer
-from cosmos_shaper.model.settings import LayerSpec, Settings
+from cosmos_shaper.model.settings import Settings
+from cosmos_shaper.model.specs import LayerSpec
 from cosmos_shaper.selectors.root import possible_roots
 from cosmos_shaper.selectors.select import Selector
 from cosmos_shaper.selectors.syntax import default_selector, parse_named, parse_selection, selection_problems

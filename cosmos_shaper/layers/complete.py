@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from cosmos_shaper.layers.detect import as_pattern
 from cosmos_shaper.model.graph import BUILDABLE, DbtGraph, Node
-from cosmos_shaper.model.settings import LayerSpec
+from cosmos_shaper.model.specs import LayerSpec
 from cosmos_shaper.selectors.names import possible_fqns
 from cosmos_shaper.selectors.picked import intersection
 from cosmos_shaper.selectors.select import Selector

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from cosmos_shaper.errors import UsageError, raise_all
 from cosmos_shaper.model.graph import DbtGraph
 from cosmos_shaper.model.project import LinkedDag
-from cosmos_shaper.model.settings import DagSpec
+from cosmos_shaper.model.specs import DagSpec
 from cosmos_shaper.selectors.select import Selector
 from cosmos_shaper.selectors.syntax import parse_selection
 

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from cosmos_shaper.errors import UsageError
 from cosmos_shaper.model.graph import DbtGraph, Node
-from cosmos_shaper.model.settings import LayerSpec
+from cosmos_shaper.model.specs import LayerSpec
 from cosmos_shaper.selectors.root import UNKNOWN_ROOT
 
 _USUAL_ORDER = (

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from cosmos_shaper.model.graph import DbtGraph, Node
 from cosmos_shaper.model.lineage import Lineage
-from cosmos_shaper.model.settings import DagSpec, LayerSpec, Settings
+from cosmos_shaper.model.settings import Settings
+from cosmos_shaper.model.specs import DagSpec, LayerSpec
 
 
 class Layer(NamedTuple):

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from cosmos_shaper.model.group_order import After
-from cosmos_shaper.model.settings import Group
+from cosmos_shaper.model.specs import Group
 
 UnitKind = Literal[
     "node",  # what Cosmos renders for one dbt node: a task, or a task and its test

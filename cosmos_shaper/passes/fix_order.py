@@ -8,8 +8,8 @@ from dataclasses import replace
 from cosmos_shaper.errors import raise_all
 from cosmos_shaper.model.group_order import earlier_groups, last_groups
 from cosmos_shaper.model.project import Project
-from cosmos_shaper.model.settings import LATE, LATE_TOOLTIP, Group
 from cosmos_shaper.model.shape import Shape
+from cosmos_shaper.model.specs import LATE, LATE_TOOLTIP, Group
 from cosmos_shaper.predict.barriers import with_barriers
 
 

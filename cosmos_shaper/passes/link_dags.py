@@ -11,8 +11,8 @@ from cosmos_shaper.errors import raise_all
 from cosmos_shaper.model.group_order import earlier_groups, without_empty_groups
 from cosmos_shaper.model.lineage import Dependency
 from cosmos_shaper.model.project import Project
-from cosmos_shaper.model.settings import Group
 from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit, in_dag
+from cosmos_shaper.model.specs import Group
 from cosmos_shaper.passes.linking.after_all import split_after_all
 from cosmos_shaper.passes.linking.dag_order import dag_order
 from cosmos_shaper.predict.after_all import with_edges_to_after_all

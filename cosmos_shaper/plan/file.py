@@ -4,6 +4,7 @@ import json
 import os
 import weakref
 from binascii import crc32
+from codecs import unicode_escape_encode
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
@@ -23,7 +24,7 @@ def sealed(content: bytes) -> bytes:
 
 
 def name_field(name: str) -> bytes:
-    return name.encode("unicode_escape")
+    return unicode_escape_encode(name)[0]  # `str.encode` would first import the codec
 
 
 def decoded(text: bytes, kind: type[_Value]) -> _Value:

@@ -6,8 +6,8 @@ from typing import Any
 
 from cosmos_shaper.model.graph import DbtGraph, Node
 from cosmos_shaper.model.project import Layer
-from cosmos_shaper.model.settings import LATE, Deployment
 from cosmos_shaper.model.shape import Edge, Shape, unit_id
+from cosmos_shaper.model.specs import LATE, Deployment
 from cosmos_shaper.plan.header import Header
 from cosmos_shaper.predict.barriers import with_barriers, with_buffers
 from cosmos_shaper.predict.tasks import predict

@@ -4,7 +4,7 @@ import json
 import os
 
 from cosmos_shaper.errors import InputError
-from cosmos_shaper.model.settings import Deployment
+from cosmos_shaper.model.specs import Deployment
 from cosmos_shaper.plan.file import CONFLICT_MARK, RENEW, PlanFile
 from cosmos_shaper.plan.format_2 import Format2
 from cosmos_shaper.plan.header import FEATURES, MAGIC, VERSION

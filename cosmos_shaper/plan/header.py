@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, get_args
 
-from cosmos_shaper.model.settings import DagSpec, Deployment, Group, LayerSpec, Rendering
+from cosmos_shaper.model.specs import DagSpec, Deployment, Group, LayerSpec, Rendering
 
 VERSION = 2
 MAGIC = b'{"cosmos_shaper_plan":'

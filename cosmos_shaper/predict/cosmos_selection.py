@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from posixpath import normpath
 
 from cosmos_shaper.model.project import Layer, Project
-from cosmos_shaper.model.settings import LayerSpec
+from cosmos_shaper.model.specs import LayerSpec
 from cosmos_shaper.predict.tasks import is_detached
 
 _TAG = re.compile(r"tag:[^*?\[\]+]+")

@@ -5,8 +5,8 @@ from typing import Any
 
 from cosmos_shaper.errors import InputError, did_you_mean
 from cosmos_shaper.model.graph import Node
-from cosmos_shaper.model.settings import Deployment, Rendering
 from cosmos_shaper.model.shape import Unit
+from cosmos_shaper.model.specs import Deployment, Rendering
 from cosmos_shaper.predict.buffers import EXACT_RULES
 
 _RULES = EXACT_RULES | {"all_done_setup_success", "all_failed", "all_skipped", "one_failed"}

@@ -1,6 +1,6 @@
 """Settings whose tasks cannot be predicted, or that the deployment's Cosmos rejects."""
 
-from cosmos_shaper.model.settings import Deployment, Rendering, dotted
+from cosmos_shaper.model.specs import Deployment, Rendering, dotted
 
 _USE_DROP_IN = "Use the drop-in DbtTaskGroup, which needs no plan."
 UNPREDICTABLE = {

@@ -5,8 +5,8 @@ from itertools import count
 
 from cosmos_shaper.model.graph import DbtGraph, Node
 from cosmos_shaper.model.project import Layer
-from cosmos_shaper.model.settings import Deployment, Group, Rendering
 from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit, UnitKind, unit_id
+from cosmos_shaper.model.specs import Deployment, Group, Rendering
 from cosmos_shaper.predict import naming
 from cosmos_shaper.predict.barriers import with_barriers
 from cosmos_shaper.predict.operator_kwargs import has_freshness, with_operator_kwargs

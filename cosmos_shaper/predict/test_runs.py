@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 
 from cosmos_shaper.model.graph import DbtGraph, Node
 from cosmos_shaper.model.project import Project
-from cosmos_shaper.model.settings import Deployment, IndirectSelection, Rendering
 from cosmos_shaper.model.shape import LayerNode, Shape, Unit
+from cosmos_shaper.model.specs import Deployment, IndirectSelection, Rendering
 from cosmos_shaper.predict.tasks import is_detached
 
 

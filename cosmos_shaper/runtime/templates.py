@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from jinja2 import TemplateError, meta
+from jinja2 import TemplateError
 
 from cosmos_shaper.runtime.compat import BaseOperator, DependencyMixin
 
@@ -78,6 +78,8 @@ def _strings(values: list[Any]) -> Iterator[str]:
 
 
 def _included_by(text: str, environment: Any) -> list[str | None]:
+    from jinja2 import meta  # Airflow has not loaded this one, and few workers need it
+
     starts = filter(None, (environment.block_start_string, environment.line_statement_prefix))
     try:
         has_statement = any(start in text for start in starts)

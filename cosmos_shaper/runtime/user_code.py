@@ -13,7 +13,7 @@ from operator import attrgetter, methodcaller
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING
 
-from cosmos_shaper.runtime.bytecode import attributes_by_name, is_indexed, names_in, owners_of, with_nested
+from cosmos_shaper.runtime.bytecode import attributes_by_name, is_indexed, owners_of, with_nested
 from cosmos_shaper.runtime.compat import DAG, DependencyMixin, TaskGroup
 from cosmos_shaper.runtime.indirect_reads import IndirectReads
 from cosmos_shaper.runtime.slicing.watched import Watched
@@ -22,6 +22,7 @@ from cosmos_shaper.runtime.user_modules import imported_by, is_installed
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Task
+    from cosmos_shaper.runtime.used_names import Names
 
 GIVEN_TO_A_PLUGIN = r"macros\.\w+\.\w+\([^}]*\b(dag|dag_run|task|ti|task_instance)\b(?!\.)"  # to one of its macros
 _UNREADABLE = object()  # it may hold any word
@@ -130,7 +131,7 @@ def _placeholders_in(template: str) -> str:
 def _words_of(code: CodeType) -> str | None:
     """None if it renders a template or finds code by name, either of which may come from anywhere."""
     names = set(code.co_names)
-    if "vars" in names and all(use[0] != "vars" for use in names_in(code).global_uses):
+    if "vars" in names and all(use[0] != "vars" for use in _names_in(code).global_uses):
         names.remove("vars")  # those of a dbt task
     if names & (_FINDS_CODE | _READS_EVERY_FIELD) or any(map(_renders, names)):
         return None
@@ -214,7 +215,13 @@ def _read_by(function: FunctionType) -> list[object]:
 
 
 def _is_handed_on(module: ModuleType, function: FunctionType) -> bool:
-    names = names_in(function.__code__)
+    names = _names_in(function.__code__)
     taken_whole = {use[-1] for use in names.global_uses | names.local_uses}
     own_name = module.__name__.rpartition(".")[2]
     return any(name == own_name or function.__globals__.get(name) is module for name in taken_whole)
+
+
+def _names_in(code: CodeType) -> Names:
+    from cosmos_shaper.runtime.used_names import names_in  # few workers need it
+
+    return names_in(code)

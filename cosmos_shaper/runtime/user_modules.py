@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import resolve_name
 from types import CodeType, ModuleType
 
-from cosmos_shaper.runtime.bytecode import names_in, with_nested
+from cosmos_shaper.runtime.bytecode import with_nested
 from cosmos_shaper.runtime.compat import KNOWN_PACKAGES
 
 
@@ -61,6 +61,8 @@ def _imported_names(code: CodeType, package: str | None) -> list[str]:
     """With each name after `from ... import`, as it may be a module too."""
     if not any(dis.opmap["IMPORT_NAME"] in part.co_code[::2] for part in with_nested(code)):
         return []  # nearly always, and far quicker than reading the instructions
+    from cosmos_shaper.runtime.used_names import names_in
+
     names = []
     for statement in names_in(code).imports:
         with suppress(ImportError):  # the task will fail on it

@@ -4,7 +4,8 @@ import pytest
 
 from cosmos_shaper.estimate.run_cost import run_cost
 from cosmos_shaper.estimate.run_time import Run, timings_of
-from cosmos_shaper.model.settings import Rendering, RunSettings
+from cosmos_shaper.model.settings import RunSettings
+from cosmos_shaper.model.specs import Rendering
 from tests.support.projects import check, node, random_nodes, wide, write_manifest
 from tests.support.shapes import analysis_of
 

@@ -1,7 +1,8 @@
 import pytest
 
 from cosmos_shaper.layers.assign import assign_layers
-from cosmos_shaper.model.settings import LayerSpec, Settings
+from cosmos_shaper.model.settings import Settings
+from cosmos_shaper.model.specs import LayerSpec
 from cosmos_shaper.read.inputs import read_inputs
 from tests.support.projects import ROOT, SAMPLES, node, write_ls, write_manifest
 

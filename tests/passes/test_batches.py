@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cosmos_shaper.model.settings import Rendering
+from cosmos_shaper.model.specs import Rendering
 from cosmos_shaper.predict.precedence import steps_of, unordered
 from tests.support.projects import in_another_order, node, random_nodes
 from tests.support.shapes import analysis_of

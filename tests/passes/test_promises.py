@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cosmos_shaper.analysis.planner import analyze
-from cosmos_shaper.model.settings import LayerSpec, Rendering, Settings
+from cosmos_shaper.model.settings import Settings
+from cosmos_shaper.model.specs import LayerSpec, Rendering
 from cosmos_shaper.passes.registry import switched_on
 from cosmos_shaper.predict.precedence import steps_of, unordered
 from cosmos_shaper.read.inputs import read_inputs

@@ -14,7 +14,8 @@ import pytest
 from cosmos_shaper.errors import UsageError
 from cosmos_shaper.layers.assign import assign_layers
 from cosmos_shaper.model.graph import BUILDABLE, CAN_BE_TASKS
-from cosmos_shaper.model.settings import LayerSpec, Settings
+from cosmos_shaper.model.settings import Settings
+from cosmos_shaper.model.specs import LayerSpec
 from cosmos_shaper.read.inputs import read_inputs
 from cosmos_shaper.read.nodes import OUTPUT_KEYS
 from cosmos_shaper.selectors.select import Selector

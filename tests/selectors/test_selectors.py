@@ -8,7 +8,8 @@ import pytest
 
 from cosmos_shaper.errors import UsageError
 from cosmos_shaper.layers.assign import assign_layers
-from cosmos_shaper.model.settings import LayerSpec, Settings
+from cosmos_shaper.model.settings import Settings
+from cosmos_shaper.model.specs import LayerSpec
 from cosmos_shaper.read.inputs import read_inputs
 from cosmos_shaper.selectors.select import Selector
 from cosmos_shaper.selectors.syntax import parse_named, parse_selection

@@ -2,7 +2,8 @@
 
 from cosmos_shaper.analysis.planner import analyze
 from cosmos_shaper.model.graph import DbtGraph
-from cosmos_shaper.model.settings import LayerSpec, Rendering, Settings
+from cosmos_shaper.model.settings import Settings
+from cosmos_shaper.model.specs import LayerSpec, Rendering
 from cosmos_shaper.passes.registry import switched_on
 from cosmos_shaper.read.nodes import to_node
 from tests.support.projects import LAYERS

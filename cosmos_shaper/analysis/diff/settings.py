@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from cosmos_shaper.model.settings import Rendering, dotted
+from cosmos_shaper.model.specs import Rendering, dotted
 from cosmos_shaper.plan.header import Header
 
 

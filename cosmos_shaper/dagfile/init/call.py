@@ -8,7 +8,7 @@ from cosmos_shaper.dagfile.init.arguments import SELECTION, SPREAD
 from cosmos_shaper.dagfile.init.folding import dict_of, is_literal, items_of
 from cosmos_shaper.dagfile.init.source import callee_of
 from cosmos_shaper.dagfile.loaded import GroupCall
-from cosmos_shaper.model.settings import Rendering
+from cosmos_shaper.model.specs import Rendering
 
 Keywords = dict[str, ast.expr]
 

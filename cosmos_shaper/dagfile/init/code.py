@@ -22,7 +22,7 @@ from cosmos_shaper.dagfile.init.replacing import ByHand, Replacement
 from cosmos_shaper.dagfile.init.source import Source, callee_of, expression, nodes_in, span_of
 from cosmos_shaper.dagfile.loaded import GroupCall, Loaded
 from cosmos_shaper.model.group_order import last_groups, without_empty_groups
-from cosmos_shaper.model.settings import LayerSpec
+from cosmos_shaper.model.specs import LayerSpec
 from cosmos_shaper.phrases import listed
 
 PLAN_FOLDER = "Path(__file__).parent"

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from cosmos_shaper.model.settings import Deployment, LayerSpec, Rendering, dotted
+from cosmos_shaper.model.specs import Deployment, LayerSpec, Rendering, dotted
 
 _WIDTH = 100
 

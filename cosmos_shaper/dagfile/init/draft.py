@@ -21,7 +21,7 @@ from cosmos_shaper.dagfile.profile.costs import shown_path
 from cosmos_shaper.files import read_bytes
 from cosmos_shaper.limits import MAX_DAG_FILE_BYTES
 from cosmos_shaper.model.graph import DbtGraph
-from cosmos_shaper.model.settings import Deployment, LayerSpec, version_in
+from cosmos_shaper.model.specs import Deployment, LayerSpec, version_in
 from cosmos_shaper.phrases import listed
 from cosmos_shaper.read.inputs import read_inputs
 

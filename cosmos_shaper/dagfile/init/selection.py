@@ -8,7 +8,8 @@ from cosmos_shaper.layers.assign import assign_layers
 from cosmos_shaper.layers.complete import with_nodes
 from cosmos_shaper.model.finding import short
 from cosmos_shaper.model.graph import BUILDABLE, DbtGraph
-from cosmos_shaper.model.settings import LayerSpec, Settings
+from cosmos_shaper.model.settings import Settings
+from cosmos_shaper.model.specs import LayerSpec
 from cosmos_shaper.phrases import listed
 from cosmos_shaper.selectors.select import Selector
 

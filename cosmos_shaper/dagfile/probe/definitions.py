@@ -12,6 +12,7 @@ from contextvars import Context, ContextVar
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.fields import Contents, behaviour, fields_of, name_of, record, with_order
+from cosmos_shaper.dagfile.probe.instructions import instructions_of
 from cosmos_shaper.dagfile.probe.marks import RUNS_OWN_CODE, renders_mark
 from cosmos_shaper.dagfile.probe.namesakes import identity_of
 from cosmos_shaper.dagfile.probe.origins import (
@@ -22,7 +23,6 @@ from cosmos_shaper.dagfile.probe.origins import (
 )
 from cosmos_shaper.dagfile.probe.reads import cell_values, looks_up_by_name, named_by_hints, reads_of
 from cosmos_shaper.dagfile.probe.reflection import reflection_marks
-from cosmos_shaper.runtime.bytecode import instructions_of
 from cosmos_shaper.runtime.compat import BaseOperator
 from cosmos_shaper.runtime.templates import is_notifier_class
 

@@ -7,7 +7,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.marks import IDENTITY
-from cosmos_shaper.runtime.bytecode import Names
+from cosmos_shaper.runtime.used_names import Names
 
 
 def identity_of(name: str, value: Any, user: str = "-") -> str:

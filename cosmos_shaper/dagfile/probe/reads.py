@@ -20,7 +20,8 @@ from cosmos_shaper.dagfile.probe.marks import REFLECTION, RENDERS_FIELDS
 from cosmos_shaper.dagfile.probe.namesakes import identities_in
 from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
 from cosmos_shaper.dagfile.probe.reflection import attributes_read
-from cosmos_shaper.runtime.bytecode import Import, Names, names_in, with_nested
+from cosmos_shaper.runtime.bytecode import with_nested
+from cosmos_shaper.runtime.used_names import Import, Names, names_in
 
 _LOOKS_UP_BY_NAME = frozenset(
     {

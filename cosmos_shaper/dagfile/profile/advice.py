@@ -6,7 +6,8 @@ from cosmos_shaper.analysis.profile import CAUSES, CostlyJoin, Profile
 from cosmos_shaper.dagfile.loaded import Loaded
 from cosmos_shaper.findings.size import explosion
 from cosmos_shaper.model.finding import Finding
-from cosmos_shaper.model.settings import Settings, dotted
+from cosmos_shaper.model.settings import Settings
+from cosmos_shaper.model.specs import dotted
 from cosmos_shaper.phrases import counted, duration
 
 _NOTICEABLE_SECONDS = 2

@@ -16,7 +16,8 @@ from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.findings.pipeline import PREDICTIONS, run_advice, run_checks
 from cosmos_shaper.findings.verdicts import Key, judge
 from cosmos_shaper.model.finding import Finding
-from cosmos_shaper.model.settings import Deployment, Settings, version_in
+from cosmos_shaper.model.settings import Settings
+from cosmos_shaper.model.specs import Deployment, version_in
 from cosmos_shaper.phrases import duration
 from cosmos_shaper.predict.barriers import with_buffers
 from cosmos_shaper.predict.measure import Size, measure

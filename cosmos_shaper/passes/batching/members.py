@@ -6,8 +6,8 @@ import orjson
 
 from cosmos_shaper.model.graph import BUILDABLE, Node
 from cosmos_shaper.model.project import Project
-from cosmos_shaper.model.settings import LayerSpec
 from cosmos_shaper.model.shape import Shape, Unit, in_dag, unit_id
+from cosmos_shaper.model.specs import LayerSpec
 from cosmos_shaper.passes.batching.names import batch_name, shared_folders
 from cosmos_shaper.passes.cutting.runs import Key, cut_into_runs, in_waves
 from cosmos_shaper.predict.naming import node_name, unused_id

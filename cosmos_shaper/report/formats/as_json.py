@@ -6,7 +6,7 @@ import orjson
 
 from cosmos_shaper.analysis.result import Result
 from cosmos_shaper.model.finding import Finding
-from cosmos_shaper.model.settings import dotted
+from cosmos_shaper.model.specs import dotted
 from cosmos_shaper.report.build.lead import lead_of
 
 

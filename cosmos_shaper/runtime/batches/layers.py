@@ -16,7 +16,7 @@ from cosmos_shaper.runtime.batches.converter import batch_task
 from cosmos_shaper.runtime.plan.layer_group import LayerGroup
 
 if TYPE_CHECKING:
-    from cosmos_shaper.model.settings import LayerSpec
+    from cosmos_shaper.model.specs import LayerSpec
     from cosmos_shaper.plan.format_2 import Format2
     from cosmos_shaper.plan.read import Plan
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, cast
 from weakref import WeakValueDictionary
 
-from cosmos_shaper.model.settings import DagSpec
 from cosmos_shaper.model.shape import in_dag, own_name
+from cosmos_shaper.model.specs import DagSpec
 from cosmos_shaper.plan.header import Header
 from cosmos_shaper.plan.read import Entry, Plan
 from cosmos_shaper.plan.units import sensors_name

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cosmos_shaper.errors import UsageError, did_you_mean
 from cosmos_shaper.model.schedule import ONCE, cron_of
-from cosmos_shaper.model.settings import DagSpec
+from cosmos_shaper.model.specs import DagSpec
 from cosmos_shaper.plan.read import Plan
 from cosmos_shaper.runtime.compat import current_dag
 from cosmos_shaper.runtime.linked.dag_part import DagPart, whole_plan

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from cosmos_shaper.model.settings import Deployment, dotted
+from cosmos_shaper.model.specs import Deployment, dotted
 from cosmos_shaper.plan.read import Plan
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ import airflow
 import cosmos
 
 from cosmos_shaper.errors import UsageError, did_you_mean
-from cosmos_shaper.model.settings import Deployment, version_in
+from cosmos_shaper.model.specs import Deployment, version_in
 from cosmos_shaper.plan.formats import open_plan
 from cosmos_shaper.plan.header import BATCHES
 from cosmos_shaper.plan.read import Plan

@@ -16,7 +16,7 @@ from cosmos_shaper.cli.running import child_for
 from cosmos_shaper.config.resolve import resolve_settings
 from cosmos_shaper.dagfile.child import Question
 from cosmos_shaper.dagfile.init.draft import draft, edited
-from cosmos_shaper.model.settings import version_in
+from cosmos_shaper.model.specs import version_in
 from tests.dagfile.init.forms import BY_HAND, NAMED_SELECTOR, SAME
 
 IS_NEW_COSMOS = version_in(cosmos.__version__) >= (1, 13)

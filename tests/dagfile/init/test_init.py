@@ -18,7 +18,7 @@ from cosmos_shaper.dagfile.init.config import config_text
 from cosmos_shaper.dagfile.init.draft import draft
 from cosmos_shaper.dagfile.init.trial import tried
 from cosmos_shaper.errors import UsageError
-from cosmos_shaper.model.settings import Deployment, LayerSpec
+from cosmos_shaper.model.specs import Deployment, LayerSpec
 from tests.support.projects import DBT, ROOT, needs_dbt
 
 
