@@ -23,6 +23,7 @@ class Renders:
         self.cache_writes = 0
         self._loading: dict[int, float] = {}
         self._targets: dict[int, str] = {}
+        self._members: dict[int, tuple[Any, list[Any]]] = {}  # each node's group as Cosmos left it
         self._watch, self._show_progress = watch, show_progress
 
     def install(self) -> None:
@@ -79,16 +80,26 @@ class Renders:
             self._loading[id(owner)] = self._watch.seconds["dbt_loading"] - before
             self._targets[id(owner)] = _target_of(arguments)
             self.owners.append(owner)
+            made = owner.tasks_map.values() if type(getattr(owner, "tasks_map", None)) is dict else ()
+            self._members.update((id(group), (group, list(group))) for group in made if isinstance(group, TaskGroup))
 
         vars(construct)["__signature__"] = inspect.signature(convert)  # Cosmos sorts its arguments by this
         return construct
+
+    def _tasks_of(self, rendered: Any) -> list[Any]:
+        """A task that the file has put into a node's group is the file's own."""
+        if not isinstance(rendered, TaskGroup):
+            return [rendered]
+        _, members = self._members.get(id(rendered), (None, rendered))
+        made = set(map(id, members))
+        return [task for task in rendered if id(task) in made]
 
     def _describe(self, owner: Any) -> dict[str, Any]:
         graph = owner.dbt_graph
         options: dict[str, Any] = {name: getattr(graph.render_config, name, False) for name in _OPTIONS}
         options["execution_mode"] = graph.execution_config.execution_mode
         made = {
-            key: [task.task_id for task in (rendered if isinstance(rendered, TaskGroup) else [rendered])]
+            key: [task.task_id for task in self._tasks_of(rendered)]
             for key, rendered in owner.tasks_map.items()
             if rendered is not None
         }

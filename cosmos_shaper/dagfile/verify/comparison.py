@@ -240,10 +240,11 @@ def _layout(dag: Dag) -> list[tuple[str, set[str], list[str]]]:
 
 
 def _changed_groups(old: Dag, new: Dag, *, of_dbt_too: bool) -> Iterator[NotCompared]:
+    of_dbt = {task for group in old.groups for tasks in group.tasks.values() for task in tasks}
     old_groups = {group for task in old.tasks.values() for group in task.groups}
     for task_id, task in new.tasks.items():
         was, now = old.tasks.get(task_id, task).groups, task.groups
-        if was != now and (of_dbt_too or not task.operator.startswith(("cosmos.", "cosmos_shaper."))):
+        if was != now and (of_dbt_too or task_id not in of_dbt):
             for group in sorted(old_groups & set(was).symmetric_difference(now)):
                 change = "no longer holds" if group in was else "now holds"
                 reason = f"{change} it, and a sensor of another DAG may wait for that group"

@@ -41,14 +41,16 @@ def changed_ids(before: Dag, after: Dag) -> Iterator[Difference]:
         yield Difference("task-id", before.dag_id, task_id, f"{task_id} is new.{hint}")
 
 
-def changed_order(before: Dag, after: Dag, among: Collection[str] | None = None) -> Iterator[Difference]:
+def changed_order(
+    before: Dag, after: Dag, among: Collection[str] | None = None, *, plain_rule: str = "all_success"
+) -> Iterator[Difference]:
     """Between all the tasks that both have, or only those `among`."""
     shared = sorted(before.tasks.keys() & after.tasks.keys())
     old, new = Topology(before, shared), Topology(after, shared)
     judged = old.mask(shared if among is None else among)
     # Between plain tasks, an edge beside a longer path of such tasks does nothing. Any other edge counts.
     usual_dates = mode(map(_dates_of, before.tasks.values())) if shared else None
-    plain = old.mask(task_id for task_id in shared if _is_plain(before.tasks[task_id], usual_dates))
+    plain = old.mask(task_id for task_id in shared if _is_plain(before.tasks[task_id], plain_rule, usual_dates))
     handed_on = cache(lambda topology: topology.reached_through(plain))
     for index, task_id in enumerate(shared):
         if among is not None and task_id not in among:
@@ -72,9 +74,9 @@ def changed_order(before: Dag, after: Dag, among: Collection[str] | None = None)
             yield Difference("order", before.dag_id, task_id, f"{task_id} now waits{how} for {some_of(old, gained)}.")
 
 
-def _is_plain(task: Task, usual_dates: object) -> bool:
+def _is_plain(task: Task, rule: str, usual_dates: object) -> bool:
     is_in_every_run = _dates_of(task) == usual_dates
-    return task.trigger_rule == "all_success" and task.may_precede_buffer and task.may_follow_buffer and is_in_every_run
+    return task.trigger_rule == rule and task.may_precede_buffer and task.may_follow_buffer and is_in_every_run
 
 
 def _dates_of(task: Task) -> tuple[str | None, str | None]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 from cosmos_shaper.dagfile.loaded import Dag, Parse
 from cosmos_shaper.dagfile.topology import Topology
@@ -17,6 +17,11 @@ _ASKS_OTHERS = re.compile(r"xcom_pull|XCom\b|get_task_instance\b")
 _READS_THE_ID = re.compile(
     r"(\{[{%][^}]*|\{[\w.]*|LOAD_ATTR (safe_)?)dag_id\b(?!='[^']*', key=)"  # not Airflow's own xcom_pull
     r"|task_instance_key_str|\.dag_display_name|AIRFLOW_CTX_DAG_ID|\b(ti|task_instance)\.key\b"
+)
+_ABOUT_A_DAG = re.compile(
+    r"dag_ids?\b|dag_?(runs?|bag|model)\b|(trigger|get)_dag|xcom_pull|XCom\b|get_(dr|ti)_count|/api/v\d/dags"
+    r"|\b(dags|tasks|backfill)\W+(trigger|backfill|create|clear|run|(un)?pause|state)",
+    re.IGNORECASE,
 )
 _WORD = re.compile(r"[\w.-]+")
 _SAME_BEHIND_A_SENSOR = ("all_success", "none_failed", "all_done")
@@ -37,17 +42,31 @@ def changed_by_parting(succession: Succession, after: Parse) -> Iterator[NotComp
             for name in _HIDE_A_FAILURE if task.waits_for else ():
                 if task.arguments.get(name) == "True":
                     yield NotCompared(dag.dag_id, task_id, name, "turns a failure upstream into a skip")
-    yield from _users_of_the_old_dag(succession.old.dag_id, after, texts)
+    yield from _users_of_the_old_dag(succession, after, texts)
 
 
-def _users_of_the_old_dag(old_id: str, after: Parse, texts: Texts) -> Iterator[NotCompared]:
-    in_a_call = rf"(_dag_id': '|(dags trigger|dags backfill|tasks clear) [^']*?\b){re.escape(old_id)}\b"
-    names_it = texts.search(re.compile(rf"{in_a_call}|/{re.escape(old_id)}/dagRuns").search)
+def _users_of_the_old_dag(succession: Succession, after: Parse, texts: Texts) -> Iterator[NotCompared]:
+    """The id may be a schema's name too, so it counts only beside a word about DAGs."""
+    old_id = succession.old.dag_id
+    is_about_a_dag = texts.search(_ABOUT_A_DAG.search)
     for dag in after.dags:
-        for task_id, task in dag.tasks.items():
-            for name, text in task.arguments.items() if not task.waits_for else ():
-                if (name.endswith("_dag_id") and text == repr(old_id)) or names_it(text):
+        own_result = f"dag_id='{dag.dag_id}', key="  # as Airflow writes it into a string
+        holds_the_id = texts.search(partial(_has_in_a_string, old_id, own_result))
+        for task_id, owner in owners_in(dag):
+            if task_id and dag.tasks[task_id].waits_for:
+                continue
+            given = {name: text for name, text in owner.arguments.items() if task_id or name.startswith("on_")}
+            about_a_dag = {name for name, text in given.items() if name.endswith("dag_id") or is_about_a_dag(text)}
+            about_a_dag.discard("its class's settings")  # every operator's have such a word
+            is_dbt_s = dag.dag_id in succession.successors and task_id not in succession.own_tasks
+            for name in sorted(given if about_a_dag and not is_dbt_s else about_a_dag):
+                if holds_the_id(given[name]):
                     yield NotCompared(dag.dag_id, task_id, name, f"names {old_id}, whose tasks are now in several DAGs")
+
+
+def _has_in_a_string(word: str, left_out: str, described: str) -> bool:
+    strings = strings_in(described).replace(left_out, "") if word in described else ""
+    return bool(re.search(rf"(?<![\w.-]){re.escape(word)}(?![\w-])", strings))
 
 
 def _across_the_cut(succession: Succession) -> Iterator[NotCompared]:

@@ -8,15 +8,19 @@ from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Task
 from cosmos_shaper.dagfile.topology import Topology
 from cosmos_shaper.dagfile.verify.arguments import Texts
 from cosmos_shaper.dagfile.verify.comparison import Comparison, NotCompared
-from cosmos_shaper.dagfile.verify.differences import Difference, buffers_between, changed_ids
+from cosmos_shaper.dagfile.verify.differences import Difference, buffers_between, changed_ids, changed_order
 from cosmos_shaper.dagfile.verify.parted_tasks import changed_by_parting
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait
 from cosmos_shaper.model.graph import DbtGraph
 from cosmos_shaper.phrases import counted
 
 _EACH_DAG_S_OWN = ("dag_id", "display_name", "schedule", "timetable")  # parts of the names of a DAG's arguments
-_NAMED_AFTER_THE_DAG = ("cache_dir", "extra_context", "outlets")
-_IN_COSMOS_S_NAMES = ("{}__", "{}'")
+# By argument. An outlet of the user's that is named after the DAG is a change.
+_IN_COSMOS_S_NAMES = {
+    "cache_dir": ("{}__", "{}'"),
+    "extra_context": ("{}__", "{}'"),
+    "outlets": ("Alias, name='{}__",),
+}
 # As the probe writes a task or a group, and Airflow a task's result in a string.
 _IN_A_REFERENCE = (" of {}>", " of {}(", "', dag_id='{}', key='")
 _SELECTION = ("select", "exclude", "selector", "indirect_selection")
@@ -67,9 +71,10 @@ class SuccessorComparison(Comparison):
         """Cosmos names its cache folder and its dataset aliases after the DAG."""
         arguments = dict(old.tasks[key].arguments)
         is_shared_out = key in self._succession.after_all_tasks and len(self._succession.homes[key]) > 1
+        is_cosmos_s = "extra_context" in arguments
         for name, now in new.tasks[key].arguments.items():
             was = arguments.get(name, now)
-            forms = (*_IN_A_REFERENCE, *(_IN_COSMOS_S_NAMES if name in _NAMED_AFTER_THE_DAG else ()))
+            forms = (*_IN_A_REFERENCE, *(_IN_COSMOS_S_NAMES.get(name, ()) if is_cosmos_s else ()))
             is_renamed = was != now and texts.are_equal_but_for(
                 was, now, {form.format(old.dag_id): form.format(new.dag_id) for form in forms}
             )
@@ -86,8 +91,13 @@ class SuccessorComparison(Comparison):
         )
 
     def _changed_order(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> Iterator[Difference]:
-        is_successor = new.dag_id in self._succession.successors
-        return super()._changed_order(old, self._succession.seen_from(new) if is_successor else new, lineage)
+        if new.dag_id not in self._succession.successors:
+            return super()._changed_order(old, new, lineage)
+        merged = self._succession.seen_from(new)
+        rules = {task.trigger_rule for dag in (old, merged) for task in dag.tasks.values()}
+        if not lineage and rules in ({"none_failed"}, {"all_done"}):  # any path then hands on what an edge does
+            return changed_order(old, merged, plain_rule=rules.pop())
+        return super()._changed_order(old, merged, lineage)
 
     def _name_unknown_needs(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> None:
         is_successor = new.dag_id in self._succession.successors

@@ -28,7 +28,11 @@ class Twins(NamedTuple):
 def are_alike(checkouts: list[Checkouts], dag_files: Collection[str]) -> bool:
     """Not if the folders have nothing in common, as when one file is a bare copy in a temporary folder."""
     names = {os.path.basename(file) for file in dag_files}
-    return any(_entries(Path(own)) & _entries(Path(other)) - names for own, other in checkouts)
+    for pair in checkouts:
+        own, other = (_entries(Path(folder)) - names for folder in pair)
+        if own & other or (own and all("dags" in Path(folder).name for folder in pair)):  # as in `old-dags`
+            return True
+    return False
 
 
 def twin_files(checkouts: list[Checkouts], dag_files: Collection[str]) -> Iterator[Twins]:

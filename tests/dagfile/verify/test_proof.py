@@ -152,6 +152,8 @@ def test_code_that_holds_a_group_or_reads_another_task_s_edges(read, is_named):
 @pytest.mark.parametrize("reordered", [False, True])
 def test_a_task_that_has_left_or_joined_a_group_is_named(reordered):
     outer, nested = dag("a b"), dag("a b")
+    for one in (outer, nested):  # made by hand, and so the user's
+        one.tasks["a"].operator = "cosmos.operators.local.DbtRunOperationLocalOperator"
     outer.tasks["a"].groups, nested.tasks["a"].groups = ["g"], ["g", "part"]
     assert proof(outer, nested, reordered=reordered).not_compared == []
     assert [place[1:3] for place in proof(nested, outer, reordered=reordered).not_compared] == [("a", "the group part")]

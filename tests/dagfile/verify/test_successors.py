@@ -107,6 +107,26 @@ def test_what_no_sensor_stands_in_for_is_named(verify):
     assert [difference["task_id"] for difference in proof["differences"] if difference["argument"]] == ["table"]
 
 
+def test_the_old_id_is_named_beside_a_word_about_dags_and_an_outlet_keeps_its_name(verify):
+    tasks = (
+        "own('pulls', '{{ ti.xcom_pull(task_ids=\\'pulls\\', dag_id=\\'warehouse\\', key=\\'rows\\') }}'); "
+        "own('runs', ['airflow', 'dags', 'trigger', 'warehouse']); own('schema', 'select * from warehouse.orders'); "
+        "own('posts', 'http://airflow/api/v2/dags/{{ params.to }}/dagRuns', params={'to': 'warehouse'}); "
+        "own('other', 'airflow dags trigger warehouse_copy'); own('marks', outlets=[f'{dag.dag_id}__done'])"
+    )
+    proof = verify((["hourly"], "ingest >> dbt"), (["nightly"], f"ingest >> dbt; {tasks}"), more_of_the_old=tasks)
+    named = {(place["task_id"], place["argument"]) for place in proof["not_compared"]}
+    assert named == {("pulls", "op_args"), ("runs", "op_args"), ("posts", "params")}
+    assert [(found["task_id"], found["argument"]) for found in proof["differences"]] == [("marks", "outlets")]
+
+
+def test_a_sensor_with_its_readers_lenient_rule_is_no_new_edge(verify):
+    lenient = "[setattr(task, 'trigger_rule', 'none_failed') for task in dag.tasks]"
+    files = ((["hourly", "nightly"], f"ingest >> dbt; {lenient}"),)
+    messages = [found["message"] for found in verify(*files, more_of_the_old=lenient)["differences"]]
+    assert messages == []
+
+
 def test_a_rule_that_a_skip_of_the_file_s_own_task_now_misses_is_named(verify):
     lenient = "dag.get_task('{}').trigger_rule = 'none_failed'".format
     early, late = lenient("silver.priced_run"), lenient("gold.revenue_run")

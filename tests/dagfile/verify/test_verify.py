@@ -209,6 +209,30 @@ def test_reordering_keeps_every_wait_between_dbt_s_tasks_and_the_user_s(shaper, 
     assert messages["report"].startswith("report no longer waits for gate and ")
 
 
+def test_reordering_relaxes_nothing_among_the_user_s_tasks_in_a_model_s_group(shaper, dag_file):
+    body = """
+    with DAG("d", start_date=START, schedule=None):
+        with (model := layer("gold").get_child_by_label("g1")):
+            export, upload = (PythonOperator(task_id=name, python_callable=print) for name in ("export", "upload"))
+        model.get_child_by_label("test")"""
+    before, after = dag_file(body + " >> export >> upload", "old.py"), dag_file(body + " >> [export, upload]", "new.py")
+    found = shaper("verify", before, after, "--reordered", "--format=json").json["differences"]
+    assert {difference["message"] for difference in found} == {"gold.g1.upload no longer waits for gold.g1.export."}
+
+
+def test_a_moved_file_is_named_though_the_dags_folders_share_no_other_name(shaper, dag_file):
+    body = """
+    with DAG("d", start_date=START, schedule=None):
+        PythonOperator(task_id="load", python_callable=lambda: open("sql/load.sql").read())
+    """
+    before, after = dag_file(body, "old-dags/d.py"), dag_file(body, "dags/d.py")
+    for folder in (before.with_name("sql"), after.with_name("queries")):
+        folder.mkdir()
+        (folder / "load.sql").write_text("select 1")
+    (place,) = shaper("verify", before, after, "--format=json").json["not_compared"]
+    assert (place["task_id"], "load.sql" in place["reason"]) == ("load", True)
+
+
 def test_reordering_names_a_model_whose_ancestors_no_group_has_loaded(shaper, dag_file, tmp_path):
     body = """
     from tests.support.dags import layer_arguments
