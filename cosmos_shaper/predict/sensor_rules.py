@@ -1,5 +1,7 @@
 """When a sensor that stands behind the DAG file's own tasks still holds its readers back."""
 
+NEED_ONE_PARENT = ("one_success", "one_done", "one_failed")
+
 
 def may_start_without(reader_rule: str, sensor_rule: str) -> bool:
     """Whether a skip or a failure before both can end the sensor without a poke, and yet let the reader start."""

@@ -16,8 +16,8 @@ ON_LOAD = ("dag_policy", "task_policy")
 _KNOWN = (__name__, "cosmos.plugin.cluster_policy")  # Cosmos's only picks a queue from the one task
 _THIS_PLUGIN = sys.modules[__name__]
 # For the DAG that Airflow is loading: what to do after its policies, and the last task that they will get.
-_waiting: dict[int, Callable[[], None]] = {}
-_last_task: dict[int, Callable[[], None]] = {}
+_waiting: dict[int, list[Callable[[], object]]] = {}
+_last_task: dict[int, list[Callable[[], object]]] = {}
 
 
 def active_policy(names: tuple[str, ...] = ON_LOAD) -> str | None:
@@ -31,25 +31,26 @@ def active_policy(names: tuple[str, ...] = ON_LOAD) -> str | None:
     return None
 
 
-def after_policies(dag: Dag, action: Callable[[], None]) -> None:
+def after_policies(dag: Dag, action: Callable[[], object]) -> None:
     """Airflow has no hook for that moment, so this module becomes a plugin that wraps the others."""
     manager = _manager()
     if manager is None or not active_policy():
         return
     if not manager.is_registered(_THIS_PLUGIN):
         manager.register(_THIS_PLUGIN)
+    others = [other for other in _waiting.get(id(dag), ()) if other != action]
     _waiting.clear()
     _last_task.clear()
-    _waiting[id(dag)] = action
+    _waiting[id(dag)] = [*others, action]
 
 
 @hookimpl(hookwrapper=True)  # type: ignore[untyped-decorator]
 def task_policy(task: Task) -> Iterator[None]:
     """Airflow calls it for each task in turn, after `dag_policy`."""
-    if _waiting and (action := _waiting.pop(id(task.get_dag()), None)):
-        _last_task[id(next(reversed(task.dag.task_dict.values())))] = action
+    if _waiting and (actions := _waiting.pop(id(task.get_dag()), None)):
+        _last_task[id(next(reversed(task.dag.task_dict.values())))] = actions
     yield
-    if action := _last_task.pop(id(task), None):
+    for action in _last_task.pop(id(task), ()):
         action()
 
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.configuration import conf
 
-from cosmos_shaper.predict.sensor_rules import may_start_without
+from cosmos_shaper.predict.sensor_rules import NEED_ONE_PARENT, may_start_without
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, task_exceptions
+from cosmos_shaper.runtime.policies import after_policies
 from cosmos_shaper.runtime.worker import current_target
 
 if IS_AIRFLOW_2:
@@ -21,6 +22,7 @@ else:
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.linked.due_times import DueTimes
     from cosmos_shaper.runtime.linked.upstream_runs import UpstreamRuns
+    from cosmos_shaper.runtime.types import Task
 
 
 class LinkedDagSensor(ExternalTaskSensor):
@@ -34,16 +36,30 @@ class LinkedDagSensor(ExternalTaskSensor):
 
     def prepare_template(self) -> None:
         """Airflow calls this when the file has run, and has set its trigger rules and joins."""
-        if current_target() or not self.upstream_task_ids:
-            return
-        readers = [task for task in self.downstream_list if may_start_without(task.trigger_rule, self.trigger_rule)]
-        if readers and not all(task.inherits_from_empty_operator for task in self.get_flat_relatives(upstream=True)):
-            warnings.warn(
-                f"In the DAG {self.dag_id}, {min(task.task_id for task in readers)} may start without waiting for "
-                f"{self.external_dag_id}: a skip or a failure of the tasks before {self.task_id} ends that sensor, but "
-                "does not stop this task. Give the sensor its trigger_rule, through wait_args.",
-                stacklevel=1,
+        if not (current_target() or self._warn_if_passed_by()):
+            after_policies(self.dag, self._warn_if_passed_by)
+
+    def _warn_if_passed_by(self) -> bool:
+        problems = {
+            f"In the DAG {self.dag_id}, {task.task_id} may start without waiting for {self.external_dag_id}: {reason}"
+            for task in self.downstream_list
+            if (reason := self._way_past_for(task))
+        }
+        if problems:
+            warnings.warn(min(problems), stacklevel=1)
+        return bool(problems)
+
+    def _way_past_for(self, reader: Task) -> str | None:
+        if reader.trigger_rule in NEED_ONE_PARENT and len(reader.upstream_task_ids) > 1:
+            return f"any one of its parents is enough for its trigger_rule. Give it a rule that needs {self.task_id}."
+        if may_start_without(reader.trigger_rule, self.trigger_rule) and not all(
+            task.inherits_from_empty_operator for task in self.get_flat_relatives(upstream=True)
+        ):
+            return (
+                f"a skip or a failure of the tasks before {self.task_id} ends that sensor, but does not stop this "
+                "task. Give the sensor its trigger_rule, through wait_args."
             )
+        return None
 
     def execute(self, context: Any) -> None:
         self._waiting_for = ""

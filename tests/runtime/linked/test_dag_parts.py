@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pendulum
 import pytest
+from airflow import settings
 
 from cosmos_shaper import DbtLayers, planned_dags
 from cosmos_shaper.errors import UsageError
@@ -303,3 +304,22 @@ def test_a_reader_that_may_start_without_its_sensor_gets_a_warning(shop):
     dag.get_task("silver.revenue_run").trigger_rule = "none_failed"
     with pytest.warns(UserWarning, match="silver.revenue_run may start without waiting for hourly"):
         dag.resolve_template_files()
+
+
+def test_a_reader_for_which_another_parent_is_enough_gets_a_warning(shop):
+    dag = behind_a_task(*shop(), operator_args={"trigger_rule": "one_success"})
+    with pytest.warns(UserWarning, match="may start without waiting for hourly: any one of its parents"):
+        dag.resolve_template_files()
+
+
+def test_a_reader_s_rule_from_a_cluster_policy_gets_the_warning(shop, cluster_policy):
+    def task_policy(task):
+        if task.task_id.endswith("_run"):
+            task.trigger_rule = "none_failed"
+
+    cluster_policy(task_policy)
+    dag = behind_a_task(*shop())
+    dag.resolve_template_files()
+    with pytest.warns(UserWarning, match="may start without waiting for hourly: a skip"):
+        for task in dag.tasks:
+            settings.task_policy(task)
