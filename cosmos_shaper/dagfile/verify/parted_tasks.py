@@ -1,7 +1,7 @@
 """What a sensor between linked DAGs does not stand in for: XComs, skips, trigger rules and the old DAG itself."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 from cosmos_shaper.dagfile.loaded import Dag, Parse
@@ -18,6 +18,7 @@ _READS_THE_ID = re.compile(
     r"(\{[{%][^}]*|\{[\w.]*|LOAD_ATTR (safe_)?)dag_id\b(?!='[^']*', key=)"  # not Airflow's own xcom_pull
     r"|task_instance_key_str|\.dag_display_name|AIRFLOW_CTX_DAG_ID|\b(ti|task_instance)\.key\b"
 )
+_READS_BY_NAME = re.compile(r"LOAD_GLOBAL getattr\b|attrgetter")
 _ABOUT_A_DAG = re.compile(
     r"dag_ids?\b|dag_?(runs?|bag|model)\b|(trigger|get)_dag|xcom_pull|XCom\b|get_(dr|ti)_count|/api/v\d/dags"
     r"|\b(dags|tasks|backfill)\W+(trigger|backfill|create|clear|run|(un)?pause|state)",
@@ -121,7 +122,7 @@ def _sensors_passed_by(dag: Dag) -> Iterator[NotCompared]:
 def _readers(succession: Succession, new: Dag, texts: Texts) -> Iterator[NotCompared]:
     lost = succession.old.tasks.keys() - new.tasks.keys()
     own_tasks = succession.topology.mask(succession.own_tasks)
-    asks_others, reads_the_id = texts.search(_ASKS_OTHERS.search), texts.search(_READS_THE_ID.search)
+    asks_others, reads_the_id = texts.search(_ASKS_OTHERS.search), _search_for_a_read_of_the_id(texts)
     words_in = cache(lambda text: frozenset(_WORD.findall(strings_in(texts.in_full(text)))))
     for task_id, owner in owners_in(new):
         elsewhere = succession.ancestors_elsewhere.get(task_id or "", 0)
@@ -137,3 +138,9 @@ def _readers(succession: Succession, new: Dag, texts: Texts) -> Iterator[NotComp
                 yield NotCompared(new.dag_id, task_id, name, reason)
             elif new.dag_id != succession.old.dag_id and not name.startswith(_FOR_ALERTS) and reads_the_id(text):
                 yield NotCompared(new.dag_id, task_id, name, "reads the DAG's id, which has changed")
+
+
+def _search_for_a_read_of_the_id(texts: Texts) -> Callable[[str], bool]:
+    reads_it, reads_by_name = texts.search(_READS_THE_ID.search), texts.search(_READS_BY_NAME.search)
+    has_its_name = texts.search(lambda text: "'dag_id'" in text)
+    return lambda text: reads_it(text) or (reads_by_name(text) and has_its_name(text))

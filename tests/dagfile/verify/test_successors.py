@@ -91,6 +91,7 @@ LATE = (
     "dag.get_task('gold.revenue_run') >> own('alert', trigger_rule='one_failed'); "
     "dag.get_task('gold.revenue_run') >> own('worked_out', '{{ ti.xcom_pull(params.source) }}'); "
     "own('tests', '{% if dag.dag_id %}1{% endif %}'); own('formats', '{dag.dag_id}'); "
+    "own('by_name', lambda ti: [getattr(ti, key) for key in ('dag_id', 'task_id')]); "
     "own('given', own('gives').output); own('starts', 'airflow dags trigger warehouse')"
 )
 
@@ -100,7 +101,7 @@ def test_what_no_sensor_stands_in_for_is_named(verify):
     files = (["hourly"], f"ingest >> dbt; {EARLY}"), (["nightly"], f"ingest >> dbt; {LATE}; {soft}")
     proof = verify(*files, more_of_the_old=f"{EARLY}; {LATE}")
     assert {(place["task_id"], place["argument"]) for place in proof["not_compared"]} == {
-        *(("tests", "op_args"), ("formats", "op_args")),
+        *(("tests", "op_args"), ("formats", "op_args"), ("by_name", "op_args")),
         *(("pull", "op_args"), ("named", "op_args"), ("alert", "trigger_rule"), ("branch", "its work")),
         *(("wait_for_hourly_bronze", "soft_fail"), ("worked_out", "op_args"), ("starts", "op_args")),
     }
