@@ -9,11 +9,48 @@ from typing import Any
 
 from airflow.serialization import serialized_objects
 
-from cosmos_shaper.dagfile.probe.values import task_arguments
+from cosmos_shaper.dagfile.probe.imports import imports_held_back
+from cosmos_shaper.dagfile.probe.marks import IMPORT_HELD_BACK
+from cosmos_shaper.dagfile.probe.values import dag_arguments, groups_to_compare, task_arguments
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import BaseOperator
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
 from cosmos_shaper.runtime.wiring.groups import ancestry, is_branch, is_teardown
+
+
+def describe_dags(
+    dags: list[tuple[Any, list[Any]]], walk: Walk | None, side_effects: dict[str, Any]
+) -> list[dict[str, Any]]:
+    """Each DAG with those of its tasks that are to be described.
+
+    What one task imports as it runs may change the file's values, so all that import nothing come first.
+    """
+    with imports_held_back():
+        found = [_describe_dag(dag, tasks, walk, side_effects) for dag, tasks in dags]
+    if not walk:
+        return found
+    if any(_must_import(owner) for described in found for owner in (described, *described["tasks"].values())):
+        walk.forget_values()
+    for (dag, tasks), described in zip(dags, found):  # noqa: B905, as Python 3.8 has no `strict`
+        if _must_import(described):
+            described.update(dag_arguments(dag, walk, side_effects))
+        importers = [task for task in tasks if _must_import(described["tasks"][task.task_id])]
+        described["tasks"].update(describe_tasks(importers, walk))
+        described["group_values"] = groups_to_compare(dag, described, walk)
+    return found
+
+
+def _must_import(described: dict[str, Any]) -> bool:
+    return IMPORT_HELD_BACK in described["imported_code"]
+
+
+def _describe_dag(dag: Any, tasks: list[Any], walk: Walk | None, side_effects: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "dag_id": dag.dag_id,
+        "is_scheduled": type(dag.timetable).__name__ != "NullTimetable",
+        **(dag_arguments(dag, walk, side_effects) if walk else {}),
+        "tasks": describe_tasks(tasks, walk),
+    }
 
 
 def describe_tasks(tasks: list[Any], walk: Walk | None) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from contextvars import Context, ContextVar
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.fields import Contents, behaviour, fields_of, name_of, record, with_order
+from cosmos_shaper.dagfile.probe.imports import marks_of_a_fresh_import
 from cosmos_shaper.dagfile.probe.instructions import instructions_of
 from cosmos_shaper.dagfile.probe.marks import RUNS_OWN_CODE, renders_mark
 from cosmos_shaper.dagfile.probe.namesakes import identity_of
@@ -104,6 +105,8 @@ def _class(value: Any, kind: type) -> Contents:
         methods = filter(is_user_function, vars(value).values())  # a serializer's says how its result is written
         fields["its hints of results"] = [method.__annotations__.get("return") for method in methods]
     marks = [identity_of(value.__name__, value), *reflection_marks(value)]
+    if any(base.__name__ == "BaseTrigger" for base in value.__mro__):  # the triggerer imports it
+        marks += marks_of_a_fresh_import([value.__module__])
     return record(f"class {value.__name__}", fields, [*doubts, *marks])
 
 

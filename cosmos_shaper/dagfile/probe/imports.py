@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from hashlib import sha256
 from types import ModuleType
@@ -14,12 +15,28 @@ from cosmos_shaper.dagfile.probe.library_calls import LIBRARY_CALLS
 from cosmos_shaper.dagfile.probe.marks import RUNS_ON_IMPORT
 from cosmos_shaper.dagfile.probe.origins import is_user_module
 from cosmos_shaper.dagfile.probe.side_effects import SideEffects
-from cosmos_shaper.dagfile.probe.top_level import TopLevel, top_level_of
+from cosmos_shaper.dagfile.probe.top_level import TopLevel, all_but_functions, imported_anywhere_in, top_level_of
 from cosmos_shaper.runtime.user_modules import imported_by
 
+_DAG_FILE_PREFIX = "unusual_prefix_"
 _LATE: WeakKeyDictionary[ModuleType, TopLevel] = WeakKeyDictionary()  # imported for a task, and not by the DAG file
 _CHANGES: WeakKeyDictionary[ModuleType, dict[str, Any]] = WeakKeyDictionary()
 _BROUGHT_IN: WeakKeyDictionary[ModuleType, list[str]] = WeakKeyDictionary()  # also by `import_module`
+_HELD_BACK: list[bool] = []  # not empty within `imports_held_back`
+
+
+class HeldBack(Exception):
+    pass
+
+
+@contextmanager
+def imports_held_back() -> Iterator[None]:
+    """Within the block, `import_as_a_task` raises where it would run a module."""
+    _HELD_BACK.append(True)
+    try:
+        yield
+    finally:
+        _HELD_BACK.pop()
 
 
 def import_as_a_task(name: str, wanted: tuple[str, ...]) -> ModuleType:
@@ -33,6 +50,8 @@ def import_as_a_task(name: str, wanted: tuple[str, ...]) -> ModuleType:
 
 
 def _import_and_note(name: str, run_import: Callable[[], object]) -> None:
+    if _HELD_BACK:
+        raise HeldBack
     side_effects, known, told = SideEffects(), set(sys.modules), len(LIBRARY_CALLS.told)
     run_import()
     LIBRARY_CALLS.restore()
@@ -69,6 +88,18 @@ def marks_of_import(name: str, wanted: tuple[str, ...]) -> Iterator[str]:
         above = {other: defined for other, defined in top_level.imports.items() if defined and other in modules}
         in_a_circle = [above[other] for other in sorted(above) if module_name in _late_modules([other])]
         for text in filter(None, [top_level.acts, *map(" ".join, in_a_circle)]):
+            yield f"{RUNS_ON_IMPORT} {sha256(text.encode()).hexdigest()[:24]}"
+
+
+def marks_of_a_fresh_import(module_names: Iterable[str]) -> Iterator[str]:
+    """Another process runs these modules without the DAG file, so what that did to them proves nothing."""
+    pending = list(dict.fromkeys(module_names))
+    for name in pending:
+        module = sys.modules.get(name)
+        if type(module) is not ModuleType or not is_user_module(module) or name.startswith(_DAG_FILE_PREFIX):
+            continue
+        pending += sorted({name.rpartition(".")[0], *imported_anywhere_in(module)}.difference(pending))
+        if text := all_but_functions(module):
             yield f"{RUNS_ON_IMPORT} {sha256(text.encode()).hexdigest()[:24]}"
 
 

@@ -21,6 +21,7 @@ REFLECTION = "reflection"  # then an attribute, and a definition's value of it, 
 RUNS_OWN_CODE = "runs the user's code"  # so it matters which objects it shares
 CHANGES_A_CONTAINER = "changes a list, a dictionary or a set"
 RUNS_ON_IMPORT = "runs on import"  # then a digest of the code
+IMPORT_HELD_BACK = f"{RUNS_ON_IMPORT} what is not imported yet"
 IDENTITY = "identity"  # then a kind of use, a name, what tells one of that name from another, and the user
 
 _MARKS = (

@@ -21,7 +21,7 @@ from airflow.configuration import conf
 from airflow.utils.file import might_contain_dag
 
 from cosmos_shaper.dagfile.probe import calls, contexts, shifts
-from cosmos_shaper.dagfile.probe.dags import describe_tasks, serialize
+from cosmos_shaper.dagfile.probe.dags import describe_dags, serialize
 from cosmos_shaper.dagfile.probe.import_path import ImportPath, has_relative_import
 from cosmos_shaper.dagfile.probe.inputs import Inputs
 from cosmos_shaper.dagfile.probe.library_calls import LIBRARY_CALLS
@@ -31,7 +31,6 @@ from cosmos_shaper.dagfile.probe.removals import RemovalGuard, WouldRemove
 from cosmos_shaper.dagfile.probe.renders import Renders
 from cosmos_shaper.dagfile.probe.side_effects import SideEffects
 from cosmos_shaper.dagfile.probe.stopwatch import OWN, Stopwatch
-from cosmos_shaper.dagfile.probe.values import dag_arguments, groups_to_compare
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.dagfile.probe.written_files import WrittenFiles
 from cosmos_shaper.dagfile.probe.written_rows import WrittenRows
@@ -123,7 +122,7 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         return found
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     found["set_late"] = inputs.set_late() if compares else []
-    found["dags"] = [_describe(dag, dag.tasks, walk, changed) for dag in dags]
+    found["dags"] = describe_dags([(dag, dag.tasks) for dag in dags], walk, changed)
     if compares:
         own_files = [request["source"], *_own_modules(set(sys.modules) - known_modules)]  # also those that tasks import
         found["unset_variables"] = inputs.unset_variables(own_files)
@@ -226,22 +225,15 @@ def _compiled(request: dict[str, Any]) -> CodeType:
     return compiled
 
 
-def _describe(dag: Any, tasks: list[Any], walk: Walk | None, side_effects: dict[str, Any]) -> dict[str, Any]:
-    arguments = dag_arguments(dag, walk, side_effects) if walk else {}
-    described = {"dag_id": dag.dag_id, "tasks": describe_tasks(tasks, walk), **arguments}
-    described["is_scheduled"] = type(dag.timetable).__name__ != "NullTimetable"
-    return {**described, "group_values": groups_to_compare(dag, described, walk) if walk else None}
-
-
 def _on_worker(
     dag: Any, target: Target, walk: Walk | None, side_effects: dict[str, Any], recorder: Recorder
 ) -> dict[str, Any]:
     if dag.dag_id != target.dag_id:
         return {"dag_id": dag.dag_id, "tasks": {}}
     if target.is_whole:
-        return {**_describe(dag, dag.tasks, walk, side_effects), "products": recorder.products_of(dag)}
+        return {**describe_dags([(dag, dag.tasks)], walk, side_effects)[0], "products": recorder.products_of(dag)}
     tasks = [dag.task_dict[target.task_id]] if target.task_id in dag.task_dict else []
-    return _describe(dag, tasks, walk, side_effects)
+    return describe_dags([(dag, tasks)], walk, side_effects)[0]
 
 
 def _has_safe_mode() -> bool:

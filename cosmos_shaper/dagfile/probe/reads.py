@@ -15,8 +15,15 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, ForwardRef
 
-from cosmos_shaper.dagfile.probe.imports import changes_by, import_as_a_task, is_late, marks_of_import, top_level_code
-from cosmos_shaper.dagfile.probe.marks import REFLECTION, RENDERS_FIELDS
+from cosmos_shaper.dagfile.probe.imports import (
+    HeldBack,
+    changes_by,
+    import_as_a_task,
+    is_late,
+    marks_of_import,
+    top_level_code,
+)
+from cosmos_shaper.dagfile.probe.marks import IMPORT_HELD_BACK, REFLECTION, RENDERS_FIELDS
 from cosmos_shaper.dagfile.probe.namesakes import identities_in
 from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
 from cosmos_shaper.dagfile.probe.reflection import attributes_read
@@ -70,6 +77,8 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
     for statement in names.imports:
         try:
             values.update(_imported(statement, function, names, doubts))
+        except HeldBack:
+            doubts.append(IMPORT_HELD_BACK)
         except (Exception, SystemExit):
             doubts.append(f"imports {statement.module}, which cannot be imported here")
     for name, *attributes in names.global_uses:

@@ -27,6 +27,18 @@ def top_level_of(module: ModuleType) -> TopLevel:
     return TopLevel(_statements_that_act(module), _imports_in(_body_of(module), module.__package__))
 
 
+def all_but_functions(module: ModuleType) -> str:
+    """Its statements, less the plain functions, which are compared as code, and less its docstring."""
+    statements = (one for one in _body_of(module) if _may_act(one) or not isinstance(one, (*_FUNCTIONS, ast.Expr)))
+    return "\n".join(map(ast.dump, statements))
+
+
+def imported_anywhere_in(module: ModuleType) -> list[str]:
+    nodes = (node for statement in _body_of(module) for node in ast.walk(statement))
+    imports = (node for node in nodes if isinstance(node, (ast.Import, ast.ImportFrom)))
+    return [name for node in imports for name in _modules_named_by(node, module.__package__)]
+
+
 @lru_cache(maxsize=None)  # noqa: UP033, as Python 3.8 has no `cache`
 def _body_of(module: ModuleType) -> list[ast.stmt]:
     if str(vars(module).get("__file__")).endswith(".py"):

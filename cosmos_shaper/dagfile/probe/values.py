@@ -10,10 +10,12 @@ import re
 import textwrap
 from contextlib import suppress
 from functools import lru_cache, partial
+from types import ModuleType
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.definitions import patches_of
 from cosmos_shaper.dagfile.probe.fields import LITERALS, fields_of
+from cosmos_shaper.dagfile.probe.imports import marks_of_a_fresh_import
 from cosmos_shaper.dagfile.probe.library_values import is_logger
 from cosmos_shaper.dagfile.probe.marks import (
     CHANGES_A_CONTAINER,
@@ -39,6 +41,7 @@ from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, MappedTaskGroup
 from cosmos_shaper.runtime.templates import search_path_doubts, template_files
+from cosmos_shaper.runtime.user_modules import imported_by
 from cosmos_shaper.runtime.wiring.buffer_safety import GIVEN_RULE
 from cosmos_shaper.runtime.wiring.groups import enclosing_groups
 
@@ -60,7 +63,7 @@ _SCALARS = frozenset({int, float, bool, type(None)})
 
 
 def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
-    fields, unfound = _fields(task, _NOT_OF_A_TASK), None
+    fields, unfound, sent_away = _fields(task, _NOT_OF_A_TASK), None, None
     operator: type = getattr(task, "operator_class", type(task))
     if any(base.__module__.startswith("cosmos.") for base in operator.__mro__):
         _put_dbt_lists_in_order(fields)
@@ -84,13 +87,17 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
     if inputs:
         fields["its mapped group's input"] = inputs
     if hasattr(operator, "get_python_source") and not (is_from_library(operator) and task.operator_name in _IN_PROCESS):
-        function = fields.get("python_callable") or fields.get("partial_kwargs", {}).get("python_callable")
-        fields.update(_as_written(function))
+        sent_away = fields.get("python_callable") or fields.get("partial_kwargs", {}).get("python_callable")
+        fields.update(_as_written(sent_away))
     sources, doubts = template_files(task)
     doubts += search_path_doubts(sources, task.dag)
     if sources:
         fields[_TEMPLATES] = sources
     described = _described(fields, walk, task.dag, task)
+    if sent_away and is_user_function(sent_away):
+        imported = imported_by(sent_away.__code__, None)
+        modules = (module.__name__ for module in imported if isinstance(module, ModuleType))
+        described["imported_code"] += sorted(marks_of_a_fresh_import(modules))
     if doubts:
         described["doubts"][_TEMPLATES] = "; ".join(doubts)
     if unfound:

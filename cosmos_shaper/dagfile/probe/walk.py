@@ -72,6 +72,10 @@ class Walk:
         self._known, self._in_cycles, self._cycle_of = {}, {}, {}
         return self._search(value)
 
+    def forget_values(self) -> None:
+        self._known, self._in_cycles, self._cycle_of = {}, {}, {}
+        self.sharing, self.rendered = Sharing(), {}
+
     def _search(self, value: Any) -> Described:
         """Tarjan's search for cycles, without recursion.
 

@@ -18,7 +18,7 @@ def checkouts_of(own_file: str, other_file: str) -> list[Checkouts]:
 
 
 def _without_common_end(first: Path, second: Path) -> Checkouts | None:
-    while first.name == second.name and first != second:
+    while first.name == second.name and first != second and first.parent.name and second.parent.name:
         first, second = first.parent, second.parent
     return None if first == second or not (first.name and second.name) else Checkouts(str(first), str(second))
 
