@@ -1,13 +1,14 @@
 """Comparing two loads of a DAG: its tasks, its buffers, and who waits for whom."""
 
 from collections.abc import Collection, Iterator
-from functools import cache
+from functools import cache, partial
 from math import inf
 from statistics import mode
 from typing import NamedTuple
 
 from cosmos_shaper.dagfile.loaded import Dag, Task
 from cosmos_shaper.dagfile.topology import Topology
+from cosmos_shaper.dagfile.verify.handing_on import children_of_branches
 from cosmos_shaper.predict.buffers import EXACT_RULES, RULES_ACROSS_SCOPES
 
 
@@ -41,17 +42,16 @@ def changed_ids(before: Dag, after: Dag) -> Iterator[Difference]:
         yield Difference("task-id", before.dag_id, task_id, f"{task_id} is new.{hint}")
 
 
-def changed_order(
-    before: Dag, after: Dag, among: Collection[str] | None = None, *, plain_rule: str = "all_success"
-) -> Iterator[Difference]:
+def changed_order(before: Dag, after: Dag, among: Collection[str] | None = None) -> Iterator[Difference]:
     """Between all the tasks that both have, or only those `among`."""
     shared = sorted(before.tasks.keys() & after.tasks.keys())
     old, new = Topology(before, shared), Topology(after, shared)
     judged = old.mask(shared if among is None else among)
     # Between plain tasks, an edge beside a longer path of such tasks does nothing. Any other edge counts.
     usual_dates = mode(map(_dates_of, before.tasks.values())) if shared else None
-    plain = old.mask(task_id for task_id in shared if _is_plain(before.tasks[task_id], plain_rule, usual_dates))
-    handed_on = cache(lambda topology: topology.reached_through(plain))
+    plain = old.mask(task_id for task_id in shared if _is_plain(before.tasks[task_id], usual_dates))
+    handed_on = cache(lambda topology: topology.reached_through(plain & ~children_of_branches(before, topology)))
+    old_direct, new_direct = (cache(partial(_direct_parents, dag, shared)) for dag in (before, after))
     for index, task_id in enumerate(shared):
         if among is not None and task_id not in among:
             continue
@@ -63,8 +63,8 @@ def changed_order(
         how = ""
         if not (lost or gained):
             by_a_path = plain if plain >> index & 1 else 0
-            lost = old_parents & ~new_parents & ~(handed_on(new)[index] & by_a_path)
-            gained = new_parents & ~old_parents & ~(handed_on(old)[index] & by_a_path)
+            lost = old_parents & old_direct()[index] & ~new_parents & ~(handed_on(new)[index] & by_a_path)
+            gained = new_parents & new_direct()[index] & ~old_parents & ~(handed_on(old)[index] & by_a_path)
             how = " directly"
         if lost:
             yield Difference(
@@ -74,9 +74,15 @@ def changed_order(
             yield Difference("order", before.dag_id, task_id, f"{task_id} now waits{how} for {some_of(old, gained)}.")
 
 
-def _is_plain(task: Task, rule: str, usual_dates: object) -> bool:
+def _direct_parents(dag: Dag, shared: list[str]) -> list[int]:
+    """Through buffers, but not through a sensor or a task that is now in another DAG."""
+    buffers, _ = buffers_between(dag, Dag("", {}))
+    return Topology(dag, [*shared, *(dag.tasks.keys() - shared - set(buffers))]).parents
+
+
+def _is_plain(task: Task, usual_dates: object) -> bool:
     is_in_every_run = _dates_of(task) == usual_dates
-    return task.trigger_rule == rule and task.may_precede_buffer and task.may_follow_buffer and is_in_every_run
+    return task.trigger_rule == "all_success" and task.may_precede_buffer and task.may_follow_buffer and is_in_every_run
 
 
 def _dates_of(task: Task) -> tuple[str | None, str | None]:

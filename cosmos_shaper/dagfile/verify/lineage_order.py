@@ -1,29 +1,21 @@
 """Judging a deliberate change of order: by dbt's lineage among dbt's tasks, and by the old DAG for the rest."""
 
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from itertools import permutations
-from operator import or_
 
 from cosmos_shaper.dagfile.as_shape import shape_of
 from cosmos_shaper.dagfile.loaded import Dag
 from cosmos_shaper.dagfile.topology import Topology
+from cosmos_shaper.dagfile.verify.changed_rules import changed_by_the_order, may_hide_a_failure
 from cosmos_shaper.dagfile.verify.differences import Difference, changed_order, some_of
+from cosmos_shaper.dagfile.verify.handing_on import decisive_ancestors
 from cosmos_shaper.dagfile.verify.needs import needs_in
 from cosmos_shaper.model.graph import DbtGraph
 from cosmos_shaper.model.lineage import Lineage
 from cosmos_shaper.model.shape import Unit
 
-_STOP_AT_A_FAILURE = ("all_success", "none_failed", "none_failed_min_one_success")
 # These go by some of the parents, so each parent must still wait for all that it did.
 _BY_SOME_PARENTS = ("one_success", "one_done", "all_failed", "all_skipped", "all_done_min_one_success")
-# By a task's rule, the rules of the tasks through which an ancestor acts on it as a parent does.
-_HANDED_ON_BY = {
-    "all_success": ("all_success",),
-    "none_failed": _STOP_AT_A_FAILURE,
-    "none_failed_min_one_success": _STOP_AT_A_FAILURE,
-    "all_done": ("all_done",),
-}
 
 
 def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Difference]:
@@ -37,8 +29,9 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
     wanted += [(unit.tasks[0], unit.tasks[1]) for unit in units.values() if len(unit.tasks) > 1]
     wanted += _repeated_runs(units.values(), old)
     rules = {task: before.tasks[task].trigger_rule for task in shared}
-    may_skip = _may_skip_a_part(before, old, {task for unit in units.values() for task in unit.tasks})
-    decisive = [_decisive_ancestors(topology, rules, may_skip=may_skip) for topology in (old, new)]
+    of_dbt = {task for unit in units.values() for task in unit.tasks}
+    may_skip = may_hide_a_failure(before, old, of_dbt)
+    decisive = [decisive_ancestors(before, topology, may_skip=may_skip) for topology in (old, new)]
     for upstream, downstream in wanted:
         decided, decides = (masks[old.place[downstream]] >> old.place[upstream] & 1 for masks in decisive)
         if not new.waits(downstream, upstream):
@@ -50,12 +43,13 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
     layers: dict[str, list[str]] = {}
     for unit in units.values():
         layers.setdefault(unit.layer, []).extend(unit.tasks)
-    from_dbt = old.mask(task for tasks in layers.values() for task in tasks)
+    from_dbt = old.mask(of_dbt)
     # A layer's AFTER_ALL test, and every wait between dbt's tasks and the user's, must stay.
     last_of = {unit.tasks[0]: unit.layer for unit in units.values() if not unit.nodes}
     producers = {unit.tasks[0] for unit in units.values() if unit.kind == "producer"}  # they build all of their layer
     own = set(shared).difference(old.members(from_dbt))
     yield from changed_order(before, after, among=own)
+    yield from changed_by_the_order(before, old, new, of_dbt)
     act_on_children = old.mask(task for task in shared if not before.tasks[task].may_precede_buffer)
     needed = _needed_ancestors(wanted, old, new)
     for step, task in enumerate(shared):
@@ -90,15 +84,6 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
             yield Difference("order", before.dag_id, task, f"{task} now waits for {some_of(old, gained)}.")
 
 
-def _may_skip_a_part(dag: Dag, topology: Topology, of_dbt: set[str]) -> bool:
-    """Whether a task of the user's, any of which may skip, stands before some of dbt's tasks but not before all."""
-    if any(task.is_branch for task in dag.tasks.values()):  # it may skip even an empty task
-        return True
-    before_some = reduce(or_, (topology.ancestors[topology.place[task]] for task in of_dbt), 0)
-    before_a_part = topology.members(before_some & ~topology.waited_for_by_all(of_dbt) & ~topology.mask(of_dbt))
-    return not all(dag.tasks[task].is_empty for task in before_a_part)
-
-
 def _needed_ancestors(wanted: list[tuple[str, str]], old: Topology, new: Topology) -> dict[str, int]:
     """For each of dbt's tasks, all that the tasks which it needs waited for."""
     turns = {step: turn for turn, step in enumerate(new.steps.order)}
@@ -117,15 +102,3 @@ def _repeated_runs(units: Iterable[Unit], old: Topology) -> Iterator[tuple[str, 
     for first, then in (pair for same in runs.values() for pair in permutations(same, 2)):
         if old.waits(then.tasks[0], first.tasks[-1]) and not first.nodes[0].startswith(("test.", "source.")):
             yield first.tasks[-1], then.tasks[0]
-
-
-def _decisive_ancestors(topology: Topology, rules: dict[str, str], *, may_skip: bool) -> list[int]:
-    """For each task, those whose state decides whether it runs, as a parent's does."""
-    reached = {}
-    for rule in set(rules.values()):
-        handing_on = set(_HANDED_ON_BY.get(rule, ()))
-        if may_skip and rule != "all_success":  # such a task takes one parent's skip before another's failure
-            handing_on.discard("all_success")
-        between = topology.mask(task for task, its_rule in rules.items() if its_rule in handing_on)
-        reached[rule] = topology.reached_through(between)
-    return [reached[rule][step] for step, rule in enumerate(rules.values())]

@@ -15,13 +15,13 @@ from cosmos_shaper.predict.sensor_rules import may_start_without
 
 _ASKS_OTHERS = re.compile(r"xcom_pull|XCom\b|get_task_instance\b")
 _READS_THE_ID = re.compile(
-    r"(\{[{%][^}]*|\{[\w.]*|LOAD_ATTR (safe_)?)dag_id\b(?!='[^']*', key=)"  # not Airflow's own xcom_pull
+    r"(\{[{%][^}]*|\{[\w.]*|LOAD_ATTR (safe_)?|%\()dag_id\b(?!='[^']*', key=)"  # not Airflow's own xcom_pull
     r"|task_instance_key_str|\.dag_display_name|AIRFLOW_CTX_DAG_ID|\b(ti|task_instance)\.key\b"
 )
 _READS_BY_NAME = re.compile(r"LOAD_GLOBAL getattr\b|attrgetter")
 _ABOUT_A_DAG = re.compile(
     r"dag_ids?\b|dag_?(runs?|bag|model)\b|(trigger|get)_dag|xcom_pull|XCom\b|get_(dr|ti)_count|/api/v\d/dags"
-    r"|\b(dags|tasks|backfill)\W+(trigger|backfill|create|clear|run|(un)?pause|state)",
+    r"|\bairflow\W+(dags|tasks|backfill)\b|\b(dags|tasks)\W+(trigger|backfill|clear|(un)?pause|state|list-runs)",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[\w.-]+")
@@ -34,6 +34,7 @@ def changed_by_parting(succession: Succession, after: Parse) -> Iterator[NotComp
     texts = Texts(after.parts)
     yield from _across_the_cut(succession)
     yield from _rules_now_elsewhere(succession)
+    yield from _copies(succession)
     for dag in succession.successors.values():
         yield from _readers(succession, dag, texts)
         yield from _sensors_passed_by(dag)
@@ -88,6 +89,21 @@ def _across_the_cut(succession: Succession) -> Iterator[NotCompared]:
             yield NotCompared(succession.homes[key][0], key, "trigger_rule", reason)
     for key in topology.members(cut_off):  # a branch, a short circuit, a setup, or one with `wait_for_downstream`
         yield NotCompared(succession.homes[key][0], key, "its work", "acts on later tasks that are now in another DAG")
+
+
+def _copies(succession: Succession) -> Iterator[NotCompared]:
+    """A task of the file's own that is now in several DAGs sees only a part in each."""
+    old, topology = succession.old, succession.topology
+    repeated = sorted(key for key in succession.own_tasks if len(succession.homes[key]) > 1)
+    moved = topology.mask(key for key, homes in succession.homes.items() if homes)
+    for dag_id, dag in succession.successors.items():
+        elsewhere = moved & ~topology.mask(dag.tasks.keys() & old.tasks.keys())
+        for key in filter(dag.tasks.__contains__, repeated):
+            if before := topology.ancestors[topology.place[key]] & elsewhere:
+                reason = f"is that of one of several copies, which may not wait for {some_of(topology, before)}"
+                yield NotCompared(dag_id, key, "its place in the order", reason)
+            if old.tasks[key].is_branch and topology.mask(topology.neighbours(key)[1]) & elsewhere:
+                yield NotCompared(dag_id, key, "its work", "may choose a task that is now in another DAG")
 
 
 def _rules_now_elsewhere(succession: Succession) -> Iterator[NotCompared]:

@@ -8,10 +8,12 @@ from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Task
 from cosmos_shaper.dagfile.topology import Topology
 from cosmos_shaper.dagfile.verify.arguments import Texts
 from cosmos_shaper.dagfile.verify.comparison import Comparison, NotCompared
-from cosmos_shaper.dagfile.verify.differences import Difference, buffers_between, changed_ids, changed_order
+from cosmos_shaper.dagfile.verify.differences import Difference, buffers_between, changed_ids
+from cosmos_shaper.dagfile.verify.handing_on import STOP_AT_A_FAILURE, decisive_ancestors
 from cosmos_shaper.dagfile.verify.parted_tasks import changed_by_parting
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait
 from cosmos_shaper.model.graph import DbtGraph
+from cosmos_shaper.model.shape import in_dag
 from cosmos_shaper.phrases import counted
 
 _EACH_DAG_S_OWN = ("dag_id", "display_name", "schedule", "timetable")  # parts of the names of a DAG's arguments
@@ -35,7 +37,7 @@ class SuccessorComparison(Comparison):
         texts = Texts({**before.full.parts, **after.full.parts, **(again.parts if again else {})})
         once_for_each = replace(before, full=self._for_each_successor(before.full, texts), workers=[])
         super().__init__(once_for_each, after, again and self._for_each_successor(again, texts), lineage)
-        self.differences += [*self._lost_or_repeated(), *self._lost_waits()]
+        self.differences += [*self._lost_or_repeated(), *self._lost_waits(), *self._hidden_states()]
         self._not_compared |= dict.fromkeys(changed_by_parting(succession, after.full))
         for task_id in sorted(key for key in succession.after_all_tasks if len(succession.homes[key]) > 1):
             reason = "is shared out among the DAGs"
@@ -91,13 +93,8 @@ class SuccessorComparison(Comparison):
         )
 
     def _changed_order(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> Iterator[Difference]:
-        if new.dag_id not in self._succession.successors:
-            return super()._changed_order(old, new, lineage)
-        merged = self._succession.seen_from(new)
-        rules = {task.trigger_rule for dag in (old, merged) for task in dag.tasks.values()}
-        if not lineage and rules in ({"none_failed"}, {"all_done"}):  # any path then hands on what an edge does
-            return changed_order(old, merged, plain_rule=rules.pop())
-        return super()._changed_order(old, merged, lineage)
+        is_successor = new.dag_id in self._succession.successors
+        return super()._changed_order(old, self._succession.seen_from(new) if is_successor else new, lineage)
 
     def _name_unknown_needs(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> None:
         is_successor = new.dag_id in self._succession.successors
@@ -132,6 +129,22 @@ class SuccessorComparison(Comparison):
                 known = succession.successors[other_dag].tasks if other_dag in succession.successors else {}
                 if absent := [other for other in others if other not in known]:
                     message = f"{key} waits for {absent[0]} of {other_dag}, which no new file has."
+                    yield Difference("order", dag_id, key, message)
+
+    def _hidden_states(self) -> Iterator[Difference]:
+        """A wait of or for the file's own task is kept only by a path that still hands a failure or a skip on."""
+        succession, old, merged = self._succession, self._succession.topology, self._succession.with_sensors()
+        linked = Topology(merged)
+        was, now = decisive_ancestors(succession.old, old), decisive_ancestors(merged, linked)
+        copies = {key: linked.mask(in_dag(home, key) for home in homes) for key, homes in succession.homes.items()}
+        own = old.mask(succession.own_tasks)
+        for key in sorted(succession.own_tasks | succession.node_tasks):
+            deciding = was[old.place[key]] & (-1 if key in succession.own_tasks else own)
+            for dag_id in succession.homes[key] if succession.old.tasks[key].trigger_rule in STOP_AT_A_FAILURE else ():
+                step = linked.place[in_dag(dag_id, key)]
+                waited_for = (other for other in old.members(deciding) if linked.ancestors[step] & copies[other])
+                if hidden := next((other for other in waited_for if not now[step] & copies[other]), None):
+                    message = f"{key} waits for {hidden}, but the rules between them no longer hand its state on."
                     yield Difference("order", dag_id, key, message)
 
 

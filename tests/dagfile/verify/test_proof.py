@@ -18,6 +18,8 @@ from cosmos_shaper.dagfile.probe.contents import contents_of
 from cosmos_shaper.dagfile.probe.dags import describe_tasks
 from cosmos_shaper.dagfile.probe.values import dag_arguments
 from cosmos_shaper.dagfile.probe.walk import Walk
+from cosmos_shaper.dagfile.topology import Topology
+from cosmos_shaper.dagfile.verify.changed_rules import changed_by_the_order, may_hide_a_failure
 from cosmos_shaper.dagfile.verify.checkouts import checkouts_of, refuse_borrowed
 from cosmos_shaper.dagfile.verify.comparison import UNSTABLE, NotCompared, most_telling_first
 from cosmos_shaper.dagfile.verify.proof import verify
@@ -355,6 +357,45 @@ def test_reordered_relaxes_nothing_among_the_user_s_tasks(reason):
         for after in shapes:
             assert set(messages(before, after, reordered=True)) >= set(messages(before, after))
         assert messages(before, before, reordered=True) == []
+
+
+def test_a_path_through_a_branch_s_child_does_not_stand_in_for_an_edge():
+    branch = {"branch": {"make": BranchPythonOperator}}
+    found = messages(dag("a>b>c a>c branch>b", **branch), dag("a>b>c branch>b", **branch))
+    assert found == ["c no longer waits directly for a."]
+
+
+MIN_ONE = {"publish": {"trigger_rule": "none_failed_min_one_success"}}
+ALERT = {"alert": {"trigger_rule": "one_failed"}, "m3": {"trigger_rule": "all_done"}}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "special", "changed"),
+    [
+        ("m1>m2>publish gate>m2", "m1>publish m2>publish gate>m2", MIN_ONE, ["publish"]),
+        ("gate>m1>m2>publish", "gate>m1>publish gate>m2>publish", MIN_ONE, []),
+        ("pick>m1>m2 pick>m2", "pick>m1 pick>m2", {"pick": {"make": BranchPythonOperator}}, ["m2"]),
+        ("m1>m2>alert m1>m3>alert", "m2>alert m1>m3>alert", ALERT, ["alert"]),
+        ("m1>m2>alert m1>m3>alert", "m1>m2>alert m3>alert", ALERT, []),
+    ],
+)
+def test_a_new_order_of_models_that_changes_what_a_rule_or_a_branch_does(before, after, special, changed):
+    old, new = dag(before, **special), dag(after, **special)
+    topologies = (Topology(one, sorted(old.tasks)) for one in (old, new))
+    found = changed_by_the_order(old, *topologies, {"m1", "m2", "m3"} & old.tasks.keys())
+    assert [difference.task_id for difference in found] == changed
+
+
+@pytest.mark.parametrize(
+    ("edges", "hides"), [("model>enrich>publish sensor>enrich", True), ("model>a>c model>b>c", False)]
+)
+def test_a_skip_hides_a_model_s_failure_only_from_beside_it(edges, hides):
+    made = dag(edges)
+    assert may_hide_a_failure(made, Topology(made), {"model"}) == hides
+
+
+def test_a_checkout_whose_path_ends_with_all_of_the_other_s():
+    assert checkouts_of("/backup/app/dags/a.py", "/app/dags/a.py") == [("/backup/app", "/app")]
 
 
 def test_a_buffer_changes_a_sensor_that_branches():

@@ -102,6 +102,7 @@ def test_what_no_sensor_stands_in_for_is_named(verify):
     proof = verify(*files, more_of_the_old=f"{EARLY}; {LATE}")
     assert {(place["task_id"], place["argument"]) for place in proof["not_compared"]} == {
         *(("tests", "op_args"), ("formats", "op_args"), ("by_name", "op_args")),
+        ("ingest", "its place in the order"),
         *(("pull", "op_args"), ("named", "op_args"), ("alert", "trigger_rule"), ("branch", "its work")),
         *(("wait_for_hourly_bronze", "soft_fail"), ("worked_out", "op_args"), ("starts", "op_args")),
     }
@@ -126,6 +127,16 @@ def test_a_sensor_with_its_readers_lenient_rule_is_no_new_edge(verify):
     files = ((["hourly", "nightly"], f"ingest >> dbt; {lenient}"),)
     messages = [found["message"] for found in verify(*files, more_of_the_old=lenient)["differences"]]
     assert messages == []
+
+
+def test_a_copy_s_lost_waits_and_a_path_that_hides_a_failure(verify):
+    join = "(erp := own('erp')) >> own('loaded', trigger_rule='all_done') >> ingest"
+    old = f"{join}; erp >> dag.get_task('gold.revenue_run') >> own('publish')"
+    proof = verify((["hourly", "nightly"], f"{join} >> dbt >> own('publish')"), more_of_the_old=old)
+    hidden = "gold.revenue_run waits for erp, but the rules between them no longer hand its state on."
+    assert hidden in [found["message"] for found in proof["differences"]]
+    named = {(place["dag_id"], place["task_id"]) for place in proof["not_compared"] if "copies" in place["reason"]}
+    assert named == {("hourly", "publish"), ("nightly", "publish")}
 
 
 def test_a_rule_that_a_skip_of_the_file_s_own_task_now_misses_is_named(verify):

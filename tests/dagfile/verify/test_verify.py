@@ -220,6 +220,43 @@ def test_reordering_relaxes_nothing_among_the_user_s_tasks_in_a_model_s_group(sh
     assert {difference["message"] for difference in found} == {"gold.g1.upload no longer waits for gold.g1.export."}
 
 
+def test_a_value_is_compared_as_the_process_that_reads_it_has_it(shaper, dag_file):
+    body = """
+    import sys
+    from airflow.decorators import task
+    import defaults, settings
+
+    def finance():
+        import finance_job
+        finance_job.run()
+
+    def orders():
+        print(settings.VALUES)
+
+    with DAG("d", start_date=START, schedule=None):
+        for job in (finance, orders):
+            PythonOperator(task_id=job.__name__, python_callable=job)
+
+        @task.external_python(python=sys.executable)
+        def elsewhere():
+            import defaults
+            print(defaults.SCHEMA)
+
+        elsewhere()
+    defaults.SCHEMA = "prod"
+    """
+    before, after = dag_file(body + "settings.VALUES['schema'] = 'prod'", "old/d.py"), dag_file(body, "new/d.py")
+    for file, default in ((before, "prod"), (after, "dev")):
+        file.with_name("defaults.py").write_text(f"SCHEMA = {default!r}")
+        file.with_name("settings.py").write_text("VALUES = {}")
+        file.with_name("finance_job.py").write_text(
+            "from settings import VALUES\nVALUES['schema'] = 'prod'\nrun = print"
+        )
+    proof = shaper("verify", before, after, "--format=json").json
+    assert [found["task_id"] for found in proof["differences"]] == ["orders"]
+    assert [place["task_id"] for place in proof["not_compared"]] == ["elsewhere"]
+
+
 def test_a_moved_file_is_named_though_the_dags_folders_share_no_other_name(shaper, dag_file):
     body = """
     with DAG("d", start_date=START, schedule=None):
