@@ -26,6 +26,7 @@ class Task(Struct):
     reads_owner: bool = False
     reads_tasks: bool = False
     is_branch: bool = False
+    skips_children: bool = False  # as a branch or a short circuit may
     is_teardown: bool = False
     groups: list[str] = []  # outermost first
     starts: float | None = None

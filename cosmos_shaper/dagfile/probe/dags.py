@@ -5,16 +5,17 @@ from __future__ import annotations
 import json
 import signal
 import time
+from collections.abc import Callable
 from typing import Any
 
 from airflow.serialization import serialized_objects
 
-from cosmos_shaper.dagfile.probe.imports import imports_held_back
+from cosmos_shaper.dagfile.probe.imports import HeldBack, imports_held_back
 from cosmos_shaper.dagfile.probe.marks import IMPORT_HELD_BACK
 from cosmos_shaper.dagfile.probe.values import dag_arguments, groups_to_compare, task_arguments
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import BaseOperator
-from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
+from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer, skips_children
 from cosmos_shaper.runtime.wiring.groups import ancestry, is_branch, is_teardown
 
 
@@ -44,11 +45,18 @@ def _must_import(described: dict[str, Any]) -> bool:
     return IMPORT_HELD_BACK in described["imported_code"]
 
 
+def _unless_held_back(describe: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+    try:
+        return describe(*arguments)
+    except HeldBack:  # by an argument that is an import path
+        return {"imported_code": [IMPORT_HELD_BACK]}
+
+
 def _describe_dag(dag: Any, tasks: list[Any], walk: Walk | None, side_effects: dict[str, Any]) -> dict[str, Any]:
     return {
         "dag_id": dag.dag_id,
         "is_scheduled": type(dag.timetable).__name__ != "NullTimetable",
-        **(dag_arguments(dag, walk, side_effects) if walk else {}),
+        **(_unless_held_back(dag_arguments, dag, walk, side_effects) if walk else {}),
         "tasks": describe_tasks(tasks, walk),
     }
 
@@ -62,8 +70,9 @@ def _to_compare(task: Any, walk: Walk) -> dict[str, Any]:
     if task.template_ext and isinstance(task, BaseOperator):
         task.resolve_template_files()  # as Airflow does when it loads the file
     return {
-        **task_arguments(task, walk),
+        **_unless_held_back(task_arguments, task, walk),
         "is_branch": is_branch(task),
+        "skips_children": skips_children(getattr(task, "operator_class", None) or type(task)),
         "is_teardown": is_teardown(task),
         "groups": [group.node_id for group in ancestry(task)[1:-1]],
         "starts": task.start_date.timestamp() if task.start_date else None,

@@ -15,7 +15,7 @@ from typing import Any
 
 from cosmos_shaper.dagfile.probe.definitions import patches_of
 from cosmos_shaper.dagfile.probe.fields import LITERALS, fields_of
-from cosmos_shaper.dagfile.probe.imports import marks_of_a_fresh_import
+from cosmos_shaper.dagfile.probe.imports import marks_of_a_fresh_import, stop_if_held_back
 from cosmos_shaper.dagfile.probe.library_values import is_logger
 from cosmos_shaper.dagfile.probe.marks import (
     CHANGES_A_CONTAINER,
@@ -114,6 +114,7 @@ def _add_named_code(fields: dict[str, Any], given: Any) -> str | None:
     """An import path stands for code that is imported when a task runs. Returns one that fails."""
     for path in given if isinstance(given, (list, tuple)) else [given]:
         if isinstance(path, str):
+            stop_if_held_back(path.partition(":")[0] if ":" in path else path.rpartition(".")[0])
             try:
                 fields[f"the code of {path}"] = pkgutil.resolve_name(path)
             except Exception:  # the user's module may raise anything

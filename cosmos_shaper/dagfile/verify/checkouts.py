@@ -14,11 +14,17 @@ def checkouts_of(own_file: str, other_file: str) -> list[Checkouts]:
     """The files' folders, then their `dags` folders, each pair less what it ends with in common."""
     own, other = (import_path(Path(os.path.abspath(file))) for file in (own_file, other_file))
     pairs = (_without_common_end(own[index], other[index]) for index in (0, -1))
-    return list(dict.fromkeys(pair for pair in pairs if pair))
+    if found := list(dict.fromkeys(pair for pair in pairs if pair)):
+        return found
+    # One path may end with all of the other, as after `cp -r /app /tmp`.
+    roots = own[-1], other[-1]
+    if all(root.name == "dags" and root.parent.name for root in roots):
+        roots = own[-1].parent, other[-1].parent
+    return [Checkouts(*map(str, roots))] if roots[0] != roots[1] and all(root.name for root in roots) else []
 
 
 def _without_common_end(first: Path, second: Path) -> Checkouts | None:
-    while first.name == second.name and first != second and first.parent.name and second.parent.name:
+    while first.name == second.name and first != second:
         first, second = first.parent, second.parent
     return None if first == second or not (first.name and second.name) else Checkouts(str(first), str(second))
 

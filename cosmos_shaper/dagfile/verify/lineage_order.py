@@ -8,7 +8,7 @@ from cosmos_shaper.dagfile.loaded import Dag
 from cosmos_shaper.dagfile.topology import Topology
 from cosmos_shaper.dagfile.verify.changed_rules import changed_by_the_order, may_hide_a_failure
 from cosmos_shaper.dagfile.verify.differences import Difference, changed_order, some_of
-from cosmos_shaper.dagfile.verify.handing_on import decisive_ancestors
+from cosmos_shaper.dagfile.verify.handing_on import changed_deciders
 from cosmos_shaper.dagfile.verify.needs import needs_in
 from cosmos_shaper.model.graph import DbtGraph
 from cosmos_shaper.model.lineage import Lineage
@@ -31,13 +31,12 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
     rules = {task: before.tasks[task].trigger_rule for task in shared}
     of_dbt = {task for unit in units.values() for task in unit.tasks}
     may_skip = may_hide_a_failure(before, old, of_dbt)
-    decisive = [decisive_ancestors(before, topology, may_skip=may_skip) for topology in (old, new)]
+    lost_deciders, new_deciders = changed_deciders(before, old, new, may_skip=may_skip)
     for upstream, downstream in wanted:
-        decided, decides = (masks[old.place[downstream]] >> old.place[upstream] & 1 for masks in decisive)
         if not new.waits(downstream, upstream):
             message = f"{downstream} does not wait for {upstream}, which it needs."
             yield Difference("order", before.dag_id, downstream, message)
-        elif decided and not decides:
+        elif lost_deciders[old.place[downstream]] >> old.place[upstream] & 1:
             message = f"{downstream} needs {upstream}, and the trigger rules between them no longer hand its state on."
             yield Difference("order", before.dag_id, downstream, message)
     layers: dict[str, list[str]] = {}
@@ -53,9 +52,9 @@ def broken_lineage(before: Dag, after: Dag, graph: DbtGraph) -> Iterator[Differe
     act_on_children = old.mask(task for task in shared if not before.tasks[task].may_precede_buffer)
     needed = _needed_ancestors(wanted, old, new)
     for step, task in enumerate(shared):
-        was, now = (masks[step] for masks in decisive)
         # For all_done, one more edge from an ancestor only keeps the order better.
-        by_rule = (was & ~now if rules[task] == "all_done" else was ^ now) & (from_dbt if task in own else ~from_dbt)
+        by_rule = lost_deciders[step] | (0 if rules[task] == "all_done" else new_deciders[step])
+        by_rule &= from_dbt if task in own else ~from_dbt
         gained = new.parents[step] & ~old.ancestors[step]
         if task not in own:
             own_layer = old.mask(layers[last_of[task]]) if task in last_of else 0

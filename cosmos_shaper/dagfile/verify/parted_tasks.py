@@ -20,8 +20,9 @@ _READS_THE_ID = re.compile(
 )
 _READS_BY_NAME = re.compile(r"LOAD_GLOBAL getattr\b|attrgetter")
 _ABOUT_A_DAG = re.compile(
-    r"dag_ids?\b|dag_?(runs?|bag|model)\b|(trigger|get)_dag|xcom_pull|XCom\b|get_(dr|ti)_count|/api/v\d/dags"
-    r"|\bairflow\W+(dags|tasks|backfill)\b|\b(dags|tasks)\W+(trigger|backfill|clear|(un)?pause|state|list-runs)",
+    r"dag[_-]ids?\b|dag_?(runs?|bag|model)\b|(trigger|get)_dag|xcom_pull|XCom\b|get_(dr|ti)_count|/api/v\d/dags"
+    r"|\bairflow(ctl)?[', ]+(dags|tasks|backfill)\b"  # as a command, and not as a path
+    r"|\b(dags|tasks|backfill)[', ]+(trigger|backfill|create|clear|run|(un)?pause|state|list-runs)",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[\w.-]+")
@@ -94,7 +95,8 @@ def _across_the_cut(succession: Succession) -> Iterator[NotCompared]:
 def _copies(succession: Succession) -> Iterator[NotCompared]:
     """A task of the file's own that is now in several DAGs sees only a part in each."""
     old, topology = succession.old, succession.topology
-    repeated = sorted(key for key in succession.own_tasks if len(succession.homes[key]) > 1)
+    working = (key for key in succession.own_tasks if old.tasks[key].takes_worker)
+    repeated = sorted(key for key in working if len(succession.homes[key]) > 1)
     moved = topology.mask(key for key, homes in succession.homes.items() if homes)
     for dag_id, dag in succession.successors.items():
         elsewhere = moved & ~topology.mask(dag.tasks.keys() & old.tasks.keys())

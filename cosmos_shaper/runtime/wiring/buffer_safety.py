@@ -19,7 +19,7 @@ _SKIPS_CHILDREN: WeakKeyDictionary[type, bool] = WeakKeyDictionary()
 
 def may_precede_buffer(leaf: Task) -> bool:
     """Not if the leaf acts on its direct children, as a branch does, or looks at them in the previous run."""
-    return _is_ordinary(leaf) and not leaf.wait_for_downstream and not _skips_children(leaf.__class__)
+    return _is_ordinary(leaf) and not leaf.wait_for_downstream and not skips_children(leaf.__class__)
 
 
 def buffer_rule(root: Task) -> str | None:
@@ -38,7 +38,7 @@ def _is_ordinary(task: Task) -> bool:
     return isinstance(task, BaseOperator) and not in_mapped_group(task)
 
 
-def _skips_children(operator: type) -> bool:
+def skips_children(operator: type) -> bool:
     if operator not in _SKIPS_CHILDREN:
         # Airflow 2's sensors carry the mixin without using it.
         _SKIPS_CHILDREN[operator] = any(

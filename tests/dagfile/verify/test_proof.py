@@ -22,6 +22,7 @@ from cosmos_shaper.dagfile.topology import Topology
 from cosmos_shaper.dagfile.verify.changed_rules import changed_by_the_order, may_hide_a_failure
 from cosmos_shaper.dagfile.verify.checkouts import checkouts_of, refuse_borrowed
 from cosmos_shaper.dagfile.verify.comparison import UNSTABLE, NotCompared, most_telling_first
+from cosmos_shaper.dagfile.verify.handing_on import changed_deciders
 from cosmos_shaper.dagfile.verify.proof import verify
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.report.formats.verify_text import proof_json
@@ -396,6 +397,15 @@ def test_a_skip_hides_a_model_s_failure_only_from_beside_it(edges, hides):
 
 def test_a_checkout_whose_path_ends_with_all_of_the_other_s():
     assert checkouts_of("/backup/app/dags/a.py", "/app/dags/a.py") == [("/backup/app", "/app")]
+    assert checkouts_of("/old/opt/app/dags/team/a.py", "/opt/app/dags/team/a.py") == [("/old/opt/app", "/opt/app")]
+
+
+def test_a_path_through_a_branch_s_child_may_hand_a_failure_on():
+    special = {"pick": {"make": BranchPythonOperator}, "lenient": {"trigger_rule": "all_done"}}
+    old, new = (dag(f"pick>model feed>model{edge} feed>lenient>last", **special) for edge in (">last", ""))
+    ids = sorted(old.tasks)
+    lost, _ = changed_deciders(old, Topology(old, ids), Topology(new, ids), may_skip=False)
+    assert set(Topology(old, ids).members(lost[ids.index("last")])) == {"feed", "model", "pick"}
 
 
 def test_a_buffer_changes_a_sensor_that_branches():

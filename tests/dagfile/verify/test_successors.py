@@ -114,11 +114,12 @@ def test_the_old_id_is_named_beside_a_word_about_dags_and_an_outlet_keeps_its_na
         "own('pulls', '{{ ti.xcom_pull(task_ids=\\'pulls\\', dag_id=\\'warehouse\\', key=\\'rows\\') }}'); "
         "own('runs', ['airflow', 'dags', 'trigger', 'warehouse']); own('schema', 'select * from warehouse.orders'); "
         "own('posts', 'http://airflow/api/v2/dags/{{ params.to }}/dagRuns', params={'to': 'warehouse'}); "
+        "own('path', '/opt/airflow/dags/run.py warehouse'); own('fills', '$CLI backfill create --dag-id warehouse'); "
         "own('other', 'airflow dags trigger warehouse_copy'); own('marks', outlets=[f'{dag.dag_id}__done'])"
     )
     proof = verify((["hourly"], "ingest >> dbt"), (["nightly"], f"ingest >> dbt; {tasks}"), more_of_the_old=tasks)
     named = {(place["task_id"], place["argument"]) for place in proof["not_compared"]}
-    assert named == {("pulls", "op_args"), ("runs", "op_args"), ("posts", "params")}
+    assert named == {("pulls", "op_args"), ("runs", "op_args"), ("posts", "params"), ("fills", "op_args")}
     assert [(found["task_id"], found["argument"]) for found in proof["differences"]] == [("marks", "outlets")]
 
 

@@ -257,6 +257,22 @@ def test_a_value_is_compared_as_the_process_that_reads_it_has_it(shaper, dag_fil
     assert [place["task_id"] for place in proof["not_compared"]] == ["elsewhere"]
 
 
+def test_what_a_task_s_import_does_counts_though_a_later_argument_names_that_module(shaper, dag_file):
+    body = """
+    def export():
+        import uploads
+        uploads.upload()
+
+    with DAG("d", start_date=START, schedule=None):
+        PythonOperator(task_id="export", python_callable=export)
+        layer("gold", operator_args={"callback": "uploads.upload"})
+    """
+    files = dag_file(body, "old/d.py"), dag_file(body, "new/d.py")
+    for file, target in zip(files, ("prod", "dev"), strict=True):
+        file.with_name("uploads.py").write_text(f"import os\nos.environ['TARGET'] = {target!r}\nupload = print")
+    assert "export" in [found["task_id"] for found in shaper("verify", *files, "--format=json").json["differences"]]
+
+
 def test_a_moved_file_is_named_though_the_dags_folders_share_no_other_name(shaper, dag_file):
     body = """
     with DAG("d", start_date=START, schedule=None):
