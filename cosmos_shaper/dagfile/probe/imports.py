@@ -92,7 +92,7 @@ def marks_of_import(name: str, wanted: tuple[str, ...]) -> Iterator[str]:
         above = {other: defined for other, defined in top_level.imports.items() if defined and other in modules}
         in_a_circle = [above[other] for other in sorted(above) if module_name in _late_modules([other])]
         for text in filter(None, [top_level.acts, *map(" ".join, in_a_circle)]):
-            yield f"{RUNS_ON_IMPORT} {sha256(text.encode()).hexdigest()[:24]}"
+            yield _mark_of(text)
 
 
 def marks_of_a_fresh_import(module_names: Iterable[str]) -> Iterator[str]:
@@ -104,7 +104,11 @@ def marks_of_a_fresh_import(module_names: Iterable[str]) -> Iterator[str]:
             continue
         pending += sorted({name.rpartition(".")[0], *imported_anywhere_in(module)}.difference(pending))
         if text := all_but_functions(module):
-            yield f"{RUNS_ON_IMPORT} {sha256(text.encode()).hexdigest()[:24]}"
+            yield _mark_of(text)
+
+
+def _mark_of(code: str) -> str:
+    return f"{RUNS_ON_IMPORT} {sha256(code.encode()).hexdigest()[:24]}"
 
 
 def _late_modules(names: Iterable[str]) -> dict[str, TopLevel]:

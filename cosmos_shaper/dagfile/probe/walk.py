@@ -69,12 +69,15 @@ class Walk:
         if len(sys.modules) == modules or not any(doubt.startswith(RUNS_ON_IMPORT) for doubt in described.doubts):
             return described
         # It has imported a module that may have changed what was described before, as by filling a registry.
-        self._known, self._in_cycles, self._cycle_of = {}, {}, {}
+        self._forget_texts()
         return self._search(value)
 
     def forget_values(self) -> None:
-        self._known, self._in_cycles, self._cycle_of = {}, {}, {}
+        self._forget_texts()
         self.sharing, self.rendered = Sharing(), {}
+
+    def _forget_texts(self) -> None:
+        self._known, self._in_cycles, self._cycle_of = {}, {}, {}
 
     def _search(self, value: Any) -> Described:
         """Tarjan's search for cycles, without recursion.

@@ -56,7 +56,7 @@ def _other_parents_to_choose_from(
 def _spared_by_other_choices(dag: Dag, old: Topology, new: Topology) -> Iterator[tuple[str, str]]:
     """A branch does not skip a child that comes after the one that it chose."""
     for branch in (task for task in old.ids if dag.tasks[task].is_branch):
-        children = old.mask(task for step, task in enumerate(old.ids) if old.parents[step] >> old.place[branch] & 1)
+        children = old.mask(old.neighbours(branch)[1])
         for task in old.members(children):
             if changed := (old.ancestors[old.place[task]] ^ new.ancestors[old.place[task]]) & children:
                 yield task, f"now has another fate when {branch} chooses {some_of(old, changed)}"

@@ -22,15 +22,11 @@ class Difference(NamedTuple):
 
 def buffers_between(before: Dag, after: Dag) -> tuple[set[str], set[str]]:
     """In each DAG, the no-op tasks named as buffers that the other lacks."""
-    return _buffers_only_in(before, after), _buffers_only_in(after, before)
+    return buffers_in(before).difference(after.tasks), buffers_in(after).difference(before.tasks)
 
 
-def _buffers_only_in(dag: Dag, other: Dag) -> set[str]:
-    return {
-        task_id
-        for task_id, task in dag.tasks.items()
-        if "buffer" in task_id.lower() and task.is_empty and task_id not in other.tasks
-    }
+def buffers_in(dag: Dag) -> set[str]:
+    return {task_id for task_id, task in dag.tasks.items() if "buffer" in task_id.lower() and task.is_empty}
 
 
 def changed_ids(before: Dag, after: Dag) -> Iterator[Difference]:
@@ -76,8 +72,7 @@ def changed_order(before: Dag, after: Dag, among: Collection[str] | None = None)
 
 def _direct_parents(dag: Dag, shared: list[str]) -> list[int]:
     """Through buffers, but not through a sensor or a task that is now in another DAG."""
-    buffers, _ = buffers_between(dag, Dag("", {}))
-    return Topology(dag, [*shared, *(dag.tasks.keys() - shared - set(buffers))]).parents
+    return Topology(dag, [*shared, *(dag.tasks.keys() - shared - buffers_in(dag))]).parents
 
 
 def _is_plain(task: Task, usual_dates: object) -> bool:

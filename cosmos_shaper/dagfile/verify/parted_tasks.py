@@ -97,9 +97,8 @@ def _copies(succession: Succession) -> Iterator[NotCompared]:
     old, topology = succession.old, succession.topology
     working = (key for key in succession.own_tasks if old.tasks[key].takes_worker)
     repeated = sorted(key for key in working if len(succession.homes[key]) > 1)
-    moved = topology.mask(key for key, homes in succession.homes.items() if homes)
     for dag_id, dag in succession.successors.items():
-        elsewhere = moved & ~topology.mask(dag.tasks.keys() & old.tasks.keys())
+        elsewhere = succession.tasks_elsewhere[dag_id]
         for key in filter(dag.tasks.__contains__, repeated):
             if before := topology.ancestors[topology.place[key]] & elsewhere:
                 reason = f"is that of one of several copies, which may not wait for {some_of(topology, before)}"

@@ -70,16 +70,21 @@ class Succession:
         return sorted(set(found))
 
     @cached_property
+    def tasks_elsewhere(self) -> dict[str, int]:
+        """For each successor, the mask of the old tasks that only others have."""
+        mask = self.topology.mask
+        moved = mask(task for task, homes in self.homes.items() if homes)
+        return {dag_id: moved & ~mask(dag.tasks.keys() & self.homes.keys()) for dag_id, dag in self.successors.items()}
+
+    @cached_property
     def ancestors_elsewhere(self) -> dict[str, int]:
         """For each task that has any, the mask of its old ancestors that are now only in other DAGs."""
         topology = self.topology
-        held = {dag_id: topology.mask(dag.tasks.keys() & self.homes.keys()) for dag_id, dag in self.successors.items()}
-        moved = topology.mask(task for task, homes in self.homes.items() if homes)
         found = {}
         for task, homes in self.homes.items():
-            elsewhere = topology.ancestors[topology.place[task]] & moved
+            elsewhere = topology.ancestors[topology.place[task]]
             for dag_id in homes:
-                elsewhere &= ~held[dag_id]
+                elsewhere &= self.tasks_elsewhere[dag_id]
             if homes and elsewhere:
                 found[task] = elsewhere
         return found

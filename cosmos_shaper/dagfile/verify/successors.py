@@ -8,7 +8,7 @@ from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Task
 from cosmos_shaper.dagfile.topology import Topology
 from cosmos_shaper.dagfile.verify.arguments import Texts
 from cosmos_shaper.dagfile.verify.comparison import Comparison, NotCompared
-from cosmos_shaper.dagfile.verify.differences import Difference, buffers_between, changed_ids
+from cosmos_shaper.dagfile.verify.differences import Difference, buffers_in, changed_ids
 from cosmos_shaper.dagfile.verify.handing_on import STOP_AT_A_FAILURE, decisive_ancestors
 from cosmos_shaper.dagfile.verify.parted_tasks import changed_by_parting
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait
@@ -37,7 +37,9 @@ class SuccessorComparison(Comparison):
         texts = Texts({**before.full.parts, **after.full.parts, **(again.parts if again else {})})
         once_for_each = replace(before, full=self._for_each_successor(before.full, texts), workers=[])
         super().__init__(once_for_each, after, again and self._for_each_successor(again, texts), lineage)
-        self.differences += [*self._lost_or_repeated(), *self._lost_waits(), *self._hidden_states()]
+        merged = succession.with_sensors()
+        linked = Topology(merged)
+        self.differences += [*self._lost_or_repeated(), *self._lost_waits(linked), *self._hidden_states(merged, linked)]
         self._not_compared |= dict.fromkeys(changed_by_parting(succession, after.full))
         for task_id in sorted(key for key in succession.after_all_tasks if len(succession.homes[key]) > 1):
             reason = "is shared out among the DAGs"
@@ -102,16 +104,15 @@ class SuccessorComparison(Comparison):
 
     def _lost_or_repeated(self) -> Iterator[Difference]:
         succession = self._succession
-        old_buffers, _ = buffers_between(succession.old, Dag("", {}))
+        old_buffers = buffers_in(succession.old)
         for key, homes in sorted(succession.homes.items()):
             if not homes and key not in old_buffers:
                 yield Difference("task-id", succession.old.dag_id, key, f"{key} is in none of the new DAGs.")
             elif len(homes) > 1 and key in succession.node_tasks:
                 yield Difference("task-id", succession.old.dag_id, key, f"{key} is in {' and '.join(homes)}.")
 
-    def _lost_waits(self) -> Iterator[Difference]:
+    def _lost_waits(self, linked: Topology) -> Iterator[Difference]:
         succession = self._succession
-        linked = Topology(succession.with_sensors())
         lost: dict[tuple[str, str], list[Wait]] = {}
         for options in (*([wait] for wait in succession.reads_across), *succession.own_waits_across()):
             if not any(linked.waits(wait.edge[1], wait.edge[0]) for wait in options):
@@ -131,10 +132,9 @@ class SuccessorComparison(Comparison):
                     message = f"{key} waits for {absent[0]} of {other_dag}, which no new file has."
                     yield Difference("order", dag_id, key, message)
 
-    def _hidden_states(self) -> Iterator[Difference]:
+    def _hidden_states(self, merged: Dag, linked: Topology) -> Iterator[Difference]:
         """A wait of or for the file's own task is kept only by a path that still hands a failure or a skip on."""
-        succession, old, merged = self._succession, self._succession.topology, self._succession.with_sensors()
-        linked = Topology(merged)
+        succession, old = self._succession, self._succession.topology
         was, now = decisive_ancestors(succession.old, old), decisive_ancestors(merged, linked)
         copies = {key: linked.mask(in_dag(home, key) for home in homes) for key, homes in succession.homes.items()}
         own = old.mask(succession.own_tasks)
