@@ -9,9 +9,8 @@ import msgspec
 from cosmos_shaper.errors import did_you_mean
 from cosmos_shaper.findings.catalog import CODES
 from cosmos_shaper.model.settings import Severity
-from cosmos_shaper.model.specs import Rendering, dotted
+from cosmos_shaper.model.specs import UNPREDICTABLE, Rendering, dotted
 from cosmos_shaper.passes.registry import PASSES, Pass
-from cosmos_shaper.predict.support import UNPREDICTABLE
 
 Schema = Mapping[str, Any]
 

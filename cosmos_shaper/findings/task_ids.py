@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from cosmos_shaper.errors import raise_all
 from cosmos_shaper.findings.checked_dag import CheckedDag
 from cosmos_shaper.model.finding import Finding, short
+from cosmos_shaper.model.naming import MAX_GROUP_ID, MAX_TASK_ID
 from cosmos_shaper.model.shape import Unit
-from cosmos_shaper.predict.naming import MAX_GROUP_ID, MAX_TASK_ID
 
 _MOST_NAMED = 20
 _ALLOWED = re.compile(r"[\w.-]+")

@@ -23,6 +23,13 @@ IndirectSelection = Literal["eager", "cautious", "buildable", "empty"]
 
 LATE = "late"
 LATE_TOOLTIP = "Models that need one from a later layer, and all that depends on them"
+_USE_DROP_IN = "Use the drop-in DbtTaskGroup, which needs no plan."
+UNPREDICTABLE = {
+    "node_converters": f"node_converters run arbitrary code, so their tasks cannot be predicted. {_USE_DROP_IN}",
+    "normalize_task_id": f"normalize_task_id runs arbitrary code, so its task ids cannot be predicted. {_USE_DROP_IN}",
+    "group_nodes_by_folder": f"group_nodes_by_folder gives task ids that cannot be predicted. {_USE_DROP_IN}",
+    "airflow_async": f"execution_mode airflow_async adds tasks that cannot be predicted. {_USE_DROP_IN}",
+}
 
 
 class Rendering(NamedTuple):

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from zlib import crc32
 
+from cosmos_shaper.model.naming import node_name, unused_id
 from cosmos_shaper.model.project import Project
 from cosmos_shaper.model.shape import Shape, Unit, own_name
 from cosmos_shaper.passes.cutting.acyclic import made_acyclic
-from cosmos_shaper.predict.naming import node_name, unused_id
 from cosmos_shaper.predict.precedence import parents_first
 
 _SMALLEST_FOLDER = 4  # in nodes; a smaller one joins the loose files beside it

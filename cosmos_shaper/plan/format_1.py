@@ -11,11 +11,11 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cosmos_shaper.model.group_order import last_groups
+from cosmos_shaper.model.naming import node_name
 from cosmos_shaper.model.specs import LATE, LATE_TOOLTIP, Deployment
 from cosmos_shaper.plan.file import PlanFile, decoded, name_field
 from cosmos_shaper.plan.header import Header
 from cosmos_shaper.plan.read import Entry, Plan
-from cosmos_shaper.predict.naming import node_name
 
 if TYPE_CHECKING:
     from cosmos_shaper.model.graph import DbtGraph

@@ -9,7 +9,7 @@ LAYER  NAME  node   "ID"  {dbt's record}              a node of that name, or on
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from cosmos_shaper.plan import buckets
 from cosmos_shaper.plan.file import PlanFile, decoded, name_field
@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     from cosmos_shaper.plan.units import Stated
 
 
-class _Lines(NamedTuple):
-    units: list[tuple[bytes, bytes, bytes]]  # layer, id and JSON
-    items: list[tuple[bytes, bytes, bytes]]
-    nodes: dict[bytes, dict[bytes, bytes]]  # by layer and id
-    inputs: dict[bytes, bytes]
+class _Lines:
+    def __init__(self, header: Header) -> None:
+        self.units: list[tuple[bytes, bytes, bytes]] = []  # layer, id and JSON
+        self.items: list[tuple[bytes, bytes, bytes]] = []
+        self.nodes: dict[bytes, dict[bytes, bytes]] = {layer.name.encode(): {} for layer in header.layers}  # then by id
+        self.inputs: dict[bytes, bytes] = {}
 
 
 class Format2(Plan):
@@ -80,7 +81,7 @@ class Format2(Plan):
             raise self.file.damaged("a unit cannot be read") from None
 
     def _sorted_out(self, lines: Iterable[bytes]) -> _Lines:
-        found = _Lines([], [], {layer.name.encode(): {} for layer in self.header.layers}, {})
+        found = _Lines(self.header)
         try:
             for line in lines:
                 _, layer, _, kind, id_json, value = line.split(b"\t")

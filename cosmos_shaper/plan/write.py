@@ -8,13 +8,13 @@ import orjson
 
 from cosmos_shaper.errors import UsageError
 from cosmos_shaper.files import replace_file
+from cosmos_shaper.model.naming import node_name
 from cosmos_shaper.model.project import Layer, Project
 from cosmos_shaper.model.shape import Shape
 from cosmos_shaper.plan import buckets, records
 from cosmos_shaper.plan.file import CONFLICT_MARK, name_field, sealed
 from cosmos_shaper.plan.header import BATCHES, LINKED_DAGS, MAGIC, Header
 from cosmos_shaper.plan.units import fields_of, one_item_a_line, sensors_name
-from cosmos_shaper.predict.naming import node_name
 from cosmos_shaper.predict.tasks import is_detached
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
+from cosmos_shaper.model.naming import SENSOR_PREFIX, unused_id
 from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit, in_dag, own_name, unit_id
-from cosmos_shaper.predict.naming import SENSOR_PREFIX, unused_id
 from cosmos_shaper.predict.precedence import steps_of
 from cosmos_shaper.predict.producers import with_waiting_producers
 

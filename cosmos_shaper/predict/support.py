@@ -1,14 +1,7 @@
-"""Settings whose tasks cannot be predicted, or that the deployment's Cosmos rejects."""
+"""Settings that the deployment's Cosmos lacks or rejects."""
 
 from cosmos_shaper.model.specs import Deployment, Rendering, dotted
 
-_USE_DROP_IN = "Use the drop-in DbtTaskGroup, which needs no plan."
-UNPREDICTABLE = {
-    "node_converters": f"node_converters run arbitrary code, so their tasks cannot be predicted. {_USE_DROP_IN}",
-    "normalize_task_id": f"normalize_task_id runs arbitrary code, so its task ids cannot be predicted. {_USE_DROP_IN}",
-    "group_nodes_by_folder": f"group_nodes_by_folder gives task ids that cannot be predicted. {_USE_DROP_IN}",
-    "airflow_async": f"execution_mode airflow_async adds tasks that cannot be predicted. {_USE_DROP_IN}",
-}
 _MODES_SINCE = {
     "aws_ecs": (1, 9),
     **dict.fromkeys(("gcp_gke", "watcher", "watcher_kubernetes", "watcher_gcp_gke"), (1, 15)),

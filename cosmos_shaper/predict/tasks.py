@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from itertools import count
 
+from cosmos_shaper.model import naming
 from cosmos_shaper.model.graph import DbtGraph, Node
 from cosmos_shaper.model.project import Layer
 from cosmos_shaper.model.shape import Edge, EdgeKind, Shape, Unit, UnitKind, unit_id
 from cosmos_shaper.model.specs import Deployment, Group, Rendering
-from cosmos_shaper.predict import naming
 from cosmos_shaper.predict.barriers import with_barriers
 from cosmos_shaper.predict.operator_kwargs import has_freshness, with_operator_kwargs
 

@@ -16,7 +16,8 @@ from cosmos_shaper.runtime.user_modules import is_installed, is_standard
 
 _KNOWN_MODULES = tuple(f"{package}." for package in KNOWN_PACKAGES)
 _HOLDERS = {property: "fget", staticmethod: "__func__", classmethod: "__func__", partial: "func"}
-_WITHOUT_ANY: dict[tuple[object, object], tuple[object, ...]] = {}  # a library's namespaces as they were last searched
+# A library's namespaces as they were last searched, each with the classes that it defines.
+_WITHOUT_ANY: dict[tuple[object, object], tuple[tuple[object, ...], list[type]]] = {}
 
 
 def is_loading_changed() -> bool:
@@ -28,22 +29,23 @@ def is_loading_changed() -> bool:
 
 def foreign_name_in(owner: object, *, trusts_libraries: bool = False) -> str | None:
     """In a class, or in a module and its classes. Libraries are trusted where the owner has its own names of theirs."""
-    is_trusted = is_installed if trusts_libraries else is_standard
-    namespaces = [owner]
-    if isinstance(owner, ModuleType):
-        classes = (value for value in vars(owner).values() if isinstance(value, type))
-        namespaces += (kind for kind in classes if kind.__module__ == owner.__name__)
-    return next(filter(None, (_foreign_name(space, is_trusted) for space in namespaces)), None)
+    return _foreign_name(owner, is_installed if trusts_libraries else is_standard)
 
 
 def _foreign_name(space: object, is_trusted: Callable[[str], bool]) -> str | None:
-    values, known = tuple(vars(space).values()), _WITHOUT_ANY.get((space, is_trusted), ())
-    if len(values) == len(known) and all(map(is_, values, known)):
-        return None
-    found = next((name for name, value in vars(space).items() if is_foreign(value, is_trusted)), None)
-    if found is None:
-        _WITHOUT_ANY[space, is_trusted] = values
-    return found
+    values = tuple(vars(space).values())
+    searched, classes = _WITHOUT_ANY.get((space, is_trusted), ((), []))
+    if len(values) != len(searched) or not all(map(is_, values, searched)):
+        for name, value in vars(space).items():
+            if (callable(value) or type(value) in _HOLDERS) and is_foreign(value, is_trusted):
+                return name
+        if isinstance(space, ModuleType):
+            classes = [kind for kind in values if isinstance(kind, type) and kind.__module__ == space.__name__]
+        _WITHOUT_ANY[space, is_trusted] = values, classes
+    for kind in classes:
+        if found := _foreign_name(kind, is_trusted):
+            return found
+    return None
 
 
 def is_foreign(value: Any, is_trusted: Callable[[str], bool] = is_standard) -> bool:

@@ -17,6 +17,10 @@ def template_files(task: Any) -> tuple[dict[str, str | None], list[str]]:
     return files_named_by(_strings(_templated_values(task)), extensions, task.dag)
 
 
+def is_rendering_method(name: str) -> bool:
+    return name == "render" or name.startswith(("render_template", "render_async", "get_template"))
+
+
 def is_notifier_class(kind: type) -> bool:
     return any(base.__name__ == "BaseNotifier" for base in kind.__mro__)
 

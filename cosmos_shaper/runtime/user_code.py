@@ -13,28 +13,38 @@ from operator import attrgetter, methodcaller
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING
 
-from cosmos_shaper.runtime.bytecode import attributes_by_name, is_indexed, owners_of, with_nested
 from cosmos_shaper.runtime.compat import DAG, DependencyMixin, TaskGroup
-from cosmos_shaper.runtime.indirect_reads import IndirectReads
 from cosmos_shaper.runtime.slicing.watched import Watched
-from cosmos_shaper.runtime.templates import is_notifier_class, notifier_files, template_files
-from cosmos_shaper.runtime.user_modules import imported_by, is_installed
+from cosmos_shaper.runtime.templates import is_notifier_class, is_rendering_method, notifier_files, template_files
+from cosmos_shaper.runtime.user_modules import is_installed
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Task
-    from cosmos_shaper.runtime.used_names import Names
 
 GIVEN_TO_A_PLUGIN = r"macros\.\w+\.\w+\([^}]*\b(dag|dag_run|task|ti|task_instance)\b(?!\.)"  # to one of its macros
 _UNREADABLE = object()  # it may hold any word
 _PLAIN = frozenset({int, float, bool, bytes, type(None)})
-_RENDERS = ("render_template", "render_async", "get_template")  # how those names begin
-_FINDS_CODE = frozenset({"import_module", "import_string", "__import__", "globals", "eval", "__subclasses__"})
-_READS_EVERY_FIELD = frozenset({"vars", "__dict__"})
 _QUICK_TO_SEARCH = 50  # values
 _METHODS = ("pre_execute", "execute", "post_execute")
 _TASKS_OF_A_DAG = frozenset({"task_dict", "task_group", "_task_group", "tasks_map", "edge_info"})
 _ATTRIBUTES = ("task_", "tasks_", "get_", "upstream_", "downstream_", "priority_")  # how those about other tasks begin
 _PLACEHOLDER = r"""\{(?:[^{}'"]|'[^{}']*'|"[^{}"]*")*\}"""  # most workers never compile it
+
+
+class _IndirectReads:
+    """A `getattr` whose name comes from elsewhere. The two may lie in different functions."""
+
+    def __init__(self) -> None:
+        self.reads_by_name = False
+        self._words: list[str] = []
+
+    def note_string(self, text: str) -> None:
+        if text.replace(".", "").replace(",", "").isidentifier():  # also a path of attributes, or a list of them
+            self._words.append(text.replace(",", " ."))
+
+    @property
+    def words(self) -> str:
+        return " .".join(("", *self._words))
 
 
 class WordSearch:
@@ -48,7 +58,7 @@ class WordSearch:
         if type(value) in _PLAIN or id(value) in self._starts:
             return False
         seen: dict[int, object] = {}
-        indirect = IndirectReads()
+        indirect = _IndirectReads()
         if self._is_in(self._texts(value, seen, indirect)):
             return True
         if indirect.reads_by_name and self._is_in([indirect.words]):
@@ -61,7 +71,7 @@ class WordSearch:
     def _is_in(self, texts: Iterable[str | None]) -> bool:
         return any(text is None or re.search(self._pattern, text) for text in texts)
 
-    def _texts(self, start: object, seen: dict[int, object], indirect: IndirectReads) -> Iterator[str | None]:
+    def _texts(self, start: object, seen: dict[int, object], indirect: _IndirectReads) -> Iterator[str | None]:
         pending = [start]
         while pending:
             value = pending.pop()
@@ -79,8 +89,10 @@ class WordSearch:
                 elif value.startswith(_ATTRIBUTES) and value.isidentifier():  # for `getattr`
                     yield value
             elif isinstance(value, CodeType):
-                indirect.note_code(value)
-                yield _words_of(value)
+                from cosmos_shaper.runtime.code_words import reads_by_name, words_of
+
+                indirect.reads_by_name |= reads_by_name(value)
+                yield words_of(value)
                 pending += value.co_consts
             elif isinstance(value, (attrgetter, methodcaller)):
                 yield repr(value).replace("'", ".")
@@ -128,31 +140,6 @@ def _placeholders_in(template: str) -> str:
     return template[template.index("{") : template.rfind("}")]
 
 
-def _words_of(code: CodeType) -> str | None:
-    """None if it renders a template or finds code by name, either of which may come from anywhere."""
-    names = set(code.co_names)
-    if "vars" in names and all(use[0] != "vars" for use in _names_in(code).global_uses):
-        names.remove("vars")  # those of a dbt task
-    if names & (_FINDS_CODE | _READS_EVERY_FIELD) or any(map(_renders, names)):
-        return None
-    constants = [part for given in code.co_consts for part in (given if type(given) is tuple else [given])]
-    by_name = {name for inner in with_nested(code) for name in attributes_by_name(inner)}
-    is_by_name = None in by_name
-    for_getattr = r"[\w.]+" if is_by_name else r"\w+_\w+"
-    words = [*code.co_names, *(text for text in constants if type(text) is str and re.fullmatch(for_getattr, text))]
-    if "xcom_pull" in names and "task_ids" in words and not (is_by_name or "task_ids" in names):
-        words = [word for word in words if word != "task_ids"]  # its keyword
-    if "owner" in code.co_names and owners_of("owner", code).isdisjoint(("dag", None)):
-        words.remove("owner")
-    if "dag" in (*code.co_names, *code.co_varnames, *code.co_freevars, *code.co_consts) and is_indexed("dag", code):
-        words.append("get_task")
-    return " .".join(("", *words, *filter(None, by_name)))
-
-
-def _renders(name: str) -> bool:
-    return name == "render" or name.startswith(_RENDERS)
-
-
 def _holds_tasks(value: object) -> bool:
     if isinstance(value, DependencyMixin):
         return isinstance(value, TaskGroup) or hasattr(value, "tasks_map")
@@ -170,7 +157,7 @@ def _members(value: object) -> list[object]:
         return [] if is_installed(value.__module__) else [*vars(value).values(), *value.__bases__]
     if isinstance(value, MethodType):
         name = getattr(value, "__name__", "call")
-        return [_UNREADABLE] if _renders(name) else [attrgetter(name), value.__func__, value.__self__]
+        return [_UNREADABLE] if is_rendering_method(name) else [attrgetter(name), value.__func__, value.__self__]
     if isinstance(value, DependencyMixin):  # another task, whose code may be borrowed
         fields = getattr(value, "__dict__", {}).items()
         return [type(value), *(field for name, field in fields if name.endswith(("_callable", "_callback")))]
@@ -199,29 +186,6 @@ def _read_by(function: FunctionType) -> list[object]:
             read.append(cell.cell_contents)
     if is_installed(home := function.__globals__.get("__name__", "")):
         return [_UNREADABLE] if home.startswith("airflow.api.") else read  # those act on a whole run
-    names = {name for code in with_nested(function.__code__) for name in code.co_names}
-    read += [function.__globals__.get(name) for name in names]
-    read += imported_by(function.__code__, function.__globals__.get("__package__"))
-    found: list[object] = [function.__code__, function.__defaults__, function.__kwdefaults__, vars(function)]
-    modules = set()
-    for value in read:  # of a module, only what the function names, unless it hands the module on
-        if not isinstance(value, ModuleType):
-            found.append(value)
-        elif value not in modules and not is_installed(value.__name__):
-            modules.add(value)
-            read += [vars(value).get(name) for name in (*names, "__getattr__")]
-            found += [value] if _is_handed_on(value, function) else []
-    return found
+    from cosmos_shaper.runtime.code_words import read_by_own_code  # many a worker has none
 
-
-def _is_handed_on(module: ModuleType, function: FunctionType) -> bool:
-    names = _names_in(function.__code__)
-    taken_whole = {use[-1] for use in names.global_uses | names.local_uses}
-    own_name = module.__name__.rpartition(".")[2]
-    return any(name == own_name or function.__globals__.get(name) is module for name in taken_whole)
-
-
-def _names_in(code: CodeType) -> Names:
-    from cosmos_shaper.runtime.used_names import names_in  # few workers need it
-
-    return names_in(code)
+    return read_by_own_code(function, read)

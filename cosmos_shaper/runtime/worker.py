@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from functools import partial
 from itertools import groupby
 from types import FrameType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-from cosmos_shaper.predict.naming import is_counted
+from cosmos_shaper.model.naming import is_counted
 
 _Item = TypeVar("_Item")
 _READY_MADE = (list, tuple, set, frozenset, dict, range, str, MappingView)  # reading these twice changes nothing
@@ -21,9 +21,9 @@ _RUN_USER_CODE = frozenset(
 )
 
 
-class Target(NamedTuple):
-    dag_id: str
-    task_id: str
+class Target:
+    def __init__(self, dag_id: str, task_id: str) -> None:
+        self.dag_id, self.task_id = dag_id, task_id
 
 
 def needed_dags(items: Iterable[_Item], key: Callable[[_Item], str | None] | None = None) -> Iterator[_Item]:

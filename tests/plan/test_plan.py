@@ -9,9 +9,9 @@ import pytest
 from cosmos_shaper.analysis.planner import analyze
 from cosmos_shaper.cli.settings_flags import settings_from
 from cosmos_shaper.errors import InputError
+from cosmos_shaper.model.naming import node_name
 from cosmos_shaper.plan.file import sealed
 from cosmos_shaper.plan.formats import open_plan
-from cosmos_shaper.predict.naming import node_name
 from cosmos_shaper.read.inputs import read_inputs
 from tests.support.projects import LAYER_FLAGS, in_another_order, node, random_nodes, wide, write_ls, write_manifest
 

@@ -8,9 +8,9 @@ from typing import Any
 from cosmos_shaper.dagfile.loaded import Dag, GroupCall
 from cosmos_shaper.dagfile.topology import Topology
 from cosmos_shaper.layers.assign import layers_in_order
-from cosmos_shaper.model.specs import Deployment, LayerSpec, Rendering
-from cosmos_shaper.predict.naming import unused_id
-from cosmos_shaper.predict.support import UNPREDICTABLE, rendering_problems
+from cosmos_shaper.model.naming import unused_id
+from cosmos_shaper.model.specs import UNPREDICTABLE, Deployment, LayerSpec, Rendering
+from cosmos_shaper.predict.support import rendering_problems
 
 
 def plannable(calls: Sequence[GroupCall], deployment: Deployment) -> tuple[list[GroupCall], dict[str, list[str]]]:

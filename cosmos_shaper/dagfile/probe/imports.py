@@ -16,7 +16,7 @@ from cosmos_shaper.dagfile.probe.marks import RUNS_ON_IMPORT
 from cosmos_shaper.dagfile.probe.origins import is_user_module
 from cosmos_shaper.dagfile.probe.side_effects import SideEffects
 from cosmos_shaper.dagfile.probe.top_level import TopLevel, all_but_functions, imported_anywhere_in, top_level_of
-from cosmos_shaper.runtime.user_modules import imported_by
+from cosmos_shaper.runtime.imported_modules import imported_by
 
 _DAG_FILE_PREFIX = "unusual_prefix_"
 _LATE: WeakKeyDictionary[ModuleType, TopLevel] = WeakKeyDictionary()  # imported for a task, and not by the DAG file

@@ -25,7 +25,7 @@ from cosmos_shaper.dagfile.probe.database import create_tables, empty_tables
 from cosmos_shaper.dagfile.probe.parse import Target, parse
 from cosmos_shaper.dagfile.probe.stopwatch import cpu_seconds
 from cosmos_shaper.dagfile.probe.written_rows import ROW
-from cosmos_shaper.predict.naming import is_counted
+from cosmos_shaper.model.naming import is_counted
 
 _MOST_WORKERS_A_DAG = 6
 

@@ -40,8 +40,8 @@ from cosmos_shaper.dagfile.probe.reflection import reflected_among
 from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, MappedTaskGroup
+from cosmos_shaper.runtime.imported_modules import imported_by
 from cosmos_shaper.runtime.templates import search_path_doubts, template_files
-from cosmos_shaper.runtime.user_modules import imported_by
 from cosmos_shaper.runtime.wiring.buffer_safety import GIVEN_RULE
 from cosmos_shaper.runtime.wiring.groups import enclosing_groups
 

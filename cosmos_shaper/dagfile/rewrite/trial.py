@@ -10,7 +10,7 @@ from cosmos_shaper.dagfile.verify.differences import buffers_between
 from cosmos_shaper.dagfile.verify.library_calls import FOR_FEWER_ROUNDS, changed_library_calls
 from cosmos_shaper.dagfile.verify.writes import changed_writes
 from cosmos_shaper.errors import InputError
-from cosmos_shaper.predict.naming import is_counted
+from cosmos_shaper.model.naming import is_counted
 
 
 def dags_of(edit: Edit, loaded: Loaded) -> list[str]:

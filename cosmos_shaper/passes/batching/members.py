@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 import orjson
 
 from cosmos_shaper.model.graph import BUILDABLE, Node
+from cosmos_shaper.model.naming import node_name, unused_id
 from cosmos_shaper.model.project import Project
 from cosmos_shaper.model.shape import Shape, Unit, in_dag, unit_id
 from cosmos_shaper.model.specs import LayerSpec
 from cosmos_shaper.passes.batching.names import batch_name, shared_folders
 from cosmos_shaper.passes.cutting.runs import Key, cut_into_runs, in_waves
-from cosmos_shaper.predict.naming import node_name, unused_id
 from cosmos_shaper.predict.operator_kwargs import with_kwargs_of
 from cosmos_shaper.predict.precedence import parents_first
 from cosmos_shaper.selectors.select import Selector

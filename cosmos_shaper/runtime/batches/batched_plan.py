@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from cosmos_shaper.model.naming import node_name
 from cosmos_shaper.plan.read import Entry, Plan
-from cosmos_shaper.predict.naming import node_name
 
 if TYPE_CHECKING:
     from cosmos_shaper.model.graph import DbtGraph

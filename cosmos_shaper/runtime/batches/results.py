@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cosmos_shaper.predict.naming import node_name
+from cosmos_shaper.model.naming import node_name
 
 _DONE = frozenset({"success", "pass", "warn", "no-op", "reused"})
 _MOST_NAMED = 20

@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, cast
 from weakref import WeakValueDictionary
 
+from cosmos_shaper.model.naming import node_name
 from cosmos_shaper.model.shape import in_dag, own_name
 from cosmos_shaper.model.specs import DagSpec
 from cosmos_shaper.plan.header import Header
 from cosmos_shaper.plan.read import Entry, Plan
 from cosmos_shaper.plan.units import sensors_name
-from cosmos_shaper.predict.naming import node_name
 from cosmos_shaper.predict.producers import with_waiting_producers
 
 if TYPE_CHECKING:

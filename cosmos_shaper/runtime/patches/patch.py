@@ -36,7 +36,7 @@ class Patch:
             if package not in sys.modules:  # `connect` needs no Cosmos
                 continue
             version = sys.modules[package].__version__
-            if not any(first <= _release(version) <= last for first, last in ranges):
+            if not _is_among(version, *ranges):
                 log_plain_path(f"it is not tested with {package.title()} {version}")
                 return False
         return True
@@ -84,7 +84,8 @@ def log_plain_path(reason: str) -> None:
 
 
 @lru_cache
-def _release(version: str) -> Release:
+def _is_among(version: str, *ranges: tuple[Release, Release]) -> bool:
     major, _, rest = version.partition(".")
     minor = rest.partition(".")[0]
-    return (int(major), int(minor)) if major.isdecimal() and minor.isdecimal() else (0, 0)
+    release = (int(major), int(minor)) if major.isdecimal() and minor.isdecimal() else (0, 0)
+    return any(first <= release <= last for first, last in ranges)

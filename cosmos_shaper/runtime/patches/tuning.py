@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import inspect
 import sys
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.compat import DAG
 from cosmos_shaper.runtime.patches import registry
+from cosmos_shaper.runtime.patches.collector import collector_paused
 from cosmos_shaper.runtime.patches.operator_tuning import operator_short_cuts
 
 if TYPE_CHECKING:
@@ -50,15 +50,3 @@ def tuned(execution_mode: str) -> Iterator[None]:
         if defines_hash is not object:
             stack.enter_context(registry.DAG_HASH.swapped(defines_hash, lambda _: _hash_by_id))
         yield
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    if not (gc.isenabled() and registry.COLLECTOR.is_on()):
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()

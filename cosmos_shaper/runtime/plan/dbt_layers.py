@@ -19,7 +19,7 @@ from cosmos_shaper.plan.header import BATCHES
 from cosmos_shaper.plan.read import Plan
 from cosmos_shaper.runtime.compat import DAGNode, DependencyMixin, TaskGroup
 from cosmos_shaper.runtime.parse_state import state_of
-from cosmos_shaper.runtime.patches.tuning import collector_paused
+from cosmos_shaper.runtime.patches.collector import collector_paused
 from cosmos_shaper.runtime.plan.layer_config import layer_arguments, with_override
 from cosmos_shaper.runtime.plan.layer_group import LayerGroup
 from cosmos_shaper.runtime.wiring.chaining import Chainable

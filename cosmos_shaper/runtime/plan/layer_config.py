@@ -9,9 +9,8 @@ from cosmos import constants
 from cosmos.config import ExecutionConfig, RenderConfig
 
 from cosmos_shaper.errors import UsageError
-from cosmos_shaper.model.specs import LayerSpec, Rendering
+from cosmos_shaper.model.specs import UNPREDICTABLE, LayerSpec, Rendering
 from cosmos_shaper.plan.header import LINKED_DAGS, Header
-from cosmos_shaper.predict.support import UNPREDICTABLE
 from cosmos_shaper.runtime.render.conversion import execution_mode
 from cosmos_shaper.runtime.worker import current_target
 

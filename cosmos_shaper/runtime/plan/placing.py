@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from cosmos_shaper.predict.naming import MAX_GROUP_ID
+from cosmos_shaper.model.naming import MAX_GROUP_ID
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, IS_AIRFLOW_3_0, TaskGroup
 from cosmos_shaper.runtime.wiring.groups import is_group
 from cosmos_shaper.runtime.worker import current_target
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def place(moves: Iterable[tuple[Node, Unit]], top_level: Mapping[str, Group]) -> None:
     target = current_target()
-    running = target and target.task_id
+    running = target.task_id if target else None
     groups: dict[tuple[str, ...], Group] = {(name,): group for name, group in top_level.items()}
     moved_groups = []
     for node, unit in moves:

@@ -13,7 +13,6 @@ from cosmos.dbt import graph as cosmos_graph
 
 from cosmos_shaper.plan.read import Entry, Plan
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2
-from cosmos_shaper.runtime.render.in_memory import reading
 
 if TYPE_CHECKING:
     from cosmos_shaper.plan.format_2 import Format2
@@ -64,6 +63,8 @@ class PlannedGraph(cosmos_graph.DbtGraph):
         return any(unit.kind != "batch" and (unit.select or unit.exclude) for unit in units)
 
     def load_from_dbt_manifest(self) -> None:
+        from cosmos_shaper.runtime.render.in_memory import reading
+
         entries, self._entries = self._entries, ()
         with reading(self, manifest_json(entries, self._plan.header.project), unselected=True):
             super().load_from_dbt_manifest()
@@ -82,6 +83,8 @@ class PlannedGraph(cosmos_graph.DbtGraph):
         """From a manifest, Cosmos has the whole project here. WATCHER's producer follows stale sources through it."""
         if self._plan.header.input_kind != "manifest" or not self.project.is_manifest_available():
             return self.filtered_nodes
+        from cosmos_shaper.runtime.render.in_memory import reading
+
         whole: DbtGraph = cosmos_graph.DbtGraph.__new__(cosmos_graph.DbtGraph)
         vars(whole).update(vars(self))
         with reading(whole, None, unselected=True):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cosmos import converter
 
 from cosmos_shaper.runtime.patches import registry
-from cosmos_shaper.runtime.patches.tuning import collector_paused, tuned
+from cosmos_shaper.runtime.patches.collector import collector_paused
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Converter, Dag, ExecutionConfig, GraphFactory, Group
@@ -33,9 +33,12 @@ class Conversion:
         self._make_graph = make_graph
 
     @contextmanager
-    def making_tasks(self) -> Iterator[None]:
+    def making_tasks(self, *, of_one_node: bool = False) -> Iterator[None]:
         with ExitStack() as stack:
-            stack.enter_context(tuned(self.mode))
+            if not of_one_node:  # there, the short cuts cost more than they save
+                from cosmos_shaper.runtime.patches.tuning import tuned
+
+                stack.enter_context(tuned(self.mode))
             if self.owner._has_batches:
                 from cosmos_shaper.runtime.batches.task_metadata import reaching_the_converter
 

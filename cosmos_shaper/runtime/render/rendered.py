@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, cast
 
 from cosmos import converter
@@ -18,6 +18,8 @@ from cosmos_shaper.runtime.render.conversion import Conversion
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.slicing.deferred import Deferred
     from cosmos_shaper.runtime.types import Converter, DbtGraph, GraphFactory
+
+_signature_of = lru_cache(maxsize=1)(inspect.signature)
 
 
 def can_supply_graph() -> bool:
@@ -45,7 +47,7 @@ class Rendered:
                 if not (slice_workers and state_of(conversion.dag).defer(conversion)):
                     conversion.run()
 
-            vars(construct)["__signature__"] = inspect.signature(convert)  # Cosmos sorts its arguments by this
+            vars(construct)["__signature__"] = _signature_of(convert)  # Cosmos sorts its arguments by this
             return construct
 
         with registry.CONVERTER.swapped(converter.DbtToAirflowConverter, take_over):

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from cosmos import converter, settings
 from cosmos.airflow import graph as cosmos_graph
 
-from cosmos_shaper.predict.naming import PRODUCER, node_name, test_task
+from cosmos_shaper.model.naming import PRODUCER, node_name, test_task
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroupContext
 from cosmos_shaper.runtime.patches import registry
-from cosmos_shaper.runtime.patches.tuning import collector_paused
+from cosmos_shaper.runtime.patches.collector import collector_paused
 from cosmos_shaper.runtime.render.conversion import Conversion
 from cosmos_shaper.runtime.slicing.inputs import Inputs
 from cosmos_shaper.runtime.wiring.groups import ancestry, is_group
@@ -108,7 +108,8 @@ class Deferred:
             arguments = {**self._arguments, "nodes": nodes}
             if "tests_per_model" in arguments:  # the graph may have had no nodes then
                 arguments["tests_per_model"] = self._graph.tests_per_model
-            with self._only(name), self.conversion.making_tasks(), _inside(self.conversion.group):
+            making_tasks = self.conversion.making_tasks(of_one_node=name is not None)
+            with self._only(name), making_tasks, _inside(self.conversion.group):
                 built = cosmos_graph.build_airflow_graph(**arguments)
         self._tasks_map.update((key, node) for key, node in built.items() if node is not None)
         if not self._is_whole:

@@ -28,6 +28,7 @@ _NOT_ENTERED = (
     *(str, bytes, int, float, type(None), date, timedelta, tzinfo, Enum, PathLike),
     *(type, FunctionType, ModuleType, Logger, DAG, DependencyMixin),
 )
+_PLAIN = frozenset({str, int, bool, type(None)})
 _UNSET = object()
 
 
@@ -45,6 +46,8 @@ class Inputs:
         seen = set()
         while pending:
             value = pending.pop()
+            if type(value) in _PLAIN:
+                continue
             self.hold_part_of_a_dag |= not {DAG, DAGNode}.isdisjoint(type(value).__mro__)  # quicker than an ABC's check
             if not isinstance(value, _NOT_ENTERED) and id(value) not in seen:
                 seen.add(id(value))

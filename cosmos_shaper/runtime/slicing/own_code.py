@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 from itertools import chain
-from types import CodeType
 from typing import TYPE_CHECKING
 
 from cosmos import converter
@@ -15,18 +14,15 @@ from cosmos.core import airflow as task_factory
 from cosmos.dbt import graph as loader
 from cosmos.dbt import selector
 
-from cosmos_shaper.runtime.bytecode import attributes_by_name, owners_of, with_nested
 from cosmos_shaper.runtime.compat import DAG, BaseOperator, TaskGroup
 from cosmos_shaper.runtime.foreign_code import foreign_name_in, is_foreign
-from cosmos_shaper.runtime.user_modules import is_installed, is_known
+from cosmos_shaper.runtime.user_modules import is_known
 from cosmos_shaper.runtime.wiring.groups import ancestry
-from cosmos_shaper.runtime.worker import running_frames
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.render.conversion import Conversion
     from cosmos_shaper.runtime.types import Dag
 
-_PLACE = frozenset({"task_group", "parent_group", "label"})
 _RENDERERS = (converter, graph, task_factory, loader, selector)
 
 
@@ -50,19 +46,6 @@ def overridden_method(dag: Dag) -> str | None:
                 if not name.startswith("__") and callable(getattr(DAG, name, None)):
                     return f"{base.__name__}.{name}"
     return None
-
-
-def reads_a_task_s_place() -> bool:
-    """Whether the user's code that is running now reads an attribute for it."""
-    own = (frame.f_code for frame in running_frames() if not is_installed(frame.f_globals.get("__name__", "")))
-    return any(_reads_a_place(code) for outer in own for code in with_nested(outer))
-
-
-def _reads_a_place(code: CodeType) -> bool:
-    """The decorator `task_group` is no attribute. The words come first, as reading the instructions is slow."""
-    if any(owners_of(word, code) for word in _PLACE.intersection(code.co_names)):
-        return True
-    return any(word in code.co_consts and word in attributes_by_name(code) for word in _PLACE)
 
 
 def _operators(mode: str) -> Iterator[object]:

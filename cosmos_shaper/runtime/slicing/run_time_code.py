@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.user_code import GIVEN_TO_A_PLUGIN, rendering_parts, search_in_dag, work_of
-from cosmos_shaper.runtime.user_modules import named_by
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Task
@@ -37,4 +36,10 @@ def _dbt_callbacks(task: Task) -> list[object]:
     """Cosmos takes one or a list, and each as a function or as its import path."""
     given = getattr(task, "callback", None)
     callbacks = given if isinstance(given, list) else [given]
-    return [list(named_by(callback)) if isinstance(callback, str) else callback for callback in callbacks]
+    return [_named_by(callback) if isinstance(callback, str) else callback for callback in callbacks]
+
+
+def _named_by(import_path: str) -> list[object]:
+    from cosmos_shaper.runtime.imported_modules import named_by
+
+    return list(named_by(import_path))

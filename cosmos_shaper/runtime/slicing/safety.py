@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
-from cosmos_shaper.predict.naming import SENSOR_PREFIX, name_in
+from cosmos_shaper.model.naming import SENSOR_PREFIX, name_in
 from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, DAGNode, SetupTeardownContext
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.patch import setting

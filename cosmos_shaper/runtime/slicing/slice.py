@@ -14,26 +14,25 @@ from functools import partial
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from cosmos_shaper.predict.naming import name_in, node_name
+from cosmos_shaper.model.naming import name_in, node_name
 from cosmos_shaper.runtime.compat import DAGNode, SetupTeardownContext
 from cosmos_shaper.runtime.parse_state import state_of
 from cosmos_shaper.runtime.patches import registry
-from cosmos_shaper.runtime.patches.tuning import collector_paused
+from cosmos_shaper.runtime.patches.collector import collector_paused
 from cosmos_shaper.runtime.render.conversion import Conversion
 from cosmos_shaper.runtime.slicing.deferred import Deferred
 from cosmos_shaper.runtime.slicing.join_hooks import start_postponing, stop_postponing
 from cosmos_shaper.runtime.slicing.journal import Journal
-from cosmos_shaper.runtime.slicing.own_code import reads_a_task_s_place
 from cosmos_shaper.runtime.slicing.run_time_questions import guard_the_run
 from cosmos_shaper.runtime.slicing.safety import protect_the_run, reason_to_build_all, reason_to_give_up
 from cosmos_shaper.runtime.slicing.watched import Watched, WatchedDict
-from cosmos_shaper.runtime.wiring.connect import has_own_ends
 from cosmos_shaper.runtime.wiring.groups import (
     GROUP_EDGES,
     TASK_EDGES,
     ancestry,
     enclosing_groups,
     has_another_holder,
+    has_own_ends,
     is_group,
 )
 
@@ -305,6 +304,8 @@ class Slice:
         """A slice leaves each task in its layer, from which a pass may move it."""
         if not any(deferred.conversion.owner._has_passes for deferred in self._deferred.values()):
             return False
+        from cosmos_shaper.runtime.slicing.task_places import reads_a_task_s_place
+
         if not self._holds_the_task:  # it may be the file's own, with an id that follows from such a move
             self.complete(_NOT_OURS)
         elif reads_a_task_s_place():

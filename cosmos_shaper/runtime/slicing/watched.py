@@ -6,7 +6,7 @@ They extend neither `dict` nor `set`, because Python reads a subclass of those w
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 _OPERATIONS = (
@@ -69,10 +69,12 @@ for _name in _OPERATIONS:
     setattr(Watched, f"__{_name}__", _forwarding(f"__{_name}__"))
 
 
-class WatchedDict(Watched):
+class WatchedDict(Watched, Mapping[str, Any]):  # a Mapping for `match`
     """A look-up of one key is told apart. `before_look_up` gets the key, and whether a miss would raise."""
 
     __slots__ = ("_before_look_up", "_store")
+    keys, values, items = map(_forwarding, ("keys", "values", "items"))  # type: ignore[assignment]
+    __iter__, __len__ = map(_forwarding, ("__iter__", "__len__"))  # type: ignore[assignment]
 
     def __init__(
         self,
@@ -108,6 +110,3 @@ class WatchedDict(Watched):
         if isinstance(key, str):
             self._before_look_up(key, must_be_found)
         return self.real
-
-
-MutableMapping.register(WatchedDict)  # for `match`

@@ -10,7 +10,7 @@ from itertools import count
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from cosmos_shaper.predict.naming import MAX_TASK_ID
+from cosmos_shaper.model.naming import MAX_TASK_ID
 from cosmos_shaper.runtime.compat import SetupTeardownContext, empty_operator
 from cosmos_shaper.runtime.parse_state import recheck_when_loaded
 from cosmos_shaper.runtime.patches import registry

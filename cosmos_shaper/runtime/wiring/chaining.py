@@ -16,8 +16,7 @@ from typing import TYPE_CHECKING, cast
 from cosmos_shaper.runtime.compat import DAGNode, EdgeModifier, TaskGroup
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.patch import log_plain_path
-from cosmos_shaper.runtime.wiring.connect import has_own_ends, link, warn_of_empty
-from cosmos_shaper.runtime.wiring.groups import is_empty, is_group, leaves_of, roots_of
+from cosmos_shaper.runtime.wiring.groups import has_own_ends, is_empty, is_group, leaves_of, roots_of, warn_of_empty
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Group, Label, Node, Task
@@ -38,6 +37,12 @@ def _code_of_set_relatives(owner: type) -> CodeType | None:
     return getattr(vars(owner).get(registry.SET_RELATIVES.name), "__code__", None)
 
 
+def _link(upstream: object, downstream: object, *, forward: bool = True, label: Label | None = None) -> None:
+    from cosmos_shaper.runtime.wiring.connect import link  # a plan's worker may make no join
+
+    link(upstream, downstream, forward=forward, label=label)
+
+
 class _JoinedInCall:
     """The tasks whose join we have made, for one running call of Airflow's."""
 
@@ -56,11 +61,11 @@ class Chainable:
 
     def set_downstream(self, task_or_task_list: object, edge_modifier: Label | None = None) -> None:
         if others := self._without_labels(task_or_task_list, upstream=False):
-            link(self, others, label=edge_modifier)
+            _link(self, others, label=edge_modifier)
 
     def set_upstream(self, task_or_task_list: object, edge_modifier: Label | None = None) -> None:
         if others := self._without_labels(task_or_task_list, upstream=True):
-            link(others, self, forward=False, label=edge_modifier)
+            _link(others, self, forward=False, label=edge_modifier)
 
     # If our class extends that of the group on the left, Python calls these first. The plain path has no other way in.
     # A bare TaskGroup has no ways of its own to respect, and Airflow would hash the whole DAG for each of its leaves.
@@ -68,7 +73,7 @@ class Chainable:
         if is_group(other):
             if other.__class__ is not TaskGroup and can_catch_every_join():
                 return NotImplemented
-            link(other, self)
+            _link(other, self)
         else:
             self.set_upstream(other)
         return self
@@ -77,7 +82,7 @@ class Chainable:
         if is_group(other):
             if other.__class__ is not TaskGroup and can_catch_every_join():
                 return NotImplemented
-            link(self, other, forward=False)
+            _link(self, other, forward=False)
         else:
             self.set_downstream(other)
         return self
@@ -126,11 +131,11 @@ class Chainable:
         if upstream:
             label.roots.append(_BehindLabel(self))
             for node in label.leaves:
-                link(getattr(node, "group", node), self, forward=False, label=label)
+                _link(getattr(node, "group", node), self, forward=False, label=label)
         else:
             label.leaves.append(_BehindLabel(self))
             for node in label.roots:
-                link(self, getattr(node, "group", node), label=label)
+                _link(self, getattr(node, "group", node), label=label)
 
     def _leave_label_to_airflow(self, label: Label, *, upstream: bool) -> None:
         if not is_group(self):
@@ -150,9 +155,9 @@ class Chainable:
                 return
             others, label = self._group_around(task, outer, upstream), outer.f_locals.get("edge_modifier")
         if upstream:
-            link(others, self, label=label)
+            _link(others, self, label=label)
         else:
-            link(self, others, forward=False, label=label)
+            _link(self, others, forward=False, label=label)
 
     def _was_joined_with_its_group(self, task: Node, call: FrameType) -> bool:
         joined = self._joined_group

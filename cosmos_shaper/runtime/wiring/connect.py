@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.compat import DAGNode, DependencyMixin, EdgeModifier, XComArg
 from cosmos_shaper.runtime.parse_state import state_of
-from cosmos_shaper.runtime.user_modules import is_known
-from cosmos_shaper.runtime.wiring.groups import is_branch, is_empty, is_group, leaves_of
+from cosmos_shaper.runtime.wiring.groups import has_own_ends, is_branch, is_empty, is_group, leaves_of, warn_of_empty
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Label, Node
@@ -54,29 +53,12 @@ def link(upstream: object, downstream: object, *, forward: bool = True, label: L
             DAGNode.set_upstream(second, first, label)
 
 
-def has_own_ends(node: object, ends: str) -> bool:
-    """Whether the user's class replaces what Airflow asks of the argument of a join. `ends` is roots or leaves."""
-    for base in node.__class__.__mro__:
-        is_own = not is_known(base.__module__)
-        if is_own and (ends in vars(base) or "update_relative" in vars(base)):
-            return True
-    return False
-
-
 def _unusual_ids(before: list[Node], after: list[Node], *, forward: bool) -> set[str]:
     if not forward:
         return {node.node_id for node in before if has_own_ends(node, "leaves")}
     # From a group that ends in teardowns alone, Airflow 3 hands on what came before it.
     without_leaves = {node.node_id for node in before if not leaves_of(node)}
     return without_leaves | {node.node_id for node in after if has_own_ends(node, "roots")}
-
-
-def warn_of_empty(name: str) -> None:
-    warnings.warn(
-        f"The task group {name!r} is empty. Airflow 2 does not connect the groups around it; "
-        "Airflow 3 does, and fails if nothing comes before it. Check its selection.",
-        stacklevel=2,
-    )
 
 
 def _warn_of_branches(nodes: list[Node]) -> None:

@@ -3,11 +3,13 @@
 from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
 
 import sys
+import warnings
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.compat import MappedTaskGroup, TaskGroup
 from cosmos_shaper.runtime.patches import registry
+from cosmos_shaper.runtime.user_modules import is_known
 
 if TYPE_CHECKING:
     from typing_extensions import TypeIs
@@ -44,6 +46,23 @@ def _outermost(node: Node, method: str, relatives: str) -> list[Task]:
 
 def is_empty(node: object) -> bool:
     return is_group(node) and next(iter(node), None) is None
+
+
+def has_own_ends(node: object, ends: str) -> bool:
+    """Whether the user's class replaces what Airflow asks of the argument of a join. `ends` is roots or leaves."""
+    for base in node.__class__.__mro__:
+        is_own = not is_known(base.__module__)
+        if is_own and (ends in vars(base) or "update_relative" in vars(base)):
+            return True
+    return False
+
+
+def warn_of_empty(name: str) -> None:
+    warnings.warn(
+        f"The task group {name!r} is empty. Airflow 2 does not connect the groups around it; "
+        "Airflow 3 does, and fails if nothing comes before it. Check its selection.",
+        stacklevel=2,
+    )
 
 
 def is_teardown(task: Task) -> bool:

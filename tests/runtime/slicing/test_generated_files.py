@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from cosmos_shaper.predict.naming import name_in
+from cosmos_shaper.model.naming import name_in
 from tests.runtime.slicing.dag_files import dag_file
 from tests.support.dags import arguments_of, buffers, load_file, parents
 from tests.support.projects import layer_files, node, wide, write_project

@@ -8,7 +8,7 @@ import pytest
 from cosmos.constants import DbtResourceType
 
 from cosmos_shaper import DbtDag, DbtLayers, DbtTaskGroup
-from cosmos_shaper.predict.naming import name_in
+from cosmos_shaper.model.naming import name_in
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroup
 from tests.support.dags import (
     AIRFLOW,

@@ -12,8 +12,10 @@ PRODUCER_DONE = "dbt_producer_watcher_done"
 SENSOR_PREFIX = "wait_for_"
 
 _VERBS = {"model": "run", "seed": "seed", "snapshot": "snapshot", "source": "source"}
-_NODE_TASK = re.compile(r"(.+?)(?:[._](?:run|seed|snapshot|source|test)|_(?:model|seed|snapshot)_build)")
-_COUNTED_TASK = re.compile(r"(?:.*\.)?detached_\d+_test")
+_ENDINGS = (  # a worker has no time to compile a pattern
+    *(f"{mark}{verb}" for verb in (*_VERBS.values(), "test") for mark in "._"),
+    *(f"_{kind}_build" for kind in ("model", "seed", "snapshot")),
+)
 
 
 def node_name(unique_id: str) -> str:
@@ -43,13 +45,15 @@ def counted_task(number: int) -> str:
 
 def is_counted(task_id: str) -> bool:
     """Such an id comes from a counter that spans the process, so it depends on all that was built before."""
-    return bool(_COUNTED_TASK.fullmatch(task_id))
+    own_id = task_id.rpartition(".")[2]
+    number = own_id[len("detached_") : -len("_test")]
+    return number.isdecimal() and own_id == f"detached_{number}_test"
 
 
 def name_in(task_id: str) -> str | None:
     """The node name that would give this task id (less its group's prefix), if any would."""
-    match = _NODE_TASK.fullmatch(task_id)
-    return match[1] if match and not is_counted(task_id) else None
+    name = next((task_id[: -len(ending)] for ending in _ENDINGS if task_id.endswith(ending)), None)
+    return name if name and not is_counted(task_id) else None
 
 
 def unused_id(words: str, taken: set[str]) -> str:
