@@ -21,7 +21,9 @@ from cosmos_shaper.runtime.user_modules import is_installed
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Task
 
-GIVEN_TO_A_PLUGIN = r"macros\.\w+\.\w+\([^}]*\b(dag|dag_run|task|ti|task_instance)\b(?!\.)"  # to one of its macros
+GIVEN_TO_A_PLUGIN = (
+    r"macros\.\w+\.\w+\((?:[^}]|\}(?!\}))*\b(dag|dag_run|task|ti|task_instance)\b(?!\.)"  # to one of its macros
+)
 _UNREADABLE = object()  # it may hold any word
 _PLAIN = frozenset({int, float, bool, bytes, type(None)})
 _QUICK_TO_SEARCH = 50  # values

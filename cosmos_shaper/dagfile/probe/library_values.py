@@ -54,6 +54,8 @@ def library_value(value: Any, kind: type) -> Contents | None:
     if kind.__module__ == "rpds":  # jsonschema's containers
         members = value.items() if hasattr(kind, "items") else value
         return Contents(f"{kind.__name__}(", list(members), ")", is_unordered="Hash" in kind.__name__)
+    if kind.__name__ == "tzstr":  # dateutil's, whose text does not say which way its offset counts
+        return Contents(f"{value!r} at {value.utcoffset(datetime(2025, 1, 1))}")
     if issubclass(kind, (date, timedelta, tzinfo, Enum)) and not re.search(r" at 0x|\(\.\.\.\)", repr(value)):
         return Contents(repr(value))
     if issubclass(kind, PurePath) or hasattr(kind, "storage_options"):

@@ -61,11 +61,11 @@ def _dropped_calls(node: ast.expr) -> Iterator[ast.Call]:
                 yield from _dropped_calls(part)
 
 
-def _targets(statement: ast.stmt) -> Iterator[ast.Attribute | ast.Subscript]:
+def _targets(statement: ast.stmt) -> Iterator[Any]:
     targets = list(getattr(statement, "targets", None) or [getattr(statement, "target", None)])
     for target in targets:
         targets += getattr(target, "elts", ())
-        if isinstance(target, (ast.Attribute, ast.Subscript)):
+        if isinstance(target, (ast.Attribute, ast.Subscript)) or isinstance(statement, ast.AugAssign):
             yield target
 
 

@@ -15,6 +15,8 @@ from cosmos_shaper.dagfile.probe.marks import (
     READS_TASKS,
 )
 
+# From the start of a Jinja expression or statement to a place in it, past braces such as those of `'{}'.format`.
+INSIDE_A_TEMPLATE = r"\{[{%](?:[^}]|(?<![%}])\}(?!\})|(?<=[^ }])\}\}(?=[,)\]]))*?"
 _NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative|skip_all_except")
 _GROUP = re.compile(r"LOAD_ATTR task_group\b|\.task_group\b")
 _ABOUT_TASKS = (
@@ -25,7 +27,9 @@ _ABOUT_TASKS = (
 )
 _TASKS_IN_CODE = re.compile(rf"LOAD_ATTR {_ABOUT_TASKS}|LOAD_\w+ (TaskInstance|TI)'")
 _TASKS_BY_NAME = re.compile(rf"'([\w.]+\.)?{_ABOUT_TASKS}'")
-_TASKS_IN_A_TEMPLATE = re.compile(rf"""(\{{[{{%][^}}]*?|dag|dag_run|task)(\.|\[\\?['"]|attr\(\\?['"]){_ABOUT_TASKS}""")
+_TASKS_IN_A_TEMPLATE = re.compile(
+    rf"""({INSIDE_A_TEMPLATE}|dag|dag_run|task)(\.|\[\\?['"]|attr\(\\?['"]){_ABOUT_TASKS}"""
+)
 _TASKS_IN_SQL = re.compile(r"(?i)(from|join)(\s|\\n)+(\w+\.)?task_instance\b")  # of Airflow's database
 _OWNER = re.compile(r"(LOAD_ATTR |\.)owner\b")
 _TAGS = re.compile(r"(LOAD_ATTR |\.)tags\b")
@@ -35,7 +39,7 @@ _CHANGE = re.compile(
     r"|LOAD_\w+ (append|extend|insert|remove|pop\w*|clear|sort|reverse"
     r"|(\w+_)?update|setdefault|add|discard|shuffle|heap\w+|insort\w*|id)'"
 )
-_PLUGINS_MACRO = re.compile(r"\{[{%][^}]*?(?<![\w.])macros\.(\w+)\.")
+_PLUGINS_MACRO = re.compile(rf"{INSIDE_A_TEMPLATE}(?<![\w.])macros\.(\w+)\.")
 _AIRFLOWS_MACROS = frozenset({"datetime", "timedelta", "dateutil", "time", "uuid", "random", "json", "yaml", "hive"})
 
 

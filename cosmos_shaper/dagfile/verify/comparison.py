@@ -8,15 +8,17 @@ from typing import NamedTuple
 from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Task, Worker
 from cosmos_shaper.dagfile.topology import Cycle, Topology
 from cosmos_shaper.dagfile.verify.arguments import UNSET, Texts
+from cosmos_shaper.dagfile.verify.changed_outcomes import changed_outcomes
 from cosmos_shaper.dagfile.verify.differences import (
     Difference,
     buffers_between,
+    buffers_in,
     changed_ids,
     changed_neighbours,
     changed_order,
     inexact_buffers,
 )
-from cosmos_shaper.dagfile.verify.lineage_order import broken_lineage
+from cosmos_shaper.dagfile.verify.lineage_order import Reordering
 from cosmos_shaper.dagfile.verify.needs import unknown_needs
 from cosmos_shaper.model.graph import DbtGraph
 
@@ -104,7 +106,18 @@ class Comparison:
         return changed_ids(old, new)
 
     def _changed_order(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> Iterator[Difference]:
-        return broken_lineage(old, new, lineage) if lineage else changed_order(old, new)
+        if lineage is None:
+            yield from changed_order(old, new)
+            return
+        reordering = Reordering(old, new, lineage)
+        differences = list(reordering.differences())
+        yield from differences
+        for task_id, models in reordering.unneeded_waits():
+            reason = f"is now after {models}, which no model before it needs"
+            self._not_compared[NotCompared(new.dag_id, task_id, "its place in the order", reason)] = None
+        if not differences and new.tasks.keys() >= old.tasks.keys() - buffers_in(old):  # linked DAGs are tried together
+            for task_id, change in changed_outcomes(old, new, reordering.of_dbt, reordering.needs):
+                yield Difference("order", new.dag_id, task_id, f"{task_id} {change}.")
 
     def _name_unknown_needs(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> None:
         for task_id, reason in unknown_needs(old, new, lineage) if lineage else ():

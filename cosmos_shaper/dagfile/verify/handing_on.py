@@ -1,5 +1,8 @@
 """Which ancestors' states reach a task, given the trigger rules and the branches on the way."""
 
+from functools import reduce
+from operator import or_
+
 from cosmos_shaper.dagfile.loaded import Dag
 from cosmos_shaper.dagfile.topology import Topology
 
@@ -35,9 +38,28 @@ def changed_deciders(dag: Dag, old: Topology, new: Topology, *, may_skip: bool) 
     return lost, [after & ~before for before, after in zip(was, now, strict=True)]
 
 
-def failures_reaching(dag: Dag, topology: Topology) -> list[int]:
-    """For each task, the ancestors whose failure shows in one of its parents."""
-    return topology.reached_through(_with_a_rule(set(STOP_AT_A_FAILURE), dag, topology))
+def may_hide_a_failure(dag: Dag, topology: Topology, of_dbt: set[str]) -> bool:
+    """Whether a skip may meet the failure of one of dbt's tasks. Any task of the user's may skip."""
+    if any(task.is_branch for task in dag.tasks.values()) or _skipping_a_part(dag, topology, of_dbt):
+        return True
+    from_dbt, ancestors = topology.mask(of_dbt), topology.ancestors
+    own = [task for task in topology.ids if task not in of_dbt]
+    working = topology.mask(task for task in own if not dag.tasks[task].is_empty) & ~topology.waited_for_by_all(of_dbt)
+    joins = (topology.place[task] for task in own if dag.tasks[task].trigger_rule == "all_success")
+    return any(
+        ancestors[join] & from_dbt & ~ancestors[topology.place[beside]]
+        for join in joins
+        if topology.parents[join].bit_count() > 1
+        for beside in topology.members(ancestors[join] & working)
+    )
+
+
+def _skipping_a_part(dag: Dag, topology: Topology, of_dbt: set[str]) -> int:
+    """The user's tasks that may be skipped, and stand before some of dbt's tasks but not before all."""
+    before_some = reduce(or_, (topology.ancestors[topology.place[task]] for task in of_dbt), 0)
+    before_a_part = before_some & ~topology.waited_for_by_all(of_dbt) & ~topology.mask(of_dbt)
+    working = topology.mask(task for task in topology.members(before_a_part) if not dag.tasks[task].is_empty)
+    return before_a_part & (working | children_of_branches(dag, topology))
 
 
 def children_of_branches(dag: Dag, topology: Topology) -> int:

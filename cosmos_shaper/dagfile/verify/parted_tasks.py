@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 from cosmos_shaper.dagfile.loaded import Dag, Parse
+from cosmos_shaper.dagfile.probe.words import INSIDE_A_TEMPLATE
 from cosmos_shaper.dagfile.topology import Topology
 from cosmos_shaper.dagfile.verify.arguments import Texts
 from cosmos_shaper.dagfile.verify.comparison import NotCompared, owners_in
@@ -14,11 +15,14 @@ from cosmos_shaper.dagfile.verify.succession import Succession
 from cosmos_shaper.predict.sensor_rules import may_start_without
 
 _ASKS_OTHERS = re.compile(r"xcom_pull|XCom\b|get_task_instance\b")
+_HOLDS_THE_ID = r"(dag|dag_run|task_instance|ti)"  # also in its printed form
 _READS_THE_ID = re.compile(
-    r"(\{[{%][^}]*|\{[\w.]*|LOAD_ATTR (safe_)?|%\()dag_id\b(?!='[^']*', key=)"  # not Airflow's own xcom_pull
-    r"|task_instance_key_str|\.dag_display_name|AIRFLOW_CTX_DAG_ID|\b(ti|task_instance)\.key\b"
+    rf"({INSIDE_A_TEMPLATE}|\{{[\w.]*|LOAD_ATTR (safe_)?|%\()dag_id\b(?!='[^']*', key=)"  # not Airflow's own xcom_pull
+    r"|task_instance_key_str|\.dag_display_name|AIRFLOW_CTX(_DAG_ID|_?\W)|context_to_airflow_vars"
+    rf"|\b(ti|task_instance)(\.|', 'LOAD_ATTR )key\b|\{{\{{-? *{_HOLDS_THE_ID} *(-?\}}|\||~)"
+    rf"|LOAD_GLOBAL (str|repr|vars)', 'LOAD_\w+ {_HOLDS_THE_ID}', '(PRE)?CALL|LOAD_\w+ {_HOLDS_THE_ID}', 'FORMAT_"
 )
-_READS_BY_NAME = re.compile(r"LOAD_GLOBAL getattr\b|attrgetter")
+_READS_BY_NAME = re.compile(r"LOAD_GLOBAL (getattr|vars)\b|attrgetter|__dict__")
 _ABOUT_A_DAG = re.compile(
     r"dag[_-]ids?\b|dag_?(runs?|bag|model)\b|(trigger|get)_dag|xcom_pull|XCom\b|get_(dr|ti)_count|/api/v\d/dags"
     r"|\bairflow(ctl)?[', ]+(dags|tasks|backfill)\b"  # as a command, and not as a path
@@ -139,8 +143,17 @@ def _sensors_passed_by(dag: Dag) -> Iterator[NotCompared]:
 def _readers(succession: Succession, new: Dag, texts: Texts) -> Iterator[NotCompared]:
     lost = succession.old.tasks.keys() - new.tasks.keys()
     own_tasks = succession.topology.mask(succession.own_tasks)
-    asks_others, reads_the_id = texts.search(_ASKS_OTHERS.search), _search_for_a_read_of_the_id(texts)
+    has_a_template = texts.search(lambda text: "{{" in text or "{%" in text)
+    asks_itself, reads_the_id = texts.search(_ASKS_OTHERS.search), _search_for_a_read_of_the_id(texts)
     words_in = cache(lambda text: frozenset(_WORD.findall(strings_in(texts.in_full(text)))))
+    macros = " ".join(text for name, text in new.arguments.items() if name.startswith("user_defined_"))
+    of_asking_macros = words_in(macros) if asks_itself(macros) else frozenset()
+
+    def asks_others(text: str) -> bool:
+        return asks_itself(text) or bool(
+            of_asking_macros and has_a_template(text) and of_asking_macros & words_in(text)
+        )
+
     for task_id, owner in owners_in(new):
         elsewhere = succession.ancestors_elsewhere.get(task_id or "", 0)
         may_mean_a_lost_task = False

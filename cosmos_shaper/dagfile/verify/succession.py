@@ -56,8 +56,8 @@ class Succession:
         return any(wait.upstream_dag_id in (group.no_wait or ()) for group in self.successors[wait.dag_id].groups)
 
     @cached_property
-    def reads_across(self) -> list[Wait]:
-        """dbt's edges that the old DAG kept, and that now lead from one DAG to another."""
+    def reads(self) -> list[tuple[str, str]]:
+        """dbt's edges that the old DAG kept, as pairs of tasks."""
         shape = self._shape
         idle = {node for unit in shape.units.values() for node in unit.nodes if self.old.tasks[unit.tasks[0]].is_empty}
         producers = [unit for unit in shape.units.values() if unit.kind == "producer"]  # they run the SQL
@@ -66,8 +66,13 @@ class Succession:
         for parent, child in needs_in(shape, lineage, self.topology):
             for reader in (child.tasks[0], *(unit.tasks[0] for unit in producers if unit.layer == child.layer)):
                 if self._is_reordered or self.topology.waits(reader, parent.tasks[-1]):
-                    found += self._across(parent.tasks[-1], reader)
-        return sorted(set(found))
+                    found.append((parent.tasks[-1], reader))
+        return found
+
+    @cached_property
+    def reads_across(self) -> list[Wait]:
+        """Those that now lead from one DAG to another."""
+        return sorted({wait for parent, reader in self.reads for wait in self._across(parent, reader)})
 
     @cached_property
     def tasks_elsewhere(self) -> dict[str, int]:

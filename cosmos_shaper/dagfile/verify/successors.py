@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Task
 from cosmos_shaper.dagfile.topology import Topology
 from cosmos_shaper.dagfile.verify.arguments import Texts
+from cosmos_shaper.dagfile.verify.changed_outcomes import changed_outcomes
 from cosmos_shaper.dagfile.verify.comparison import Comparison, NotCompared
 from cosmos_shaper.dagfile.verify.differences import Difference, buffers_in, changed_ids
 from cosmos_shaper.dagfile.verify.handing_on import STOP_AT_A_FAILURE, decisive_ancestors
@@ -41,6 +42,8 @@ class SuccessorComparison(Comparison):
         linked = Topology(merged)
         self.differences += [*self._lost_or_repeated(), *self._lost_waits(linked), *self._hidden_states(merged, linked)]
         self._not_compared |= dict.fromkeys(changed_by_parting(succession, after.full))
+        if not self.differences:
+            self._not_compared |= dict.fromkeys(self._changed_outcomes(merged))
         for task_id in sorted(key for key in succession.after_all_tasks if len(succession.homes[key]) > 1):
             reason = "is shared out among the DAGs"
             self._not_compared[NotCompared(succession.old.dag_id, task_id, "select", reason)] = None
@@ -101,6 +104,17 @@ class SuccessorComparison(Comparison):
     def _name_unknown_needs(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> None:
         is_successor = new.dag_id in self._succession.successors
         super()._name_unknown_needs(old, new, self._succession.graph if is_successor else lineage)
+
+    def _changed_outcomes(self, merged: Dag) -> Iterator[NotCompared]:
+        """Only named, as it takes the DAGs' runs for parts of one."""
+        succession = self._succession
+        places = {in_dag(home, key): (home, key) for key, homes in succession.homes.items() for home in homes}
+        names = {merged_id: key for merged_id, (_, key) in places.items()}
+        of_dbt = succession.old.tasks.keys() - succession.own_tasks
+        known = {place[:2] for place in self._not_compared if place.argument == "trigger_rule"}
+        for merged_id, change in changed_outcomes(succession.old, merged, of_dbt, succession.reads, names):
+            if places[merged_id] not in known:
+                yield NotCompared(*places[merged_id], "its work", change)
 
     def _lost_or_repeated(self) -> Iterator[Difference]:
         succession = self._succession

@@ -40,6 +40,7 @@ NAMED = {
     "textwrap.in_a_test = {'old': 1, 'new': 1}\ndel textwrap.in_a_test['WORD']": SETTING,
     "textwrap.in_a_test = 1\nif 'WORD' == 'new': textwrap.in_a_test += 1\nelse: textwrap.in_a_test -= 1": SETTING,
     "textwrap.in_a_test = table = {}\ntable['a'] = 'WORD'": SETTING,
+    "textwrap.in_a_test = []\nfrom textwrap import in_a_test\nin_a_test += ['WORD']": SETTING,
     "'WORD' == 'new' and tell('')": TELL,
     "from own_compat import *\nwrapping.dedent('WORD')\nprint('WORD')\nNAMES.append('WORD')": TELL,
     "from own_compat import conf\nconf.has_option('core', 'WORD')": "the call of airflow.configuration.conf.has_option",

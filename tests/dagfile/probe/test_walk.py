@@ -141,6 +141,7 @@ CHANGED = [
     "write('a.txt', 'WORD')\nQuery(task_id='t', sql=[{'query': '{% include \"a.txt\" %}'}])",
     "write('a.sql', '{% import \"b.j2\" as b %}')\nwrite('b.j2', '{% include \"a.sql\" %}WORD')\n"
     "Query(task_id='t', sql='a.sql')",
+    "from dateutil import tz\nX = tz.tzstr('GMT+3', posix_offset=NEW)",
     "from dateutil import tz\nX = tz.tzrange('A', 3600 * (1 + NEW))",
     "import tenacity\n@tenacity.retry(stop=tenacity.stop_after_attempt(1 + NEW))\ndef X(): pass",
     "def run():\n import later\n return later.SAME, locals()['later'].CONST",
@@ -332,6 +333,7 @@ UNKNOWN = [
     "def run(task, **context): return task.render_template('a.sql', context)",
     "def run(name, **context): Mail(f'{name}.html')(context)",
     "X = '{{ macros.finance.quarter(ds) }}'",
+    "X = '{{ \"{}/{}\".format(ds, macros.finance.quarter(ds)) }}'",
     "def run(dag): return dag.dbt_graph.nodes",
     "import logging.config\ndef run(): logging.config.dictConfig({'version': 1})",
     "pathlib.Path(__file__).with_name('plugins').mkdir()\n"

@@ -19,10 +19,10 @@ from cosmos_shaper.dagfile.probe.dags import describe_tasks
 from cosmos_shaper.dagfile.probe.values import dag_arguments
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.dagfile.topology import Topology
-from cosmos_shaper.dagfile.verify.changed_rules import changed_by_the_order, may_hide_a_failure
+from cosmos_shaper.dagfile.verify.changed_outcomes import changed_outcomes
 from cosmos_shaper.dagfile.verify.checkouts import checkouts_of, refuse_borrowed
 from cosmos_shaper.dagfile.verify.comparison import UNSTABLE, NotCompared, most_telling_first
-from cosmos_shaper.dagfile.verify.handing_on import changed_deciders
+from cosmos_shaper.dagfile.verify.handing_on import changed_deciders, may_hide_a_failure
 from cosmos_shaper.dagfile.verify.proof import verify
 from cosmos_shaper.errors import InputError
 from cosmos_shaper.report.formats.verify_text import proof_json
@@ -368,23 +368,38 @@ def test_a_path_through_a_branch_s_child_does_not_stand_in_for_an_edge():
 
 MIN_ONE = {"publish": {"trigger_rule": "none_failed_min_one_success"}}
 ALERT = {"alert": {"trigger_rule": "one_failed"}, "m3": {"trigger_rule": "all_done"}}
+LENIENT = {"m2": {"trigger_rule": "none_failed"}}
+PICK = {"pick": {"make": BranchPythonOperator}}
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "special", "changed"),
+    ("before", "after", "special", "changes"),
     [
-        ("m1>m2>publish gate>m2", "m1>publish m2>publish gate>m2", MIN_ONE, ["publish"]),
+        (
+            "m1>m2>publish gate>m2",
+            "m1>publish m2>publish gate>m2",
+            MIN_ONE,
+            ["publish now runs, and did not before, if gate is skipped"],
+        ),
         ("gate>m1>m2>publish", "gate>m1>publish gate>m2>publish", MIN_ONE, []),
-        ("pick>m1>m2 pick>m2", "pick>m1 pick>m2", {"pick": {"make": BranchPythonOperator}}, ["m2"]),
-        ("m1>m2>alert m1>m3>alert", "m2>alert m1>m3>alert", ALERT, ["alert"]),
+        ("pick>m1>m2 pick>m2", "pick>m1 pick>m2", PICK, ["m2 now runs, and did not before, if pick chooses m2"]),
+        ("m1>m2>alert m1>m3>alert", "m2>alert m1>m3>alert", ALERT, ["alert no longer runs if m1 fails"]),
         ("m1>m2>alert m1>m3>alert", "m1>m2>alert m3>alert", ALERT, []),
+        ("gate>m1>m2>m3", "gate>m1>m3 m1>m2", LENIENT, ["m3 no longer runs if gate is skipped"]),
+        (
+            "m1>m2>m3 m1>m4>m3",
+            "m1>m4>m3 m2",
+            {**LENIENT, "m4": ALERT["m3"]},
+            ["m3 now runs, and did not before, if m1 fails"],
+        ),
+        ("m1>m2>m3", "m1>m3 m2", LENIENT, []),
     ],
 )
-def test_a_new_order_of_models_that_changes_what_a_rule_or_a_branch_does(before, after, special, changed):
+def test_a_new_order_of_models_that_changes_which_tasks_run(before, after, special, changes):
     old, new = dag(before, **special), dag(after, **special)
-    topologies = (Topology(one, sorted(old.tasks)) for one in (old, new))
-    found = changed_by_the_order(old, *topologies, {"m1", "m2", "m3"} & old.tasks.keys())
-    assert [difference.task_id for difference in found] == changed
+    needs = [] if special is ALERT else [("m1", "m3")]
+    found = changed_outcomes(old, new, {"m1", "m2", "m3", "m4"}, needs)
+    assert [" ".join(change) for change in found] == changes
 
 
 @pytest.mark.parametrize(

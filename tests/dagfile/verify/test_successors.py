@@ -109,6 +109,24 @@ def test_what_no_sensor_stands_in_for_is_named(verify):
     assert [difference["task_id"] for difference in proof["differences"] if difference["argument"]] == ["table"]
 
 
+def test_other_ways_to_read_the_id_or_an_xcom(verify, tmp_path):
+    (tmp_path / "upload.sh").write_text("aws s3 cp rows.csv s3://lake/$AIRFLOW_CTX_DAG_ID/")
+    (tmp_path / "clean.sh").write_text("rm rows.csv")
+    tasks = (
+        "own('braces', '{{ \"{}/{}\".format(dag.dag_id, ds) }}'); own('printed', '{{ dag }}'); "
+        "own('nested', '{{ dict(a={1: {2: 3}}, b=dag.dag_id) }}'); own('after', '{{ ds }} dag_id'); "
+        "own('key', lambda ti: ti.key); own('as_text', lambda dag: str(dag)); own('day', lambda ti: str(ti.ds)); "
+        "own('script', 'bash upload.sh'); own('other_script', 'bash clean.sh'); "
+        "own('macro', '{{ pull(ti, \"batch\") }}'); "
+        "dag.user_defined_macros = {'pull': lambda ti, task_id: ti.xcom_pull(task_id)}"
+    )
+    early = "own('batch') >> ingest; " + tasks.rpartition("; ")[2]
+    files = (["hourly"], f"ingest >> dbt; {early}"), (["nightly"], f"ingest >> dbt; {tasks}")
+    proof = verify(*files, more_of_the_old=f"{early}; {tasks}")
+    named = {place["task_id"] for place in proof["not_compared"] if place["argument"] == "op_args"}
+    assert named == {"braces", "printed", "nested", "key", "as_text", "script", "macro"}
+
+
 def test_the_old_id_is_named_beside_a_word_about_dags_and_an_outlet_keeps_its_name(verify):
     tasks = (
         "own('pulls', '{{ ti.xcom_pull(task_ids=\\'pulls\\', dag_id=\\'warehouse\\', key=\\'rows\\') }}'); "

@@ -376,6 +376,30 @@ def test_reordering_adds_no_wait_for_the_user_s_task_that_lineage_does_not_need(
     assert "bronze.early_run" not in gained
 
 
+def test_reordering_keeps_what_a_model_s_failure_does_to_the_user_s_task(shaper, dag_file):
+    body = """
+    with DAG("d", start_date=START, schedule=None):
+        silver, gold = layer("silver"), layer("gold")
+        cleanup = PythonOperator(task_id="cleanup", python_callable=print, trigger_rule="all_done")
+        publish = PythonOperator(task_id="publish", python_callable=print, trigger_rule="none_failed")
+        silver >> cleanup >> gold >> publish
+        unread, other = (silver.tasks_map[f"model.shop.{name}"] for name in ("s29", "s28"))
+        unread >> PythonOperator(task_id="export", python_callable=print)
+        if BARRIER:
+            silver >> gold
+        else:
+            [model for model in silver.tasks_map.values() if model is not unread and model is not other] >> gold
+            other >> unread
+    """
+    files = [dag_file(body.replace("BARRIER", value), f"{value}.py") for value in ("True", "False")]
+    proof = shaper("verify", *files, "--reordered", "--format=json").json
+    found = [difference["message"] for difference in proof["differences"]]
+    assert [message.partition(" silver.")[0] for message in found] == ["publish now runs, and did not before, if"]
+    assert [(place["task_id"], place["argument"]) for place in proof["not_compared"]] == [
+        ("export", "its place in the order")
+    ]
+
+
 def test_reordering_keeps_the_order_of_two_runs_of_one_model(shaper, dag_file):
     body = """
     with DAG("d", start_date=START, schedule=None):
