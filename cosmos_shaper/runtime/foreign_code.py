@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial, partialmethod
 from operator import is_
 from types import FunctionType, ModuleType
 from typing import Any
@@ -15,7 +15,12 @@ from cosmos_shaper.runtime.compat import KNOWN_PACKAGES
 from cosmos_shaper.runtime.user_modules import is_installed, is_standard
 
 _KNOWN_MODULES = tuple(f"{package}." for package in KNOWN_PACKAGES)
-_HOLDERS = {property: "fget", staticmethod: "__func__", classmethod: "__func__", partial: "func"}
+_PLAIN = frozenset({str, int, bool, tuple, dict, type(None), ModuleType})
+_HOLDERS = {
+    property: "fget",
+    **dict.fromkeys((staticmethod, classmethod), "__func__"),
+    **dict.fromkeys((partial, partialmethod, cached_property), "func"),
+}
 # A library's namespaces as they were last searched, each with the classes that it defines.
 _WITHOUT_ANY: dict[tuple[object, object], tuple[tuple[object, ...], list[type]]] = {}
 
@@ -37,7 +42,7 @@ def _foreign_name(space: object, is_trusted: Callable[[str], bool]) -> str | Non
     searched, classes = _WITHOUT_ANY.get((space, is_trusted), ((), []))
     if len(values) != len(searched) or not all(map(is_, values, searched)):
         for name, value in vars(space).items():
-            if (callable(value) or type(value) in _HOLDERS) and is_foreign(value, is_trusted):
+            if type(value) not in _PLAIN and is_foreign(value, is_trusted):
                 return name
         if isinstance(space, ModuleType):
             classes = [kind for kind in values if isinstance(kind, type) and kind.__module__ == space.__name__]
@@ -57,7 +62,7 @@ def is_foreign(value: Any, is_trusted: Callable[[str], bool] = is_standard) -> b
         return not (value.__code__.co_filename.startswith("<") or is_trusted(module))  # attrs generates some
     if kind in _HOLDERS:
         return is_foreign(getattr(value, _HOLDERS[kind]), is_trusted)
-    if not callable(value):
+    if not (callable(value) or hasattr(kind, "__get__")):
         return False
     module = str((value if isinstance(value, type) else kind).__module__)
     return not module.startswith(_KNOWN_MODULES) and (module == "unittest.mock" or not is_trusted(module))

@@ -156,7 +156,9 @@ def _members(value: object) -> list[object]:
     if isinstance(value, ModuleType):
         return [] if is_installed(value.__name__) else list(vars(value).values())
     if isinstance(value, type):
-        return [] if is_installed(value.__module__) else [*vars(value).values(), *value.__bases__]
+        if is_installed(value.__module__):
+            return []
+        return [*vars(value).values(), *value.__bases__, *(attrgetter(base.__name__) for base in value.__bases__)]
     if isinstance(value, MethodType):
         name = getattr(value, "__name__", "call")
         return [_UNREADABLE] if is_rendering_method(name) else [attrgetter(name), value.__func__, value.__self__]

@@ -18,6 +18,7 @@ from cosmos_shaper.dagfile.probe.marks import (
 # From the start of a Jinja expression or statement to a place in it, past braces such as those of `'{}'.format`.
 INSIDE_A_TEMPLATE = r"\{[{%](?:[^}]|(?<![%}])\}(?!\})|(?<=[^ }])\}\}(?=[,)\]]))*?"
 _NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative|skip_all_except")
+_RUNS_A_BRANCH = re.compile(r"LOAD_\w+ (do_branch|\w*(Branch|ShortCircuit|LatestOnly)\w*Operator)\b")
 _GROUP = re.compile(r"LOAD_ATTR task_group\b|\.task_group\b")
 _ABOUT_TASKS = (
     r"(tasks|task_ids|task_dict|task_count|tasks_map|get_task|has_task|(get_|fetch_)?task_instances|get_ti_count"
@@ -46,6 +47,8 @@ _AIRFLOWS_MACROS = frozenset({"datetime", "timedelta", "dateutil", "time", "uuid
 def marks_in(text: str) -> Iterator[str]:
     """Also one doubt: a plugin's macro."""
     if ("stream_" in text or "_relative" in text or "skip_all" in text) and _NEIGHBOURS.search(text):
+        yield READS_NEIGHBOURS
+    if ("Operator" in text or "do_branch" in text) and _RUNS_A_BRANCH.search(text):
         yield READS_NEIGHBOURS
     if "tags" in text and _TAGS.search(text):
         yield READS_TAGS

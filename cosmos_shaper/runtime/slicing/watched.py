@@ -69,11 +69,19 @@ for _name in _OPERATIONS:
     setattr(Watched, f"__{_name}__", _forwarding(f"__{_name}__"))
 
 
+def _viewing(name: str) -> Callable[..., object]:
+    def view(self: Watched) -> Watched:
+        """The file may keep it, and read it when the dictionary has grown."""
+        return Watched(getattr(self._used(name), name)(), lambda _: self._before_use(name))
+
+    return view
+
+
 class WatchedDict(Watched, Mapping[str, Any]):  # a Mapping for `match`
     """A look-up of one key is told apart. `before_look_up` gets the key, and whether a miss would raise."""
 
     __slots__ = ("_before_look_up", "_store")
-    keys, values, items = map(_forwarding, ("keys", "values", "items"))  # type: ignore[assignment]
+    keys, values, items = map(_viewing, ("keys", "values", "items"))  # type: ignore[assignment]
     __iter__, __len__ = map(_forwarding, ("__iter__", "__len__"))  # type: ignore[assignment]
 
     def __init__(

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import BufferSides, Dag, Task
 
 _PARENTS = rf"\b(upstream_(task_ids|list)|get_(direct|flat)_relative\w+)\b|{GIVEN_TO_A_PLUGIN}"
-_CHILDREN = rf"\b(downstream_(task_ids|list)|get_(direct|flat)_relative\w+|skip_all_except)\b|{GIVEN_TO_A_PLUGIN}"
+_CHILDREN = (
+    rf"\b(downstream_(task_ids|list)|get_(direct|flat)_relative\w+|skip_all_except|do_branch)\b|{GIVEN_TO_A_PLUGIN}"
+    r"|(Branch|ShortCircuit|LatestOnly)\w*Operator\b"  # its code may make one, and call `execute`
+)
 _NOT_ITS_WORK = ("on_", "_BaseOperator__")  # a callback in `default_args` would leave no buffer at all
 _HOOKS = ("_pre_execute_hook", "_post_execute_hook")  # `skip_if` and `run_if` are among these
 

@@ -437,6 +437,12 @@ def test_a_buffer_changes_a_task_that_reads_its_parents():
     assert messages(dag("z>a>b>c", **special), dag("z>buffer>a>b>c", **special)) == []
 
 
+def test_a_buffer_changes_a_task_that_runs_a_branch_inside_it():
+    special = {"a": {"op_args": [lambda context: BranchPythonOperator(task_id="inner").execute(context)]}}
+    found = messages(dag("a>b", **special), dag("a>buffer>b", **special))
+    assert found == ["a reads which tasks stand beside it, and those have changed."]
+
+
 def test_only_the_part_of_an_argument_that_changes_at_every_parse_is_excused():
     before, again, same, other = (dag("a", a={"op_args": pair}) for pair in ([1, "x"], [2, "x"], [3, "x"], [3, "y"]))
     assert len(messages(before, other, again=loaded(again))) == 1

@@ -75,6 +75,9 @@ WHOLE = [
     "seen = {dag}\nlayers()" + ANSWER + "dag in seen",
     "layers(on_failure_callback=lambda c: list(c['task'].task_group))",
     "kept = dag.task_dict\nlayers()" + ANSWER + "len(kept)",
+    "layers()\nwith TaskGroup(group_id='outer') as outer:\n ids = outer.children.keys()\n layers()"
+    + ANSWER
+    + "list(ids)",
     "ids = dag.task_group.children.keys()\nlayers()" + ANSWER + "list(ids)",
     "ids = start.downstream_task_ids\nstart >> layers()[0]" + ANSWER + "sorted(ids)",
     "start >> layers()[0]\nstart.downstream_task_ids = set()" + ANSWER + "sorted(start.downstream_task_ids)",
@@ -86,6 +89,10 @@ WHOLE = [
     "gold = layers()[2]\nwith TaskGroup(group_id='last') as last: EmptyOperator(task_id='t')\n"
     "ids = last.upstream_group_ids\ngold >> last" + ANSWER + "sorted(ids)",
     "layers(NumberingGroup)",
+    "impact = functools.cached_property(lambda _: 1)\n"
+    "with mock.patch.object(DbtRunLocalOperator, 'impact', impact, create=True): layers()",
+    "class Impact:\n def __get__(*_): return 1\n"
+    "with mock.patch.object(DbtRunLocalOperator, 'impact', Impact(), create=True): layers()",
     "with mock.patch.object(DbtRunLocalOperator, 'impact', property(lambda task: 1), create=True): layers()",
     "layers(on_failure_callback=lambda c: (c['dag'] if c['whole'] else c['task']).owner)",
     "class Pooled(DbtTaskGroup):\n def __exit__(self, *error):\n  super().__exit__(*error)\n"

@@ -13,6 +13,7 @@ from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, TaskGroup
 from tests.support.dags import (
     AIRFLOW,
     PROFILE,
+    BranchPythonOperator,
     EmptyOperator,
     PythonOperator,
     buffers,
@@ -201,6 +202,25 @@ class Calling(EmptyOperator):
     def __init__(self, work, **arguments):
         super().__init__(**arguments)
         self.work = work
+
+
+class Gate(BranchPythonOperator):
+    pass
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda context: BranchPythonOperator(task_id="inner", python_callable=list).execute(context),
+        lambda context: Gate(task_id="inner", python_callable=list).execute(context),
+    ],
+)
+def test_a_task_that_runs_a_branch_inside_it_keeps_its_children(work):
+    with new_dag():
+        leaf = Calling(work=work, task_id="leaf")
+        connect([leaf, *tasks("a", 10)], roots := tasks("b", 10))
+    leaf.dag.validate()
+    assert leaf.downstream_task_ids == {root.task_id for root in roots}
 
 
 def test_an_operator_s_function_of_any_name_is_searched():
