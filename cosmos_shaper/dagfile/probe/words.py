@@ -16,7 +16,7 @@ from cosmos_shaper.dagfile.probe.marks import (
 )
 
 # From the start of a Jinja expression or statement to a place in it, past braces such as those of `'{}'.format`.
-INSIDE_A_TEMPLATE = r"\{[{%](?:[^}]|(?<![%}])\}(?!\})|(?<=[^ }])\}\}(?=[,)\]]))*?"
+INSIDE_A_TEMPLATE = r"\{[{%](?:[^}]|\{(?![{%])(?:[^{}]|\{[^{}]*\})*\})*?"
 _NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative|skip_all_except")
 _RUNS_A_BRANCH = re.compile(r"LOAD_\w+ (do_branch|\w*(Branch|ShortCircuit|LatestOnly)\w*Operator)\b")
 _GROUP = re.compile(r"LOAD_ATTR task_group\b|\.task_group\b")

@@ -19,7 +19,7 @@ from cosmos_shaper.dagfile.verify.differences import (
     inexact_buffers,
 )
 from cosmos_shaper.dagfile.verify.lineage_order import Reordering
-from cosmos_shaper.dagfile.verify.needs import unknown_needs
+from cosmos_shaper.dagfile.verify.needs import early_tests, unknown_needs
 from cosmos_shaper.model.graph import DbtGraph
 
 UNSTABLE = "changes at every parse"
@@ -120,7 +120,7 @@ class Comparison:
                 yield Difference("order", new.dag_id, task_id, f"{task_id} {change}.")
 
     def _name_unknown_needs(self, old: Dag, new: Dag, lineage: DbtGraph | None) -> None:
-        for task_id, reason in unknown_needs(old, new, lineage) if lineage else ():
+        for task_id, reason in (*unknown_needs(old, new, lineage), *early_tests(old, new, lineage)) if lineage else ():
             self._not_compared[NotCompared(new.dag_id, task_id, "its place in the order", reason)] = None
 
     def _on_workers(self, before: Loaded, after: Loaded) -> Iterator[Difference]:

@@ -27,6 +27,11 @@ def words_in(text: str) -> list[str]:
     return list(dict.fromkeys(_WORD.findall(_CALL.sub("(", _PLACEHOLDER.sub(" ", text)))))
 
 
+def names_in(word: str) -> tuple[str, ...]:
+    """A file's name may follow a hyphen, as in `${CONFIG:-settings.yml}` and `awk -fprogram.awk`."""
+    return (word, word[1:], word[2:]) if word.startswith("-") and "." in word else (word,)
+
+
 def is_an_ending(word: str) -> bool:
     """As `.sql` is in `f"{table}.sql"`."""
     return bool(_ENDING.fullmatch(word))

@@ -9,7 +9,14 @@ from cosmos_shaper.dagfile.child import THIS_FILE, Checkouts, stand_in_for
 from cosmos_shaper.dagfile.loaded import Parse
 from cosmos_shaper.dagfile.verify.arguments import DIGEST
 from cosmos_shaper.dagfile.verify.comparison import NotCompared, owners_in
-from cosmos_shaper.dagfile.verify.mentions import imported_in, is_an_ending, strings_in, with_parents, words_in
+from cosmos_shaper.dagfile.verify.mentions import (
+    imported_in,
+    is_an_ending,
+    names_in,
+    strings_in,
+    with_parents,
+    words_in,
+)
 from cosmos_shaper.dagfile.verify.twin_files import Twins
 
 # The dbt project is outside the comparison, and a plan is compared as the DAG that it makes.
@@ -104,7 +111,7 @@ class _Search:
     def _named_in(self, text: str) -> Iterator[Twins]:
         words = words_in(text)
         for word in words:
-            yield from self.by_name.get(word, ())
+            yield from (twins for name in names_in(word) for twins in self.by_name.get(name, ()))
             if is_an_ending(word):
                 names = (name for name in self.by_name if name.endswith(word) and name != "manifest.json")
                 yield from (twins for name in names for twins in self.by_name[name])

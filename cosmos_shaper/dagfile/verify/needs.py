@@ -35,3 +35,20 @@ def unknown_needs(old: Dag, new: Dag, graph: DbtGraph) -> Iterator[tuple[str, st
         task, parent = unit.tasks[0], next((readers[node] for node in unit.nodes if node in readers), None)
         if parent and task in new.tasks and before.ancestors[before.place[task]] & ~after.ancestors[after.place[task]]:
             yield task, f"has changed, and it reads {short(parent)}, whose own parents BEFORE does not load"
+
+
+def early_tests(old: Dag, new: Dag, graph: DbtGraph) -> Iterator[tuple[str, str]]:
+    """The tasks that test a model together with another for which they no longer wait, each with the reason."""
+    if not any(len(graph.nodes[test].parents) > 1 for test in graph.tests):
+        return
+    before, after = Topology(old), Topology(new)
+    units = [unit for unit in shape_of(old, graph, before).units.values() if set(unit.tasks) <= new.tasks.keys()]
+    builders: dict[str, list[str]] = {}
+    for unit in units:
+        for node in unit.nodes:
+            builders.setdefault(node, []).append(unit.tasks[0])
+    for unit in (unit for unit in units if len(unit.tasks) > 1 or (unit.nodes and unit.tasks[0].endswith("_build"))):
+        tester, tests = unit.tasks[-1], graph.tests_on(unit.nodes) - builders.keys() - set(unit.skipped_tests)
+        read = {task for test in tests for parent in graph.nodes[test].parents for task in builders.get(parent, ())}
+        if lost := sorted(task for task in read if before.waits(tester, task) and not after.waits(tester, task)):
+            yield tester, f"is no longer after {lost[0]}, whose model one of its tests reads"

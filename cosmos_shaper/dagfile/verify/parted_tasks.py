@@ -16,13 +16,17 @@ from cosmos_shaper.predict.sensor_rules import may_start_without
 
 _ASKS_OTHERS = re.compile(r"xcom_pull|XCom\b|get_task_instance\b")
 _HOLDS_THE_ID = r"(dag|dag_run|task_instance|ti)"  # also in its printed form
+_LOADS_A_HOLDER = rf"('LOAD_\w+ {_HOLDS_THE_ID}'|'LOAD_\w+ \w+', 'LOAD_CONST', '{_HOLDS_THE_ID}', 'BINARY_SUBSCR')"
 _READS_THE_ID = re.compile(
     rf"({INSIDE_A_TEMPLATE}|\{{[\w.]*|LOAD_ATTR (safe_)?|%\()dag_id\b(?!='[^']*', key=)"  # not Airflow's own xcom_pull
     r"|task_instance_key_str|\.dag_display_name|AIRFLOW_CTX(_DAG_ID|_?\W)|context_to_airflow_vars"
+    r"|\b(log|mark_success)_url\b|\$\{?dag_id\b"
     rf"|\b(ti|task_instance)(\.|', 'LOAD_ATTR )key\b|\{{\{{-? *{_HOLDS_THE_ID} *(-?\}}|\||~)"
-    rf"|LOAD_GLOBAL (str|repr|vars)', 'LOAD_\w+ {_HOLDS_THE_ID}', '(PRE)?CALL|LOAD_\w+ {_HOLDS_THE_ID}', 'FORMAT_"
+    rf"|LOAD_GLOBAL (str|repr|vars)', {_LOADS_A_HOLDER}, '(PRE)?CALL|{_LOADS_A_HOLDER}, 'FORMAT_"
 )
-_READS_BY_NAME = re.compile(r"LOAD_GLOBAL (getattr|vars)\b|attrgetter|__dict__")
+_READS_BY_NAME = re.compile(
+    r"LOAD_GLOBAL (getattr|vars)\b|attrgetter|__dict__|LOAD_\w+ (model_dump|dict|asdict|_asdict)\b"
+)
 _ABOUT_A_DAG = re.compile(
     r"dag[_-]ids?\b|dag_?(runs?|bag|model)\b|(trigger|get)_dag|xcom_pull|XCom\b|get_(dr|ti)_count|/api/v\d/dags"
     r"|\bairflow(ctl)?[', ]+(dags|tasks|backfill)\b"  # as a command, and not as a path

@@ -20,7 +20,7 @@ from cosmos_shaper.dagfile.verify.differences import Difference, buffers_between
 from cosmos_shaper.dagfile.verify.library_calls import changed_library_calls
 from cosmos_shaper.dagfile.verify.listings import listed_folders
 from cosmos_shaper.dagfile.verify.named_files import changed_named_files
-from cosmos_shaper.dagfile.verify.scripts import scripts_that_read_the_id
+from cosmos_shaper.dagfile.verify.scripts import files_that_read_the_id
 from cosmos_shaper.dagfile.verify.set_order import changes_with_the_seed, has_new_use_of_a_set
 from cosmos_shaper.dagfile.verify.sources import is_same_code, trees_of
 from cosmos_shaper.dagfile.verify.succession import Succession, Wait, old_and_successors
@@ -91,9 +91,9 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         again = child.load(before_file, Question(compare=True, dag_ids=[]), checkouts)
         comparison = compare(before, after, again.full, lineage)
     not_compared = [*comparison.not_compared, *_inputs_not_compared(before.full, after.full, checkouts)]
-    renamed = [dag for dag in successors if olds[dag.dag_id].dag_id != dag.dag_id]
-    not_compared += scripts_that_read_the_id(renamed, after.full, after_file, before_file)
     dag_files = [before_file, *after_files]
+    renamed = [dag.dag_id for dag in successors if olds[dag.dag_id].dag_id != dag.dag_id]
+    not_compared += files_that_read_the_id(renamed, dag_files)
     alike = checkouts if are_alike(checkouts, dag_files) else []
     files = list(twin_files(alike, dag_files))
     sources = trees_of([before_file, *before.full.modules]), trees_of([*after_files, *after.full.modules])

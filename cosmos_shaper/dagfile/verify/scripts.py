@@ -1,39 +1,33 @@
-"""Scripts that a task of a linked DAG starts, and that take the DAG's id from their environment."""
+"""Scripts and settings that take the DAG's id from a task's environment, where linked DAGs have another."""
 
-import re
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from os.path import abspath
 from pathlib import Path
 
 from cosmos_shaper.dagfile.child import Checkouts
 from cosmos_shaper.dagfile.environment import import_path
-from cosmos_shaper.dagfile.loaded import Dag, Parse
-from cosmos_shaper.dagfile.verify.arguments import Texts
+from cosmos_shaper.dagfile.profile.costs import shown_path
 from cosmos_shaper.dagfile.verify.checkouts import checkouts_of
 from cosmos_shaper.dagfile.verify.comparison import NotCompared
-from cosmos_shaper.dagfile.verify.mentions import strings_in
 from cosmos_shaper.dagfile.verify.twin_files import twin_files
 
-_SCRIPT = re.compile(r"(?<![\w.-])[\w.-]+\.(?:sh|bash|py|R|rb|js|pl)\b")
+_MOST_BYTES_SEARCHED = 2**20
+_FILES_NAMED = 3
 
 
-def scripts_that_read_the_id(dags: list[Dag], after: Parse, after_file: str, before_file: str) -> Iterator[NotCompared]:
-    """A script is looked for by its name, in AFTER's checkout or else its `dags` folder."""
-    roots = [own for own, _ in checkouts_of(after_file, before_file)] or import_path(Path(abspath(after_file)))[-1:]
-    files = cache(lambda: [twins.own for twins in twin_files([Checkouts(str(root), str(root)) for root in roots], ())])
-    imported = set(map(Path, (*after.modules, abspath(after_file), abspath(before_file))))  # compared as code
+def files_that_read_the_id(dag_ids: Sequence[str], dag_files: Sequence[str]) -> Iterator[NotCompared]:
+    """Any in AFTER's checkout, or else its `dags` folder, as a task may start one in many ways. BEFORE comes first."""
+    if not dag_ids:
+        return
+    before, after = dag_files[:2]
+    roots = [own for own, _ in checkouts_of(after, before)] or import_path(Path(abspath(after)))[-1:]
+    files = (twins.own for twins in twin_files([Checkouts(str(root), str(root)) for root in roots], dag_files))
+    for file in islice(filter(_reads_the_id, files), _FILES_NAMED):
+        reason = "reads AIRFLOW_CTX_DAG_ID, which has changed, and a task may use that file"
+        yield from (NotCompared(dag_id, None, shown_path(str(file)), reason) for dag_id in dag_ids)
 
-    @cache
-    def reads_the_id(name: str) -> bool:
-        scripts = [file for file in files() if file.name == name and file not in imported]
-        return any(b"AIRFLOW_CTX_DAG_ID" in script.read_bytes() for script in scripts)
 
-    texts = Texts(after.parts)
-    for dag in dags:
-        of_dbt = {task for group in dag.groups for tasks in group.tasks.values() for task in tasks}
-        for task_id in sorted(dag.tasks.keys() - of_dbt):
-            for argument, text in dag.tasks[task_id].arguments.items():
-                if script := next(filter(reads_the_id, _SCRIPT.findall(strings_in(texts.in_full(text)))), None):
-                    reason = f"names {script}, which reads the DAG's id, and that has changed"
-                    yield NotCompared(dag.dag_id, task_id, argument, reason)
+def _reads_the_id(path: Path) -> bool:
+    with path.open("rb") as file:
+        return path.suffix not in (".log", ".md") and b"AIRFLOW_CTX_DAG_ID" in file.read(_MOST_BYTES_SEARCHED)

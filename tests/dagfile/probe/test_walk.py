@@ -303,6 +303,7 @@ UNREAD = [
     "class A(BaseOperator):\n def __init__(self, a: 'WORD', **more) -> 'WORD': super().__init__(**more)\n"
     " def execute(self, context: 'WORD'): pass\nA(task_id='t', a=1)",
     "X = type('A', (), dict.fromkeys(sorted('ab', reverse=NEW)))",
+    "Query(task_id='t', sql='{{params.n}}, macros.util.sql')",
     "Query(task_id='t', sql='{{ macros.datetime.now() }} {{ macros.ds_add(ds, 1) }} macros.a.b')",
     "def run():\n import not_installed_here",
     "pathlib.Path(__file__).with_name('setting').mkdir(exist_ok=True)\n"

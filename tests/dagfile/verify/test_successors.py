@@ -111,12 +111,12 @@ def test_what_no_sensor_stands_in_for_is_named(verify):
 
 def test_other_ways_to_read_the_id_or_an_xcom(verify, tmp_path):
     (tmp_path / "upload.sh").write_text("aws s3 cp rows.csv s3://lake/$AIRFLOW_CTX_DAG_ID/")
-    (tmp_path / "clean.sh").write_text("rm rows.csv")
     tasks = (
         "own('braces', '{{ \"{}/{}\".format(dag.dag_id, ds) }}'); own('printed', '{{ dag }}'); "
         "own('nested', '{{ dict(a={1: {2: 3}}, b=dag.dag_id) }}'); own('after', '{{ ds }} dag_id'); "
         "own('key', lambda ti: ti.key); own('as_text', lambda dag: str(dag)); own('day', lambda ti: str(ti.ds)); "
-        "own('script', 'bash upload.sh'); own('other_script', 'bash clean.sh'); "
+        "own('by_key', lambda **context: str(context['dag'])); own('link', lambda ti: ti.log_url); "
+        "own('dumped', lambda dag_run: dag_run.model_dump()['dag_id']); own('unspaced', '{{ds}}, dag_id'); "
         "own('macro', '{{ pull(ti, \"batch\") }}'); "
         "dag.user_defined_macros = {'pull': lambda ti, task_id: ti.xcom_pull(task_id)}"
     )
@@ -124,7 +124,11 @@ def test_other_ways_to_read_the_id_or_an_xcom(verify, tmp_path):
     files = (["hourly"], f"ingest >> dbt; {early}"), (["nightly"], f"ingest >> dbt; {tasks}")
     proof = verify(*files, more_of_the_old=f"{early}; {tasks}")
     named = {place["task_id"] for place in proof["not_compared"] if place["argument"] == "op_args"}
-    assert named == {"braces", "printed", "nested", "key", "as_text", "script", "macro"}
+    assert named == {"braces", "printed", "nested", "key", "as_text", "by_key", "link", "dumped", "macro"}
+    assert {place["dag_id"] for place in proof["not_compared"] if "upload.sh" in place["argument"]} == {
+        "hourly",
+        "nightly",
+    }
 
 
 def test_the_old_id_is_named_beside_a_word_about_dags_and_an_outlet_keeps_its_name(verify):

@@ -9,7 +9,7 @@ import cosmos
 import pytest
 
 from tests.support.dags import AIRFLOW, DEPLOYMENT, EmptyOperator
-from tests.support.projects import ROOT, node, write_project
+from tests.support.projects import ROOT, check, node, write_project
 
 EMPTY = f"from {EmptyOperator.__module__} import EmptyOperator\n"
 CASES = (
@@ -400,6 +400,18 @@ def test_reordering_keeps_what_a_model_s_failure_does_to_the_user_s_task(shaper,
     ]
 
 
+def test_reordering_names_a_test_that_no_longer_waits_for_its_other_model(shaper, dag_file, tmp_path):
+    body = """
+    with DAG("d", start_date=START, schedule=None):
+        bronze, silver = layer("bronze"), layer("silver")
+    """
+    files = dag_file(body + "    bronze >> silver", "before.py"), dag_file(body, "after.py")
+    nodes = [node("bronze/customers"), node("silver/orders"), check("silver/known", "orders", "customers")]
+    write_project(tmp_path, nodes)
+    proof = shaper("verify", *files, "--reordered", "--format=json").json
+    assert (proof["differences"], [place["task_id"] for place in proof["not_compared"]]) == ([], ["silver.orders.test"])
+
+
 def test_reordering_keeps_the_order_of_two_runs_of_one_model(shaper, dag_file):
     body = """
     with DAG("d", start_date=START, schedule=None):
@@ -600,7 +612,7 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
         file.with_name("commented.py").write_text(f"# {word}\ndef folder(): return __file__")
         (file.parent / "steps").mkdir()
         (file.parent / "steps" / word).touch()
-        file.with_name("outer.sh").write_text("awk -f inner.awk")
+        file.with_name("outer.sh").write_text("awk -f ${1:-inner.awk}")
         file.with_name("same.yml").write_text("from airflow import util\nget().yml()")
         file.with_name("runnable").touch(0o755 if word == "old" else 0o644)
         file.with_name("own_settings.py").write_text(f"import os\nSCHEMA = os.getenv('SCHEMA_{word}')")
