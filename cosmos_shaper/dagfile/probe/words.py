@@ -15,8 +15,7 @@ from cosmos_shaper.dagfile.probe.marks import (
     READS_TASKS,
 )
 
-# From the start of a Jinja expression or statement to a place in it, past braces such as those of `'{}'.format`.
-INSIDE_A_TEMPLATE = r"\{[{%](?:[^}]|\{(?![{%])(?:[^{}]|\{[^{}]*\})*\})*?"
+_BRACE = re.compile(r"[{}]")
 _NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative|skip_all_except")
 _RUNS_A_BRANCH = re.compile(r"LOAD_\w+ (do_branch|\w*(Branch|ShortCircuit|LatestOnly)\w*Operator)\b")
 _GROUP = re.compile(r"LOAD_ATTR task_group\b|\.task_group\b")
@@ -28,8 +27,10 @@ _ABOUT_TASKS = (
 )
 _TASKS_IN_CODE = re.compile(rf"LOAD_ATTR {_ABOUT_TASKS}|LOAD_\w+ (TaskInstance|TI)'")
 _TASKS_BY_NAME = re.compile(rf"'([\w.]+\.)?{_ABOUT_TASKS}'")
-_TASKS_IN_A_TEMPLATE = re.compile(
-    rf"""({INSIDE_A_TEMPLATE}|dag|dag_run|task)(\.|\[\\?['"]|attr\(\\?['"]){_ABOUT_TASKS}"""
+_TASKS_AS_A_FIELD = rf"""(\.|\[\\?['"]|attr\(\\?['"]){_ABOUT_TASKS}"""
+_TASKS_IN_JINJA, _TASKS_IN_A_FORMAT = (
+    re.compile(_TASKS_AS_A_FIELD),
+    re.compile(f"(dag|dag_run|task){_TASKS_AS_A_FIELD}"),
 )
 _TASKS_IN_SQL = re.compile(r"(?i)(from|join)(\s|\\n)+(\w+\.)?task_instance\b")  # of Airflow's database
 _OWNER = re.compile(r"(LOAD_ATTR |\.)owner\b")
@@ -40,7 +41,7 @@ _CHANGE = re.compile(
     r"|LOAD_\w+ (append|extend|insert|remove|pop\w*|clear|sort|reverse"
     r"|(\w+_)?update|setdefault|add|discard|shuffle|heap\w+|insort\w*|id)'"
 )
-_PLUGINS_MACRO = re.compile(rf"{INSIDE_A_TEMPLATE}(?<![\w.])macros\.(\w+)\.")
+_PLUGINS_MACRO = re.compile(r"(?<![\w.])macros\.(\w+)\.")
 _AIRFLOWS_MACROS = frozenset({"datetime", "timedelta", "dateutil", "time", "uuid", "random", "json", "yaml", "hive"})
 
 
@@ -63,8 +64,25 @@ def marks_in(text: str) -> Iterator[str]:
     if _reads_tasks(text):
         yield READS_TASKS
     if "macros." in text:
-        for name in {*_PLUGINS_MACRO.findall(text)} - _AIRFLOWS_MACROS:
+        for name in {*_PLUGINS_MACRO.findall(jinja_in(text))} - _AIRFLOWS_MACROS:
             yield f"calls a macro of the plugin {name}"
+
+
+def jinja_in(text: str) -> str:
+    """Its expressions and statements, a line each. Jinja's lexer would stumble over the text around a template."""
+    found, start, depth = [], None, 0
+    for place in (brace.start() for brace in _BRACE.finditer(text)):
+        if start is None:
+            if text.startswith(("{{", "{%"), place):
+                start, depth = place + 2, 0
+        elif place >= start and text[place] == "{":
+            depth += 1
+        elif place >= start and depth:
+            depth -= 1
+        elif place >= start and (text.startswith("}}", place) or text[place - 1] == "%"):
+            found.append(text[start:place])
+            start = None
+    return "\n".join(found if start is None else [*found, text[start:]])
 
 
 def _reads_tasks(text: str) -> bool:
@@ -72,6 +90,7 @@ def _reads_tasks(text: str) -> bool:
         return True
     if any(getter in text for getter in ("getattr", "attrgetter", "methodcaller")) and _TASKS_BY_NAME.search(text):
         return True
-    if any(start in text for start in ("{{", "{%", "{dag", "{task", "{ti.")) and _TASKS_IN_A_TEMPLATE.search(text):
+    has_a_template = any(start in text for start in ("{{", "{%", "{dag", "{task", "{ti."))
+    if has_a_template and (_TASKS_IN_A_FORMAT.search(text) or _TASKS_IN_JINJA.search(jinja_in(text))):
         return True
     return ("_instance" in text or "_INSTANCE" in text) and bool(_TASKS_IN_SQL.search(text))

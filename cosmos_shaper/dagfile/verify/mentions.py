@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
-_PLACEHOLDER = re.compile(r"%(\(\w+\))?\w|\$\w+")  # of `%` and the shell
+_PLACEHOLDER = re.compile(r"%(\(\w+\))?(-?\d*(\.\d+)?[dsifx]|\w)|\$\w+|\$\{\w+-")  # of `%` and the shell
 _WORD = re.compile(r"[\w.-]+")
 _CALL = re.compile(r"\.\w+\(")
 _ENDING = re.compile(r"([_-][\w.-]*|\.[\w.-]*)?\.\w+")

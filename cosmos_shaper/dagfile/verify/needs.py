@@ -1,6 +1,6 @@
 """What dbt's graph asks of the order of a loaded DAG's tasks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from cosmos_shaper.dagfile.as_shape import shape_of
 from cosmos_shaper.dagfile.loaded import Dag
@@ -39,16 +39,36 @@ def unknown_needs(old: Dag, new: Dag, graph: DbtGraph) -> Iterator[tuple[str, st
 
 def early_tests(old: Dag, new: Dag, graph: DbtGraph) -> Iterator[tuple[str, str]]:
     """The tasks that test a model together with another for which they no longer wait, each with the reason."""
-    if not any(len(graph.nodes[test].parents) > 1 for test in graph.tests):
+    if not graph.tests:
         return
     before, after = Topology(old), Topology(new)
-    units = [unit for unit in shape_of(old, graph, before).units.values() if set(unit.tasks) <= new.tasks.keys()]
+    every_unit = shape_of(old, graph, before).units.values()
+    with_a_task = {node for unit in every_unit for node in unit.nodes}
+    units = [unit for unit in every_unit if set(unit.tasks) <= new.tasks.keys()]
     builders: dict[str, list[str]] = {}
     for unit in units:
         for node in unit.nodes:
             builders.setdefault(node, []).append(unit.tasks[0])
-    for unit in (unit for unit in units if len(unit.tasks) > 1 or (unit.nodes and unit.tasks[0].endswith("_build"))):
-        tester, tests = unit.tasks[-1], graph.tests_on(unit.nodes) - builders.keys() - set(unit.skipped_tests)
-        read = {task for test in tests for parent in graph.nodes[test].parents for task in builders.get(parent, ())}
+    for unit in units:
+        tester = unit.tasks[-1] if unit.tasks else ""
+        tests = graph.tests_on(_tested_by(unit, old)) - with_a_task - set(unit.skipped_tests)
+        read = {task for node in _nearest_with_a_task(tests, graph, with_a_task) for task in builders.get(node, ())}
         if lost := sorted(task for task in read if before.waits(tester, task) and not after.waits(tester, task)):
             yield tester, f"is no longer after {lost[0]}, whose model one of its tests reads"
+
+
+def _tested_by(unit: Unit, dag: Dag) -> Sequence[str]:
+    if unit.kind == "after_all_test":
+        return next(group.nodes for group in dag.groups if group.name == unit.layer)
+    return unit.nodes if unit.nodes and (len(unit.tasks) > 1 or unit.tasks[0].endswith("_build")) else ()
+
+
+def _nearest_with_a_task(readers: Iterable[str], graph: DbtGraph, with_a_task: set[str]) -> set[str]:
+    """What they read, also through ephemeral models."""
+    found: set[str] = set()
+    pending = list(readers)
+    for reader in pending:
+        parents = set(graph.nodes[reader].parents) - found
+        found |= parents
+        pending += (parent for parent in parents - with_a_task if parent in graph.nodes)
+    return found & with_a_task

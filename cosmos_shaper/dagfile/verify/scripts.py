@@ -13,16 +13,19 @@ from cosmos_shaper.dagfile.verify.comparison import NotCompared
 from cosmos_shaper.dagfile.verify.twin_files import twin_files
 
 _MOST_BYTES_SEARCHED = 2**20
+_MOST_FILES_SEARCHED = 20_000  # the outermost come first
 _FILES_NAMED = 3
 
 
 def files_that_read_the_id(dag_ids: Sequence[str], dag_files: Sequence[str]) -> Iterator[NotCompared]:
-    """Any in AFTER's checkout, or else its `dags` folder, as a task may start one in many ways. BEFORE comes first."""
+    """Any in AFTER's checkout, or else around its `dags` folder. BEFORE is the first of `dag_files`."""
     if not dag_ids:
         return
     before, after = dag_files[:2]
     roots = [own for own, _ in checkouts_of(after, before)] or import_path(Path(abspath(after)))[-1:]
-    files = (twins.own for twins in twin_files([Checkouts(str(root), str(root)) for root in roots], dag_files))
+    folders = {str(root.parent if root.name == "dags" else root) for root in map(Path, roots)}
+    pairs = twin_files([Checkouts(folder, folder) for folder in sorted(folders)], dag_files)
+    files = (twins.own for twins in islice(pairs, _MOST_FILES_SEARCHED))
     for file in islice(filter(_reads_the_id, files), _FILES_NAMED):
         reason = "reads AIRFLOW_CTX_DAG_ID, which has changed, and a task may use that file"
         yield from (NotCompared(dag_id, None, shown_path(str(file)), reason) for dag_id in dag_ids)

@@ -402,14 +402,24 @@ def test_reordering_keeps_what_a_model_s_failure_does_to_the_user_s_task(shaper,
 
 def test_reordering_names_a_test_that_no_longer_waits_for_its_other_model(shaper, dag_file, tmp_path):
     body = """
+    from cosmos import TestBehavior
     with DAG("d", start_date=START, schedule=None):
         bronze, silver = layer("bronze"), layer("silver")
+        gold = DbtTaskGroup(
+            group_id="gold",
+            project_config=ProjectConfig(PROJECT, manifest_path=PROJECT / "manifest.json"),
+            profile_config=bronze.dbt_graph.profile_config,
+            render_config=RenderConfig(select=["path:models/gold"], test_behavior=TestBehavior.AFTER_ALL),
+        )
     """
-    files = dag_file(body + "    bronze >> silver", "before.py"), dag_file(body, "after.py")
-    nodes = [node("bronze/customers"), node("silver/orders"), check("silver/known", "orders", "customers")]
-    write_project(tmp_path, nodes)
+    files = dag_file(body + "    bronze >> silver >> gold", "before.py"), dag_file(body, "after.py")
+    nodes = [node("bronze/customers"), node("other/inline", "customers", materialized="ephemeral")]
+    nodes += node("silver/orders"), check("silver/known", "orders", "customers"), node("silver/stock")
+    nodes += check("silver/has_id", "stock"), node("silver/visits"), check("silver/is_seen", "visits", "inline")
+    write_project(tmp_path, [*nodes, node("gold/sales"), check("gold/is_sold", "sales", "customers")])
     proof = shaper("verify", *files, "--reordered", "--format=json").json
-    assert (proof["differences"], [place["task_id"] for place in proof["not_compared"]]) == ([], ["silver.orders.test"])
+    named = {place["task_id"].split(".")[-2] for place in proof["not_compared"]}
+    assert (proof["differences"], named) == ([], {"orders", "visits", "gold"})
 
 
 def test_reordering_keeps_the_order_of_two_runs_of_one_model(shaper, dag_file):

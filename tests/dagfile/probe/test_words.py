@@ -1,0 +1,17 @@
+import pytest
+
+from cosmos_shaper.dagfile.probe.words import jinja_in
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("a {{b}}, c {% if d %} e", "b\n if d %"),
+        ("{{ {1: {2: {3: 4}}}[a] }} b", " {1: {2: {3: 4}}}[a] "),
+        ("{{ a | replace('}', '') ~ b }} c", " a | replace('}', '') ~ b "),
+        ("{'a': {'b': '{{ c }}', 'd': 1}}", " c "),
+        ("{{ never closed", " never closed"),
+    ],
+)
+def test_the_inside_of_templates(text, found):
+    assert jinja_in(text) == found
