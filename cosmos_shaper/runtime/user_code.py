@@ -27,6 +27,7 @@ GIVEN_TO_A_PLUGIN = (
 _UNREADABLE = object()  # it may hold any word
 _PLAIN = frozenset({int, float, bool, bytes, type(None)})
 _QUICK_TO_SEARCH = 50  # values
+_SKIPPING = ("Branch", "BaseBranch", "ShortCircuit")  # how those operators' names begin
 _METHODS = ("pre_execute", "execute", "post_execute")
 _TASKS_OF_A_DAG = frozenset({"task_dict", "task_group", "_task_group", "tasks_map", "edge_info"})
 _ATTRIBUTES = ("task_", "tasks_", "get_", "upstream_", "downstream_", "priority_")  # how those about other tasks begin
@@ -156,9 +157,9 @@ def _members(value: object) -> list[object]:
     if isinstance(value, ModuleType):
         return [] if is_installed(value.__name__) else list(vars(value).values())
     if isinstance(value, type):
-        if is_installed(value.__module__):
-            return []
-        return [*vars(value).values(), *value.__bases__, *(attrgetter(base.__name__) for base in value.__bases__)]
+        if is_installed(value.__module__):  # of a library's, only that it skips tasks
+            return [attrgetter(base.__name__) for base in value.__mro__ if base.__name__.startswith(_SKIPPING)]
+        return [*vars(value).values(), *value.__bases__]
     if isinstance(value, MethodType):
         name = getattr(value, "__name__", "call")
         return [_UNREADABLE] if is_rendering_method(name) else [attrgetter(name), value.__func__, value.__self__]

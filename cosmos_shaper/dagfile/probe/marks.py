@@ -8,6 +8,7 @@ from collections.abc import Sequence
 READS_TASKS = "reads its DAG's tasks"
 READS_NEIGHBOURS = "reads its neighbours"
 HOLDS_A_TASK = "holds a task"  # whose neighbours may be the ones that are read
+HOLDS_A_BRANCH = "holds a branch's class"  # whose `execute` would act on the task's own children
 READS_OWNER = "reads an owner"  # a DAG's lists those of its tasks
 
 # Each of these puts more among a task's arguments.
@@ -26,7 +27,7 @@ IDENTITY = "identity"  # then a kind of use, a name, what tells one of that name
 
 _MARKS = (
     *(READS_TASKS, READS_NEIGHBOURS, HOLDS_A_TASK, READS_OWNER, READS_GROUP, READS_FOLDER, READS_TAGS),
-    *(REFLECTION, RUNS_OWN_CODE, CHANGES_A_CONTAINER, RUNS_ON_IMPORT, IDENTITY),
+    *(HOLDS_A_BRANCH, REFLECTION, RUNS_OWN_CODE, CHANGES_A_CONTAINER, RUNS_ON_IMPORT, IDENTITY),
 )
 
 

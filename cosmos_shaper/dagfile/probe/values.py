@@ -19,6 +19,7 @@ from cosmos_shaper.dagfile.probe.imports import marks_of_a_fresh_import, stop_if
 from cosmos_shaper.dagfile.probe.library_values import is_logger
 from cosmos_shaper.dagfile.probe.marks import (
     CHANGES_A_CONTAINER,
+    HOLDS_A_BRANCH,
     HOLDS_A_TASK,
     IDENTITY,
     READS_FOLDER,
@@ -42,7 +43,7 @@ from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, MappedTaskGroup
 from cosmos_shaper.runtime.imported_modules import imported_by
 from cosmos_shaper.runtime.templates import search_path_doubts, template_files
-from cosmos_shaper.runtime.wiring.buffer_safety import GIVEN_RULE
+from cosmos_shaper.runtime.wiring.buffer_safety import GIVEN_RULE, skips_children
 from cosmos_shaper.runtime.wiring.groups import enclosing_groups
 
 # Where a task stands and who its neighbours are is compared apart; the rest here is bookkeeping.
@@ -242,6 +243,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
     identities = [mark for mark in reads if mark.startswith(IDENTITY)]
     shared = _shared_objects(fields, with_own_code, reads, walk) if with_own_code else {}
     reads_tasks = READS_TASKS in reads or {READS_NEIGHBOURS, HOLDS_A_TASK} <= reads
+    may_run_a_branch = HOLDS_A_BRANCH in reads and task is not None and not skips_children(type(task))
     if READS_FOLDER in reads:
         texts["its DAG's folder"] = walk.describe(os.path.dirname(dag.fileloc)).text
     if READS_TAGS in reads:
@@ -250,7 +252,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
         "arguments": texts,
         "doubts": doubts,
         "imported_code": sorted(mark for mark in reads if mark.startswith(RUNS_ON_IMPORT)),
-        "reads_neighbours": READS_NEIGHBOURS in reads,
+        "reads_neighbours": READS_NEIGHBOURS in reads or may_run_a_branch,
         "shared": {**shared, **namesakes_among(identities)} if identities else shared,
         "reads_owner": READS_OWNER in reads,
         "reads_tasks": reads_tasks or (READS_GROUP in reads and task is None),

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from cosmos_shaper.dagfile.probe.marks import (
     CHANGES_A_CONTAINER,
+    HOLDS_A_BRANCH,
     READS_FOLDER,
     READS_GROUP,
     READS_NEIGHBOURS,
@@ -17,7 +18,7 @@ from cosmos_shaper.dagfile.probe.marks import (
 
 _BRACE = re.compile(r"[{}]")
 _NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative|skip_all_except")
-_RUNS_A_BRANCH = re.compile(r"LOAD_\w+ (do_branch|\w*(Branch|ShortCircuit|LatestOnly)\w*Operator)\b")
+_NAMES_A_BRANCH = re.compile(r"(LOAD_\w+ |\.)(do_branch|\w*(Branch|ShortCircuit|LatestOnly)\w*Operator)\b")
 _GROUP = re.compile(r"LOAD_ATTR task_group\b|\.task_group\b")
 _ABOUT_TASKS = (
     r"(tasks|task_ids|task_dict|task_count|tasks_map|get_task|has_task|(get_|fetch_)?task_instances|get_ti_count"
@@ -49,8 +50,8 @@ def marks_in(text: str) -> Iterator[str]:
     """Also one doubt: a plugin's macro."""
     if ("stream_" in text or "_relative" in text or "skip_all" in text) and _NEIGHBOURS.search(text):
         yield READS_NEIGHBOURS
-    if ("Operator" in text or "do_branch" in text) and _RUNS_A_BRANCH.search(text):
-        yield READS_NEIGHBOURS
+    if ("Operator" in text or "do_branch" in text) and _NAMES_A_BRANCH.search(text):
+        yield HOLDS_A_BRANCH
     if "tags" in text and _TAGS.search(text):
         yield READS_TAGS
     if "task_group" in text and _GROUP.search(text):

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from cosmos_shaper.runtime.render.conversion import Conversion
     from cosmos_shaper.runtime.types import Dag
 
+_READ_BY_EACH_TASK = ("default_args", "params", "start_date", "end_date")
 _RENDERERS = (converter, graph, task_factory, loader, selector)
 
 
@@ -32,6 +33,8 @@ def hook_into_making(conversion: Conversion) -> str | None:
     for owner, name in (*methods, *((group, "add") for group in ancestry(conversion.group))):
         if not is_known(str(getattr(getattr(owner, name), "__module__", ""))):
             return f"{owner.__class__.__name__}.{name}"
+    if computed := _computed_attribute(conversion.dag) or _computed_attribute(conversion.group):
+        return computed
     if is_foreign(conversion.convert):
         return "DbtToAirflowConverter.__init__"
     in_operators = (foreign_name_in(maker, trusts_libraries=True) for maker in _operators(conversion.mode))
@@ -46,6 +49,13 @@ def overridden_method(dag: Dag) -> str | None:
                 if not name.startswith("__") and callable(getattr(DAG, name, None)):
                     return f"{base.__name__}.{name}"
     return None
+
+
+def _computed_attribute(owner: object) -> str | None:
+    """One that each task reads, and that the user's class works out anew."""
+    own_classes = (base for base in type(owner).__mro__ if not is_known(base.__module__))
+    names = ((base, name) for base in own_classes for name in _READ_BY_EACH_TASK)
+    return next((f"{base.__name__}.{name}" for base, name in names if hasattr(vars(base).get(name), "__set__")), None)
 
 
 def _operators(mode: str) -> Iterator[object]:

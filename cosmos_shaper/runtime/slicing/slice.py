@@ -25,7 +25,7 @@ from cosmos_shaper.runtime.slicing.join_hooks import start_postponing, stop_post
 from cosmos_shaper.runtime.slicing.journal import Journal
 from cosmos_shaper.runtime.slicing.run_time_questions import guard_the_run
 from cosmos_shaper.runtime.slicing.safety import protect_the_run, reason_to_build_all, reason_to_give_up
-from cosmos_shaper.runtime.slicing.watched import Watched, WatchedDict
+from cosmos_shaper.runtime.slicing.watched import Watched, WatchedDict, has_kept_container
 from cosmos_shaper.runtime.wiring.groups import (
     GROUP_EDGES,
     TASK_EDGES,
@@ -62,6 +62,7 @@ class Slice:
         self._journal = Journal()
         self._deferred: dict[str | None, Deferred] = {}  # by group id
         self._unfinished_groups: set[str | None] = set()  # the full DAG may have more children in these
+        self._viewed_groups: set[str | None] = set()  # the file may have kept a live view of their children
         self._watched: list[tuple[object, str, Watched]] = []
         self._new_groups: list[Group] = []
         self._requests: dict[str, set[Deferred]] = {}  # by a node's name, the groups that were asked for it
@@ -72,12 +73,15 @@ class Slice:
         """False if the group is to be rendered now, in full."""
         if self._is_complete or (self._deferred and not self._is_open):
             return False
+        if self._is_viewed(ancestry(conversion.group)):
+            self.complete(_KEEPS_A_CONTAINER)
+            return False
         is_made = not self._holds_the_task and self._task_id in (self._tasks if self._is_open else self.dag.task_dict)
         if is_made and self._is_open:
             self.complete(_NOT_OURS)
             return False
         reason = _NOT_OURS if is_made else reason_to_build_all(conversion, self._task_id)
-        if not (reason or self._is_open) and _has_kept_container(self.dag):
+        if not (reason or self._is_open) and has_kept_container(self.dag):
             reason = _KEEPS_A_CONTAINER
         if reason:
             _log.info("Building all of %s, because %s.", conversion.group.group_id or self.dag.dag_id, reason)
@@ -124,7 +128,10 @@ class Slice:
         if self._is_building:  # Cosmos reads the edges inside a node
             self._journal.add(join)
             return False
-        if self._has_missed_a_set:
+        holders = (
+            [group for node in nodes for group in enclosing_groups(node)] if may_add_buffer and all(are_ours) else []
+        )
+        if self._has_missed_a_set or self._is_viewed(holders):
             self.complete(_KEEPS_A_CONTAINER)
             return False
         if not all(are_ours):
@@ -133,8 +140,7 @@ class Slice:
         if any(has_own_ends(node, "update_relative") for node in nodes):
             self.complete("a join runs your own update_relative")
             return False
-        if may_add_buffer:
-            self._unfinished_groups.update(group.node_id for node in nodes for group in enclosing_groups(node))
+        self._unfinished_groups.update(group.node_id for group in holders)
         self._journal.note_attributes(task for node in nodes for task in _present_tasks(node))
         self._journal.add(join)
         return True
@@ -265,6 +271,11 @@ class Slice:
     def _before_children(self, group: Group, method: str) -> None:
         if method not in _LISTING or self._is_unfinished(group):
             self._before_use(f"the members of {group.group_id or 'the DAG'}", method)
+        elif not method.startswith("__") and not _airflow_callers():
+            self._viewed_groups.add(group.node_id)
+
+    def _is_viewed(self, groups: Sequence[Node]) -> bool:
+        return any(group.node_id in self._viewed_groups for group in groups)
 
     def _is_unfinished(self, group: Group) -> bool:
         return group.node_id in self._unfinished_groups or bool(getattr(group, "_deferred", None))
@@ -351,19 +362,6 @@ def _outside_setup_block() -> Iterator[None]:
     """An open `with setup >> teardown` block would adopt tasks that belong to a group from before it."""
     with registry.SETUP_BLOCK.swapped(SetupTeardownContext, lambda _: False):
         yield
-
-
-def _has_kept_container(dag: Dag) -> bool:
-    """A stand-in takes a container's place only in its owner, so nothing else may refer to it."""
-    places: list[tuple[object, str]] = [(dag, "task_dict"), (dag, "edge_info")]
-    places += [(task, name) for task in dag.task_dict.values() for name in TASK_EDGES]
-    groups = [dag.task_group]
-    for group in groups:
-        groups += filter(is_group, group.children.values())
-        places += [(group, name) for name in ("children", *GROUP_EDGES)]
-    return any(has_another_holder(*place) for place in places) or has_another_holder(
-        dag.task_group, "used_group_ids", owners=len(groups)
-    )
 
 
 def _present_tasks(node: Node) -> Iterator[Task]:

@@ -7,7 +7,12 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from cosmos_shaper.runtime.wiring.groups import GROUP_EDGES, TASK_EDGES, has_another_holder, is_group
+
+if TYPE_CHECKING:
+    from cosmos_shaper.runtime.types import Dag
 
 _OPERATIONS = (
     *("iter", "reversed", "len", "contains", "repr", "delitem", "setitem", "ne", "lt", "le", "gt", "ge"),
@@ -69,19 +74,11 @@ for _name in _OPERATIONS:
     setattr(Watched, f"__{_name}__", _forwarding(f"__{_name}__"))
 
 
-def _viewing(name: str) -> Callable[..., object]:
-    def view(self: Watched) -> Watched:
-        """The file may keep it, and read it when the dictionary has grown."""
-        return Watched(getattr(self._used(name), name)(), lambda _: self._before_use(name))
-
-    return view
-
-
 class WatchedDict(Watched, Mapping[str, Any]):  # a Mapping for `match`
     """A look-up of one key is told apart. `before_look_up` gets the key, and whether a miss would raise."""
 
     __slots__ = ("_before_look_up", "_store")
-    keys, values, items = map(_viewing, ("keys", "values", "items"))  # type: ignore[assignment]
+    keys, values, items = map(_forwarding, ("keys", "values", "items"))  # type: ignore[assignment]
     __iter__, __len__ = map(_forwarding, ("__iter__", "__len__"))  # type: ignore[assignment]
 
     def __init__(
@@ -118,3 +115,16 @@ class WatchedDict(Watched, Mapping[str, Any]):  # a Mapping for `match`
         if isinstance(key, str):
             self._before_look_up(key, must_be_found)
         return self.real
+
+
+def has_kept_container(dag: Dag) -> bool:
+    """A stand-in takes a container's place only in its owner, so nothing else may refer to it."""
+    places: list[tuple[object, str]] = [(dag, "task_dict"), (dag, "edge_info")]
+    places += [(task, name) for task in dag.task_dict.values() for name in TASK_EDGES]
+    groups = [dag.task_group]
+    for group in groups:
+        groups += filter(is_group, group.children.values())
+        places += [(group, name) for name in ("children", *GROUP_EDGES)]
+    return any(has_another_holder(*place) for place in places) or has_another_holder(
+        dag.task_group, "used_group_ids", owners=len(groups)
+    )

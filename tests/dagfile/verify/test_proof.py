@@ -438,9 +438,12 @@ def test_a_buffer_changes_a_task_that_reads_its_parents():
 
 
 def test_a_buffer_changes_a_task_that_runs_a_branch_inside_it():
-    special = {"a": {"op_args": [lambda context: BranchPythonOperator(task_id="inner").execute(context)]}}
+    special = {"a": {"op_args": [lambda context, make=BranchPythonOperator: make(task_id="inner").execute(context)]}}
     found = messages(dag("a>b", **special), dag("a>buffer>b", **special))
     assert found == ["a reads which tasks stand beside it, and those have changed."]
+    own_branch = {"b": {"make": type("Pick", (BranchPythonOperator,), {})}}
+    unchanged = proof(dag("a>b", **own_branch), dag("a>buffer>b", **own_branch))
+    assert (unchanged.differences, unchanged.not_compared) == ([], [])
 
 
 def test_only_the_part_of_an_argument_that_changes_at_every_parse_is_excused():

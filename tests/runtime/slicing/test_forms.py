@@ -75,9 +75,12 @@ WHOLE = [
     "seen = {dag}\nlayers()" + ANSWER + "dag in seen",
     "layers(on_failure_callback=lambda c: list(c['task'].task_group))",
     "kept = dag.task_dict\nlayers()" + ANSWER + "len(kept)",
-    "layers()\nwith TaskGroup(group_id='outer') as outer:\n ids = outer.children.keys()\n layers()"
-    + ANSWER
-    + "list(ids)",
+    *(
+        "group('silver')\nwith TaskGroup(group_id='outer') as outer:\n"
+        f" ids = outer.children.keys()\n {more}{ANSWER}list(ids)"
+        for more in ("group('gold')", "connect(tasks('a', 10), tasks('b', 10))")
+    ),
+    "models = layers()[0].tasks_map.values()" + ANSWER + "[task in models for task in dag.tasks], hash(models) != 0",
     "ids = dag.task_group.children.keys()\nlayers()" + ANSWER + "list(ids)",
     "ids = start.downstream_task_ids\nstart >> layers()[0]" + ANSWER + "sorted(ids)",
     "start >> layers()[0]\nstart.downstream_task_ids = set()" + ANSWER + "sorted(start.downstream_task_ids)",
@@ -91,6 +94,9 @@ WHOLE = [
     "layers(NumberingGroup)",
     "impact = functools.cached_property(lambda _: 1)\n"
     "with mock.patch.object(DbtRunLocalOperator, 'impact', impact, create=True): layers()",
+    "class Weighing(DAG):\n"
+    " default_args = property(lambda dag: {'priority_weight': 2}, lambda *_: None)\n"
+    "with new_dag(make=Weighing) as dag: layers()",
     "class Impact:\n def __get__(*_): return 1\n"
     "with mock.patch.object(DbtRunLocalOperator, 'impact', Impact(), create=True): layers()",
     "with mock.patch.object(DbtRunLocalOperator, 'impact', property(lambda task: 1), create=True): layers()",

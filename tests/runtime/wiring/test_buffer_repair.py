@@ -212,6 +212,7 @@ class Gate(BranchPythonOperator):
     "work",
     [
         lambda context: BranchPythonOperator(task_id="inner", python_callable=list).execute(context),
+        lambda context, make=BranchPythonOperator: make(task_id="inner", python_callable=list).execute(context),
         lambda context: Gate(task_id="inner", python_callable=list).execute(context),
     ],
 )
