@@ -17,6 +17,7 @@ from cosmos_shaper.dagfile.probe.marks import (
 )
 
 _BRACE = re.compile(r"[{}]")
+_QUOTED_BRACES = re.compile(r"""(?<=['"])[{}]{1,2}(?=\\?['"] *[,)~|}])""")
 _NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative|skip_all_except")
 _NAMES_A_BRANCH = re.compile(r"(LOAD_\w+ |\.)(do_branch|\w*(Branch|ShortCircuit|LatestOnly)\w*Operator)\b")
 _GROUP = re.compile(r"LOAD_ATTR task_group\b|\.task_group\b")
@@ -28,7 +29,7 @@ _ABOUT_TASKS = (
 )
 _TASKS_IN_CODE = re.compile(rf"LOAD_ATTR {_ABOUT_TASKS}|LOAD_\w+ (TaskInstance|TI)'")
 _TASKS_BY_NAME = re.compile(rf"'([\w.]+\.)?{_ABOUT_TASKS}'")
-_TASKS_AS_A_FIELD = rf"""(\.|\[\\?['"]|attr\(\\?['"]){_ABOUT_TASKS}"""
+_TASKS_AS_A_FIELD = rf"""(\.|\[\\?['"]|(attr\(|attribute ?= ?)\\?['"]){_ABOUT_TASKS}"""
 _TASKS_IN_JINJA, _TASKS_IN_A_FORMAT = (
     re.compile(_TASKS_AS_A_FIELD),
     re.compile(f"(dag|dag_run|task){_TASKS_AS_A_FIELD}"),
@@ -38,7 +39,7 @@ _OWNER = re.compile(r"(LOAD_ATTR |\.)owner\b")
 _TAGS = re.compile(r"(LOAD_ATTR |\.)tags\b")
 _FOLDER = re.compile(r"(LOAD_ATTR |dag\.)(folder|fileloc|relative_fileloc|filepath)\b")
 _CHANGE = re.compile(
-    r"(STORE|DELETE)_(SUBSCR|SLICE)|(INPLACE_\w+|BINARY_OP [-+*|&^]=)', 'STORE_(?!FAST)"
+    r"(STORE|DELETE)_(SUBSCR|SLICE)|INPLACE_\w+|BINARY_OP [-+*|&^]=|LOAD_\w+ (i(add|or|and|sub|concat)|(set|del)item)'"
     r"|LOAD_\w+ (append|extend|insert|remove|pop\w*|clear|sort|reverse"
     r"|(\w+_)?update|setdefault|add|discard|shuffle|heap\w+|insort\w*|id)'"
 )
@@ -71,16 +72,19 @@ def marks_in(text: str) -> Iterator[str]:
 
 def jinja_in(text: str) -> str:
     """Its expressions and statements, a line each. Jinja's lexer would stumble over the text around a template."""
+    quoted = {place for braces in _QUOTED_BRACES.finditer(text) for place in range(*braces.span())}
     found, start, depth = [], None, 0
     for place in (brace.start() for brace in _BRACE.finditer(text)):
         if start is None:
             if text.startswith(("{{", "{%"), place):
                 start, depth = place + 2, 0
-        elif place >= start and text[place] == "{":
+        elif place < start or place in quoted:
+            continue
+        elif text[place] == "{":
             depth += 1
-        elif place >= start and depth:
+        elif depth:
             depth -= 1
-        elif place >= start and (text.startswith("}}", place) or text[place - 1] == "%"):
+        elif text.startswith("}}", place) or text[place - 1] == "%":
             found.append(text[start:place])
             start = None
     return "\n".join(found if start is None else [*found, text[start:]])

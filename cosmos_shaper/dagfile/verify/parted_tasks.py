@@ -19,12 +19,13 @@ _HOLDS_THE_ID = r"(dag|dag_run|task_instance|ti)"  # also in its printed form
 _LOADS_A_HOLDER = rf"('LOAD_\w+ {_HOLDS_THE_ID}'|'LOAD_\w+ \w+', 'LOAD_CONST', '{_HOLDS_THE_ID}', 'BINARY_SUBSCR')"
 _READS_THE_ID = re.compile(
     r"(\{[\w.]*|LOAD_ATTR (safe_)?|%\()dag_id\b"
-    r"|task_instance_key_str|\.dag_display_name|AIRFLOW_CTX(_DAG_ID|_?\W)|context_to_airflow_vars"
-    r"|(\.|LOAD_ATTR )(log|mark_success)_url\b|\$\{?dag_id\b"
-    rf"|\b(ti|task_instance)(\.|', 'LOAD_ATTR )key\b|\{{\{{-? *{_HOLDS_THE_ID} *(-?\}}|\||~)"
+    r"|task_instance_key_str|dag_display_name|AIRFLOW_CTX(_DAG_ID|_?\W)|context_to_airflow_vars"
+    r"|\b(log|mark_success)_url\b|\$\{?dag_id\b"
+    rf"|\b(ti|task_instance)\.key\b|\{{\{{-? *{_HOLDS_THE_ID} *(-?\}}|\||~)"
     rf"|LOAD_GLOBAL (str|repr|vars)', {_LOADS_A_HOLDER}, '(PRE)?CALL|{_LOADS_A_HOLDER}, 'FORMAT_"
 )
 _READS_THE_ID_IN_JINJA = re.compile(r"dag_id\b(?!='[^']*', key=)")  # not Airflow's own xcom_pull
+_NAMES_THE_INSTANCE = re.compile(r"\b(ti|task_instance)'")
 _READS_BY_NAME = re.compile(
     r"LOAD_GLOBAL (getattr|vars)\b|attrgetter|__dict__|LOAD_\w+ (model_dump|dict|asdict|_asdict)\b"
 )
@@ -176,9 +177,13 @@ def _readers(succession: Succession, new: Dag, texts: Texts) -> Iterator[NotComp
 
 
 def _search_for_a_read_of_the_id(texts: Texts) -> Callable[[str], bool]:
-    reads_it = texts.search(
-        lambda text: _READS_THE_ID.search(text) or ("dag_id" in text and _READS_THE_ID_IN_JINJA.search(jinja_in(text)))
-    )
+    reads_it = texts.search(_spells_a_read_of_the_id)
     reads_by_name = texts.search(_READS_BY_NAME.search)
     has_its_name = texts.search(lambda text: "'dag_id'" in text)
     return lambda text: reads_it(text) or (reads_by_name(text) and has_its_name(text))
+
+
+def _spells_a_read_of_the_id(text: str) -> bool:
+    if "LOAD_ATTR key'" in text and _NAMES_THE_INSTANCE.search(text):
+        return True
+    return bool(_READS_THE_ID.search(text) or ("dag_id" in text and _READS_THE_ID_IN_JINJA.search(jinja_in(text))))

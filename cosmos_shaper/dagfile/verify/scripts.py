@@ -23,7 +23,7 @@ def files_that_read_the_id(dag_ids: Sequence[str], dag_files: Sequence[str]) -> 
         return
     before, after = dag_files[:2]
     roots = [own for own, _ in checkouts_of(after, before)] or import_path(Path(abspath(after)))[-1:]
-    folders = {str(root.parent if root.name == "dags" else root) for root in map(Path, roots)}
+    folders = {str(root.parent if root.name == "dags" and root.parent.name else root) for root in map(Path, roots)}
     pairs = twin_files([Checkouts(folder, folder) for folder in sorted(folders)], dag_files)
     files = (twins.own for twins in islice(pairs, _MOST_FILES_SEARCHED))
     for file in islice(filter(_reads_the_id, files), _FILES_NAMED):

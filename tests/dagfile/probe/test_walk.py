@@ -147,6 +147,7 @@ CHANGED = [
     "def run():\n import later\n return later.SAME, locals()['later'].CONST",
     "class A: 'WORD'\ndef run(): return getattr(A, '__doc__')",
     "A = []\nB = A if NEW else []\ndef run(): return A.append(1), B",
+    "A = []\nB = A if NEW else []\ndef extended(rows):\n rows += [1]\ndef run(): return extended(A), B",
     "with TaskGroup(group_id='WORD', prefix_group_id=False):\n"
     " PythonOperator(task_id='t', python_callable=lambda task: task.task_group.group_id)",
     "with TaskGroup(group_id='g', tooltip='WORD'): Query(task_id='t', sql='{{ task.task_group.tooltip }}')",

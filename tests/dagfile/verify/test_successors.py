@@ -117,6 +117,7 @@ def test_other_ways_to_read_the_id_or_an_xcom(verify, tmp_path):
         "own('key', lambda ti: ti.key); own('as_text', lambda dag: str(dag)); own('day', lambda ti: str(ti.ds)); "
         "own('by_key', lambda **context: str(context['dag'])); own('link', lambda ti: ti.log_url); "
         "own('dumped', lambda dag_run: dag_run.model_dump()['dag_id']); own('unspaced', '{{ds}}, dag_id'); "
+        "own('shown', lambda dag: dag.dag_display_name); own('its_key', lambda **context: context['ti'].key); "
         "own('macro', '{{ pull(ti, \"batch\") }}'); "
         "dag.user_defined_macros = {'pull': lambda ti, task_id: ti.xcom_pull(task_id)}"
     )
@@ -124,7 +125,19 @@ def test_other_ways_to_read_the_id_or_an_xcom(verify, tmp_path):
     files = (["hourly"], f"ingest >> dbt; {early}"), (["nightly"], f"ingest >> dbt; {tasks}")
     proof = verify(*files, more_of_the_old=f"{early}; {tasks}")
     named = {place["task_id"] for place in proof["not_compared"] if place["argument"] == "op_args"}
-    assert named == {"braces", "printed", "nested", "key", "as_text", "by_key", "link", "dumped", "macro"}
+    assert named == {
+        "shown",
+        "its_key",
+        "braces",
+        "printed",
+        "nested",
+        "key",
+        "as_text",
+        "by_key",
+        "link",
+        "dumped",
+        "macro",
+    }
     assert {place["dag_id"] for place in proof["not_compared"] if "upload.sh" in place["argument"]} == {
         "hourly",
         "nightly",
