@@ -23,6 +23,8 @@ def words_of(code: CodeType) -> str | None:
         names.remove("vars")  # those of a dbt task
     if names & (_FINDS_CODE | _READS_EVERY_FIELD) or any(map(is_rendering_method, names)):
         return None
+    if names >= {"sys", "path"} and "sys" in owners_of("path", code):  # it may import from there
+        return None
     constants = [part for given in code.co_consts for part in (given if type(given) is tuple else [given])]
     by_name = {name for inner in with_nested(code) for name in attributes_by_name(inner)}
     is_by_name = None in by_name

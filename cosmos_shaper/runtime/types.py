@@ -56,6 +56,8 @@ class Task(_Node, Protocol):
     sla: object  # only on Airflow 2
     priority_weight: int
     template_fields: Sequence[str]
+    template_ext: Sequence[str]
+    operator_name: str
 
     def get_dag(self) -> Dag | None: ...
     def get_flat_relative_ids(self, *, upstream: bool) -> set[str]: ...

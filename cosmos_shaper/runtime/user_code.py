@@ -15,14 +15,20 @@ from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.compat import DAG, DependencyMixin, TaskGroup
 from cosmos_shaper.runtime.slicing.watched import Watched
-from cosmos_shaper.runtime.templates import is_notifier_class, is_rendering_method, notifier_files, template_files
+from cosmos_shaper.runtime.templates import (
+    files_named_by,
+    is_notifier_class,
+    is_rendering_method,
+    notifier_files,
+    template_files,
+)
 from cosmos_shaper.runtime.user_modules import is_installed
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Task
 
 GIVEN_TO_A_PLUGIN = (
-    r"macros\.\w+\.\w+\((?:[^}]|\}(?!\}))*\b(dag|dag_run|task|ti|task_instance)\b(?!\.)"  # to one of its macros
+    r"macros\.\w+\.\w+\((?:[^}]|\{[^{}]*\})*\b(dag|dag_run|task|ti|task_instance)\b(?!\.)"  # to one of its macros
 )
 _UNREADABLE = object()  # it may hold any word
 _PLAIN = frozenset({int, float, bool, bytes, type(None)})
@@ -51,11 +57,15 @@ class _IndirectReads:
 
 
 class WordSearch:
-    def __init__(self, pattern: str, dag: Dag) -> None:
-        self._pattern, self._dag = pattern, dag
+    def __init__(self, pattern: str, dag: Dag, extensions: tuple[str, ...] = ()) -> None:
+        self._pattern, self._dag, self._extensions = pattern, dag, extensions
         self._has_own_marks = any(name.endswith(("_string", "_prefix")) for name in dag.jinja_environment_kwargs or ())
         self._starts: dict[int, object] = {}  # values that have been searched in vain
         self._without: dict[int, object] = {}  # and those that add nothing to any other
+
+    def with_files(self, extensions: Iterable[str]) -> WordSearch:
+        """One that takes any string with such an ending for the name of a template."""
+        return WordSearch(self._pattern, self._dag, tuple(extensions))
 
     def finds_in(self, value: object) -> bool:
         if type(value) in _PLAIN or id(value) in self._starts:
@@ -85,7 +95,10 @@ class WordSearch:
                 yield None
             elif isinstance(value, str):
                 indirect.note_string(value)
-                if self._has_own_marks:
+                if self._extensions and (value.endswith(self._extensions) or "{%" in value):
+                    sources, doubts = files_named_by([value], self._extensions, self._dag)
+                    pending += [_UNREADABLE] if doubts or None in sources.values() else sources.values()
+                if self._has_own_marks or "}}" in value.partition("{")[0]:  # the rest of an f-string's template
                     yield value
                 elif "{" in value:  # a template, of Jinja or for `format`
                     yield _placeholders_in(value)
@@ -166,6 +179,8 @@ def _members(value: object) -> list[object]:
     if isinstance(value, DependencyMixin):  # another task, whose code may be borrowed
         fields = getattr(value, "__dict__", {}).items()
         return [type(value), *(field for name, field in fields if name.endswith(("_callable", "_callback")))]
+    if type(value).__name__ == "Template" and hasattr(value, "root_render_func"):  # Jinja's, which has lost its text
+        return [_UNREADABLE]
     if isinstance(value, weakref.ref):
         return [value()]
     if isinstance(value, DAG) or _is_a_library_s_own(value):

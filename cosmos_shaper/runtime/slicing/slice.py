@@ -128,10 +128,9 @@ class Slice:
         if self._is_building:  # Cosmos reads the edges inside a node
             self._journal.add(join)
             return False
-        holders = (
-            [group for node in nodes for group in enclosing_groups(node)] if may_add_buffer and all(are_ours) else []
-        )
-        if self._has_missed_a_set or self._is_viewed(holders):
+        holders = [enclosing_groups(node) for node in nodes] if may_add_buffer and all(are_ours) else [[]]
+        around_all = [level[0] for level in zip(*holders, strict=False) if len(set(map(id, level))) == 1]
+        if self._has_missed_a_set or self._is_viewed(around_all):
             self.complete(_KEEPS_A_CONTAINER)
             return False
         if not all(are_ours):
@@ -140,7 +139,7 @@ class Slice:
         if any(has_own_ends(node, "update_relative") for node in nodes):
             self.complete("a join runs your own update_relative")
             return False
-        self._unfinished_groups.update(group.node_id for group in holders)
+        self._unfinished_groups.update(group.node_id for groups in holders for group in groups)
         self._journal.note_attributes(task for node in nodes for task in _present_tasks(node))
         self._journal.add(join)
         return True

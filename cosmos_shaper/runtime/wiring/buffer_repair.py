@@ -112,6 +112,10 @@ def _asks(task: Task, search: WordSearch) -> bool:
     else:
         parts = [value for name, value in vars(task).items() if not name.startswith(_NOT_ITS_WORK)]
         parts += rendering_parts(task).values()
+        if task.template_ext and task.operator_name.startswith("@"):  # `@task.bash` renders what its function returns
+            given = [getattr(task, name, None) for name in ("python_callable", "op_args", "op_kwargs")]
+            if search.with_files(task.template_ext).finds_in(given):
+                return True
     return any(map(search.finds_in, [*filter(_is_given, parts), *work_of(task)]))
 
 

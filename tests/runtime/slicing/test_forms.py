@@ -267,6 +267,9 @@ SLICED = [
     "@decorators.task_group\ndef ingest(): EmptyOperator(task_id='t')\ningest() >> layers()[0] << ingest()",
     "class Company(DAG):\n def owners(self): pass\nwith new_dag(make=Company) as dag: layers()",
     "with TaskGroup(group_id='ingest') as ingest: EmptyOperator(task_id='t') >> start\ningest >> layers()[0]",
+    "silver = layers()[1]\nwith TaskGroup(group_id='extract') as extract: tasks('a', 2)\n"
+    "for task in extract.children.values(): task >> silver",
+    "layers(vars={'day': '{{ macros.datetime.now() }} {{ 1 if dag_run else 2 }}'})",
     "layers(vars={'day': 1})[0].tasks_map['model.shop.b1'].vars['day'] = 2",
 ]
 

@@ -2,13 +2,18 @@
 
 import copy
 import operator
+import sys
 from datetime import datetime, timedelta, timezone
+from importlib import import_module
 from random import Random
 
+import jinja2
 import pytest
 from cosmos.operators.local import DbtRunLocalOperator
 
 from cosmos_shaper import connect
+from cosmos_shaper.dagfile.probe.dags import describe_tasks
+from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, TaskGroup
 from tests.support.dags import (
     AIRFLOW,
@@ -222,6 +227,48 @@ def test_a_task_that_runs_a_branch_inside_it_keeps_its_children(work):
         connect([leaf, *tasks("a", 10)], roots := tasks("b", 10))
     leaf.dag.validate()
     assert leaf.downstream_task_ids == {root.task_id for root in roots}
+
+
+GREETING = jinja2.Template("{{ task.upstream_task_ids }}")
+
+
+def imports_from_elsewhere(task):
+    sys.path.append("elsewhere")
+    import gate
+
+    return gate.count(task)
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        imports_from_elsewhere,
+        lambda key: f"{{{{ ti.xcom_pull(key='{key}', task_ids=task.upstream_task_ids) }}}}",
+        lambda template=GREETING, **context: template.stream(context),
+    ],
+)
+def test_work_that_may_read_its_parents_in_a_roundabout_way(work):
+    with new_dag() as dag:
+        connect(tasks("a", 10), [root := Calling(work=work, task_id="root"), *tasks("b", 10)])
+    dag.validate()
+    assert len(root.upstream_task_ids) == 10
+
+
+@pytest.mark.skipif(AIRFLOW < (2, 9), reason="@task.bash came with Airflow 2.9")
+def test_the_script_whose_name_a_bash_task_returns_is_searched(tmp_path):
+    (tmp_path / "count.sh").write_text("echo {{ task.upstream_task_ids | length }}")
+    (tmp_path / "greet.sh").write_text("echo hello")
+    bash = import_module("airflow.decorators" if IS_AIRFLOW_2 else "airflow.sdk").task.bash
+    with new_dag(template_searchpath=[str(tmp_path)]) as dag:
+        roots = [
+            bash(task_id="count")(lambda: "count.sh")().operator,
+            bash(task_id="greet")(lambda: "greet.sh")().operator,
+        ]
+        connect(tasks("a", 10), [*roots, *tasks("b", 10)])
+    dag.validate()
+    assert [len(root.upstream_task_ids) for root in roots] == [10, 1]
+    described = describe_tasks(roots, Walk(dags=[dag]))  # as `verify` sees them
+    assert [task["reads_neighbours"] for task in described.values()] == [True, False]
 
 
 def test_an_operator_s_function_of_any_name_is_searched():
