@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.drop_in import DbtDag, DbtTaskGroup
     from cosmos_shaper.runtime.linked.planned_dags import planned_dags
+    from cosmos_shaper.runtime.needed_dags import needed_dags
     from cosmos_shaper.runtime.plan.dbt_layers import DbtLayers
     from cosmos_shaper.runtime.wiring.connect import connect
-    from cosmos_shaper.runtime.worker import needed_dags
 
 __version__ = "0.1.0"
 __all__ = ["DbtDag", "DbtLayers", "DbtTaskGroup", "connect", "needed_dags", "planned_dags"]
@@ -19,7 +19,7 @@ _HOMES = {
     "DbtLayers": "plan.dbt_layers",
     "DbtTaskGroup": "drop_in",
     "connect": "wiring.connect",
-    "needed_dags": "worker",
+    "needed_dags": "needed_dags",
     "planned_dags": "linked.planned_dags",
 }
 

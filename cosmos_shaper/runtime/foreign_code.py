@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property, partial, partialmethod
 from operator import is_
-from types import FunctionType, ModuleType
+from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
 from cosmos import converter
@@ -15,7 +15,9 @@ from cosmos_shaper.runtime.compat import KNOWN_PACKAGES
 from cosmos_shaper.runtime.user_modules import is_installed, is_standard
 
 _KNOWN_MODULES = tuple(f"{package}." for package in KNOWN_PACKAGES)
-_PLAIN = frozenset({str, int, bool, tuple, dict, type(None), ModuleType})
+_PLAIN = frozenset(
+    {str, int, bool, tuple, list, dict, type(None), ModuleType, GetSetDescriptorType, MemberDescriptorType}
+)
 _HOLDERS = {
     property: "fget",
     **dict.fromkeys((staticmethod, classmethod), "__func__"),
@@ -62,7 +64,7 @@ def is_foreign(value: Any, is_trusted: Callable[[str], bool] = is_standard) -> b
         return not (value.__code__.co_filename.startswith("<") or is_trusted(module))  # attrs generates some
     if kind in _HOLDERS:
         return is_foreign(getattr(value, _HOLDERS[kind]), is_trusted)
-    if not (callable(value) or hasattr(kind, "__get__")):
-        return False
     module = str((value if isinstance(value, type) else kind).__module__)
-    return not module.startswith(_KNOWN_MODULES) and (module == "unittest.mock" or not is_trusted(module))
+    if module.startswith(_KNOWN_MODULES) or module in ("builtins", "typing"):
+        return False
+    return (callable(value) or hasattr(kind, "__get__")) and (module == "unittest.mock" or not is_trusted(module))

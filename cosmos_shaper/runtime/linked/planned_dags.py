@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cosmos_shaper.errors import UsageError
 from cosmos_shaper.plan.formats import open_plan
-from cosmos_shaper.runtime.worker import needed_dags
+from cosmos_shaper.runtime.needed_dags import needed_dags
 
 # By a plan's path and a DAG's whole id, so that the DAG file need not tell DbtLayers the prefix again.
 _PREFIXES: dict[tuple[str, str], str] = {}
