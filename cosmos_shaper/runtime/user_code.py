@@ -34,6 +34,7 @@ _UNREADABLE = object()  # it may hold any word
 _PLAIN = frozenset({int, float, bool, bytes, type(None)})
 _QUICK_TO_SEARCH = 50  # values
 _SKIPPING = ("Branch", "BaseBranch", "ShortCircuit")  # how those operators' names begin
+_READS_A_FILE = r"^( \.\S+)* \.(open|read_text|read_bytes)( |$)"  # among the words of code
 _METHODS = ("pre_execute", "execute", "post_execute")
 _TASKS_OF_A_DAG = frozenset({"task_dict", "task_group", "_task_group", "tasks_map", "edge_info"})
 _ATTRIBUTES = ("task_", "tasks_", "get_", "upstream_", "downstream_", "priority_")  # how those about other tasks begin
@@ -60,12 +61,15 @@ class WordSearch:
     def __init__(self, pattern: str, dag: Dag, extensions: tuple[str, ...] = ()) -> None:
         self._pattern, self._dag, self._extensions = pattern, dag, extensions
         self._has_own_marks = any(name.endswith(("_string", "_prefix")) for name in dag.jinja_environment_kwargs or ())
+        self._with_files: dict[tuple[str, ...], WordSearch] = {}
         self._starts: dict[int, object] = {}  # values that have been searched in vain
         self._without: dict[int, object] = {}  # and those that add nothing to any other
 
-    def with_files(self, extensions: Iterable[str]) -> WordSearch:
-        """One that takes any string with such an ending for the name of a template."""
-        return WordSearch(self._pattern, self._dag, tuple(extensions))
+    def with_files(self, extensions: tuple[str, ...]) -> WordSearch:
+        """For a function whose result is rendered: any string may be part of that, or name it, as may a file's text."""
+        if extensions not in self._with_files:
+            self._with_files[extensions] = WordSearch(f"{self._pattern}|{_READS_A_FILE}", self._dag, extensions)
+        return self._with_files[extensions]
 
     def finds_in(self, value: object) -> bool:
         if type(value) in _PLAIN or id(value) in self._starts:
@@ -98,7 +102,7 @@ class WordSearch:
                 if self._extensions and (value.endswith(self._extensions) or "{%" in value):
                     sources, doubts = files_named_by([value], self._extensions, self._dag)
                     pending += [_UNREADABLE] if doubts or None in sources.values() else sources.values()
-                if self._has_own_marks or "}}" in value.partition("{")[0]:  # the rest of an f-string's template
+                if self._has_own_marks or self._extensions or "}}" in value.partition("{")[0]:  # as in an f-string
                     yield value
                 elif "{" in value:  # a template, of Jinja or for `format`
                     yield _placeholders_in(value)

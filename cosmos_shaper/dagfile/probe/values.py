@@ -22,6 +22,7 @@ from cosmos_shaper.dagfile.probe.marks import (
     HOLDS_A_BRANCH,
     HOLDS_A_TASK,
     IDENTITY,
+    READS_A_FILE,
     READS_FOLDER,
     READS_GROUP,
     READS_NEIGHBOURS,
@@ -32,6 +33,7 @@ from cosmos_shaper.dagfile.probe.marks import (
     RENDERS_FIELDS,
     RUNS_ON_IMPORT,
     RUNS_OWN_CODE,
+    USES_JINJA,
     is_doubt,
     renders_mark,
 )
@@ -221,20 +223,20 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             with_own_code.append(name)
         key = texts[name]
         if name == "python_callable" and task is not None and task.template_ext and task.operator_name.startswith("@"):
-            found |= {renders_mark(task.template_ext)}  # as `@task.bash` does with what the function returns
-            value = [value, fields.get("op_args"), fields.get("op_kwargs")]  # which may be another task's result
+            found |= {renders_mark(task.template_ext), USES_JINJA}  # as `@task.bash` does on what the function returns
+            value = [value, *map(fields.get, ("op_args", "op_kwargs", "params"))]  # one may be another task's result
             key = walk.describe(value).text
         if RENDERS_FIELDS in found:
             found = found - {RENDERS_FIELDS} | {renders_mark(getattr(task, "template_ext", None) or ())}
         if not found:
             continue
-        if READS_GROUP in found and task is not None:
-            texts["its groups"], more = walk.describe(enclosing_groups(task)[1:])
-            found |= more - {READS_TASKS}  # its own words show that
         if renders := {mark for mark in found if mark.startswith(RENDERS)}:
             sources, unknown = files_rendered_by(value, key, renders, dag, walk)
             texts[f"the template files of {name}"], in_the_files = walk.describe(sources)
             found = found.difference(renders).union(unknown, in_the_files)
+        if READS_GROUP in found and task is not None:
+            texts["its groups"], more = walk.describe(enclosing_groups(task)[1:])
+            found |= more - {READS_TASKS}  # its own words show that
         reads |= found
         if reasons := sorted(filter(is_doubt, found)):
             doubts[name] = "; ".join(reasons)
@@ -243,6 +245,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
     identities = [mark for mark in reads if mark.startswith(IDENTITY)]
     shared = _shared_objects(fields, with_own_code, reads, walk) if with_own_code else {}
     reads_tasks = READS_TASKS in reads or {READS_NEIGHBOURS, HOLDS_A_TASK} <= reads
+    reads_tasks |= {READS_A_FILE, USES_JINJA} <= reads
     may_run_a_branch = HOLDS_A_BRANCH in reads and task is not None and not skips_children(type(task))
     if READS_FOLDER in reads:
         texts["its DAG's folder"] = walk.describe(os.path.dirname(dag.fileloc)).text

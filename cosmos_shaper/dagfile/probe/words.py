@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from cosmos_shaper.dagfile.probe.marks import (
     CHANGES_A_CONTAINER,
     HOLDS_A_BRANCH,
+    READS_A_FILE,
     READS_FOLDER,
     READS_GROUP,
     READS_NEIGHBOURS,
     READS_OWNER,
     READS_TAGS,
     READS_TASKS,
+    USES_JINJA,
 )
 
 _BRACE = re.compile(r"[{}]")
@@ -35,6 +37,7 @@ _TASKS_IN_JINJA, _TASKS_IN_A_FORMAT = (
     re.compile(f"(dag|dag_run|task){_TASKS_AS_A_FIELD}"),
 )
 _TASKS_IN_SQL = re.compile(r"(?i)(from|join)(\s|\\n)+(\w+\.)?task_instance\b")  # of Airflow's database
+_FILE_READ = re.compile(r"LOAD_\w+ (open|read_text|read_bytes)'")
 _OWNER = re.compile(r"(LOAD_ATTR |\.)owner\b")
 _TAGS = re.compile(r"(LOAD_ATTR |\.)tags\b")
 _FOLDER = re.compile(r"(LOAD_ATTR |dag\.)(folder|fileloc|relative_fileloc|filepath)\b")
@@ -61,6 +64,10 @@ def marks_in(text: str) -> Iterator[str]:
         yield READS_FOLDER
     if "LOAD_" in text and _CHANGE.search(text):
         yield CHANGES_A_CONTAINER
+    if "LOAD_" in text and _FILE_READ.search(text):
+        yield READS_A_FILE
+    if "LOAD_ATTR render'" in text:
+        yield USES_JINJA
     if "owner" in text and _OWNER.search(text):
         yield READS_OWNER
     if _reads_tasks(text):

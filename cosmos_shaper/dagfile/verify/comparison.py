@@ -234,7 +234,7 @@ def _readers_of_changed_tasks(old: Dag, new: Dag) -> Iterator[NotCompared]:
     readers = [key for key, owner in owners if owner.reads_tasks]
     if readers and _layout(old) != _layout(new):
         for task_id in readers:
-            yield NotCompared(old.dag_id, task_id, "its code", "reads the DAG's tasks or edges, which have changed")
+            yield NotCompared(old.dag_id, task_id, "its code", "may read the DAG's tasks or edges, which have changed")
     elif old.group_values and old.group_values != new.group_values:
         for task_id in readers:
             yield NotCompared(old.dag_id, task_id, "its code", "may read the DAG's groups, whose values have changed")

@@ -1,4 +1,4 @@
-"""While a slice's task runs, code that reads the DAG's tasks or edges gets the whole DAG first.
+"""While a slice's task runs, code that may read the DAG's tasks or edges gets the whole DAG first.
 
 This covers what no search of words can: a library's callback, a listener, a name that is put together.
 """

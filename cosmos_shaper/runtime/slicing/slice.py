@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import logging
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from types import FrameType
@@ -62,7 +62,7 @@ class Slice:
         self._journal = Journal()
         self._deferred: dict[str | None, Deferred] = {}  # by group id
         self._unfinished_groups: set[str | None] = set()  # the full DAG may have more children in these
-        self._viewed_groups: set[str | None] = set()  # the file may have kept a live view of their children
+        self._viewed_groups: dict[str | None, int] = {}  # what referred to their children before the file took a view
         self._watched: list[tuple[object, str, Watched]] = []
         self._new_groups: list[Group] = []
         self._requests: dict[str, set[Deferred]] = {}  # by a node's name, the groups that were asked for it
@@ -128,9 +128,10 @@ class Slice:
         if self._is_building:  # Cosmos reads the edges inside a node
             self._journal.add(join)
             return False
-        holders = [enclosing_groups(node) for node in nodes] if may_add_buffer and all(are_ours) else [[]]
-        around_all = [level[0] for level in zip(*holders, strict=False) if len(set(map(id, level))) == 1]
-        if self._has_missed_a_set or self._is_viewed(around_all):
+        may_add_buffer &= all(are_ours)
+        holders = [group for node in nodes for group in enclosing_groups(node)] if may_add_buffer else []
+        around_several = (group for group in holders if sum(group is other for other in holders) > 1)
+        if self._has_missed_a_set or (self._viewed_groups and self._is_viewed(around_several)):
             self.complete(_KEEPS_A_CONTAINER)
             return False
         if not all(are_ours):
@@ -139,7 +140,7 @@ class Slice:
         if any(has_own_ends(node, "update_relative") for node in nodes):
             self.complete("a join runs your own update_relative")
             return False
-        self._unfinished_groups.update(group.node_id for groups in holders for group in groups)
+        self._unfinished_groups.update(group.node_id for group in holders)
         self._journal.note_attributes(task for node in nodes for task in _present_tasks(node))
         self._journal.add(join)
         return True
@@ -271,10 +272,11 @@ class Slice:
         if method not in _LISTING or self._is_unfinished(group):
             self._before_use(f"the members of {group.group_id or 'the DAG'}", method)
         elif not method.startswith("__") and not _airflow_callers():
-            self._viewed_groups.add(group.node_id)
+            self._viewed_groups.setdefault(group.node_id, _references_to_children(group))
 
-    def _is_viewed(self, groups: Sequence[Node]) -> bool:
-        return any(group.node_id in self._viewed_groups for group in groups)
+    def _is_viewed(self, groups: Iterable[Node]) -> bool:
+        viewed = (group for group in groups if group.node_id in self._viewed_groups)
+        return any(_references_to_children(group) > self._viewed_groups[group.node_id] for group in viewed)
 
     def _is_unfinished(self, group: Group) -> bool:
         return group.node_id in self._unfinished_groups or bool(getattr(group, "_deferred", None))
@@ -361,6 +363,10 @@ def _outside_setup_block() -> Iterator[None]:
     """An open `with setup >> teardown` block would adopt tasks that belong to a group from before it."""
     with registry.SETUP_BLOCK.swapped(SetupTeardownContext, lambda _: False):
         yield
+
+
+def _references_to_children(group: Any) -> int:
+    return sys.getrefcount(getattr(group.children, "real", None))
 
 
 def _present_tasks(node: Node) -> Iterator[Task]:

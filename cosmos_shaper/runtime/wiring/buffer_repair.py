@@ -114,7 +114,8 @@ def _asks(task: Task, search: WordSearch) -> bool:
         parts += rendering_parts(task).values()
         if task.template_ext and task.operator_name.startswith("@"):  # `@task.bash` renders what its function returns
             given = [getattr(task, name, None) for name in ("python_callable", "op_args", "op_kwargs")]
-            if search.with_files(task.template_ext).finds_in(given):
+            given.append(task.params.dump() if hasattr(task.params, "dump") else task.params)
+            if any(map(search.with_files(tuple(task.template_ext)).finds_in, given)):
                 return True
     return any(map(search.finds_in, [*filter(_is_given, parts), *work_of(task)]))
 

@@ -446,6 +446,13 @@ def test_a_buffer_changes_a_task_that_runs_a_branch_inside_it():
     assert (unchanged.differences, unchanged.not_compared) == ([], [])
 
 
+def test_code_that_renders_a_file_itself_is_named_where_edges_have_changed():
+    special = {"b": {"op_args": [lambda make, path, **context: make(path.read_text()).render(**context)]}}
+    before = dag("a>b", **special)
+    assert [place.task_id for place in proof(before, dag("a>buffer>b", **special)).not_compared] == ["b"]
+    assert proof(before, before).not_compared == []
+
+
 def test_only_the_part_of_an_argument_that_changes_at_every_parse_is_excused():
     before, again, same, other = (dag("a", a={"op_args": pair}) for pair in ([1, "x"], [2, "x"], [3, "x"], [3, "y"]))
     assert len(messages(before, other, again=loaded(again))) == 1

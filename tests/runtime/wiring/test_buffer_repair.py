@@ -5,6 +5,7 @@ import operator
 import sys
 from datetime import datetime, timedelta, timezone
 from importlib import import_module
+from pathlib import Path
 from random import Random
 
 import jinja2
@@ -255,20 +256,27 @@ def test_work_that_may_read_its_parents_in_a_roundabout_way(work):
 
 
 @pytest.mark.skipif(AIRFLOW < (2, 9), reason="@task.bash came with Airflow 2.9")
-def test_the_script_whose_name_a_bash_task_returns_is_searched(tmp_path):
+@pytest.mark.parametrize(
+    ("work", "params", "parents"),
+    [
+        (lambda: "count.sh", {}, 10),
+        (lambda params: params["script"], {"script": "count.sh"}, 10),
+        (lambda folder=".": Path(folder, "command.txt").read_text(), {}, 10),
+        (lambda: "greet.sh", {}, 1),
+        (lambda: "xdg .open report", {}, 1),
+    ],
+)
+def test_what_a_bash_task_returns_is_searched(tmp_path, work, params, parents):
     (tmp_path / "count.sh").write_text("echo {{ task.upstream_task_ids | length }}")
     (tmp_path / "greet.sh").write_text("echo hello")
     bash = import_module("airflow.decorators" if IS_AIRFLOW_2 else "airflow.sdk").task.bash
     with new_dag(template_searchpath=[str(tmp_path)]) as dag:
-        roots = [
-            bash(task_id="count")(lambda: "count.sh")().operator,
-            bash(task_id="greet")(lambda: "greet.sh")().operator,
-        ]
-        connect(tasks("a", 10), [*roots, *tasks("b", 10)])
+        root = bash(task_id="root", params=params)(work)().operator
+        connect(tasks("a", 10), [root, *tasks("b", 10)])
     dag.validate()
-    assert [len(root.upstream_task_ids) for root in roots] == [10, 1]
-    described = describe_tasks(roots, Walk(dags=[dag]))  # as `verify` sees them
-    assert [task["reads_neighbours"] for task in described.values()] == [True, False]
+    assert len(root.upstream_task_ids) == parents
+    described = describe_tasks([root], Walk(dags=[dag]))["root"]  # as `verify` sees it
+    assert (described["reads_neighbours"] or described["reads_tasks"]) == (parents > 1)
 
 
 def test_an_operator_s_function_of_any_name_is_searched():
