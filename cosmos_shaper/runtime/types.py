@@ -58,7 +58,6 @@ class Task(_Node, Protocol):
     template_fields: Sequence[str]
     template_ext: Sequence[str]
     operator_name: str
-    params: Any
 
     def get_dag(self) -> Dag | None: ...
     def get_flat_relative_ids(self, *, upstream: bool) -> set[str]: ...

@@ -44,7 +44,7 @@ from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, MappedTaskGroup
 from cosmos_shaper.runtime.imported_modules import imported_by
-from cosmos_shaper.runtime.templates import search_path_doubts, template_files
+from cosmos_shaper.runtime.templates import params_read_by, search_path_doubts, template_files
 from cosmos_shaper.runtime.wiring.buffer_safety import GIVEN_RULE, skips_children
 from cosmos_shaper.runtime.wiring.groups import enclosing_groups
 
@@ -224,7 +224,8 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
         key = texts[name]
         if name == "python_callable" and task is not None and task.template_ext and task.operator_name.startswith("@"):
             found |= {renders_mark(task.template_ext), USES_JINJA}  # as `@task.bash` does on what the function returns
-            value = [value, *map(fields.get, ("op_args", "op_kwargs", "params"))]  # one may be another task's result
+            value = [value, fields.get("op_args"), fields.get("op_kwargs")]  # which may be another task's result
+            value += params_read_by(task)
             key = walk.describe(value).text
         if RENDERS_FIELDS in found:
             found = found - {RENDERS_FIELDS} | {renders_mark(getattr(task, "template_ext", None) or ())}
@@ -236,7 +237,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             found = found.difference(renders).union(unknown, in_the_files)
         if READS_GROUP in found and task is not None:
             texts["its groups"], more = walk.describe(enclosing_groups(task)[1:])
-            found |= more - {READS_TASKS}  # its own words show that
+            found |= {mark for mark in more - {READS_TASKS} if not mark.startswith(RENDERS)}  # its own words show those
         reads |= found
         if reasons := sorted(filter(is_doubt, found)):
             doubts[name] = "; ".join(reasons)

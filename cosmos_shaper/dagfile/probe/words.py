@@ -66,7 +66,7 @@ def marks_in(text: str) -> Iterator[str]:
         yield CHANGES_A_CONTAINER
     if "LOAD_" in text and _FILE_READ.search(text):
         yield READS_A_FILE
-    if "LOAD_ATTR render'" in text:
+    if "LOAD_ATTR render'" in text or "LOAD_ATTR generate'" in text:
         yield USES_JINJA
     if "owner" in text and _OWNER.search(text):
         yield READS_OWNER

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from types import FrameType
@@ -62,7 +63,7 @@ class Slice:
         self._journal = Journal()
         self._deferred: dict[str | None, Deferred] = {}  # by group id
         self._unfinished_groups: set[str | None] = set()  # the full DAG may have more children in these
-        self._viewed_groups: dict[str | None, int] = {}  # what referred to their children before the file took a view
+        self._viewed_groups: set[str | None] = set()  # the file may have kept a live view of their children
         self._watched: list[tuple[object, str, Watched]] = []
         self._new_groups: list[Group] = []
         self._requests: dict[str, set[Deferred]] = {}  # by a node's name, the groups that were asked for it
@@ -73,7 +74,7 @@ class Slice:
         """False if the group is to be rendered now, in full."""
         if self._is_complete or (self._deferred and not self._is_open):
             return False
-        if self._is_viewed(ancestry(conversion.group)):
+        if any(group.node_id in self._viewed_groups for group in ancestry(conversion.group)):
             self.complete(_KEEPS_A_CONTAINER)
             return False
         is_made = not self._holds_the_task and self._task_id in (self._tasks if self._is_open else self.dag.task_dict)
@@ -130,8 +131,8 @@ class Slice:
             return False
         may_add_buffer &= all(are_ours)
         holders = [group for node in nodes for group in enclosing_groups(node)] if may_add_buffer else []
-        around_several = (group for group in holders if sum(group is other for other in holders) > 1)
-        if self._has_missed_a_set or (self._viewed_groups and self._is_viewed(around_several)):
+        viewed = Counter(group.node_id for group in holders if group.node_id in self._viewed_groups)
+        if self._has_missed_a_set or any(count > 1 for count in viewed.values()):  # a buffer needs both sides
             self.complete(_KEEPS_A_CONTAINER)
             return False
         if not all(are_ours):
@@ -272,11 +273,7 @@ class Slice:
         if method not in _LISTING or self._is_unfinished(group):
             self._before_use(f"the members of {group.group_id or 'the DAG'}", method)
         elif not method.startswith("__") and not _airflow_callers():
-            self._viewed_groups.setdefault(group.node_id, _references_to_children(group))
-
-    def _is_viewed(self, groups: Iterable[Node]) -> bool:
-        viewed = (group for group in groups if group.node_id in self._viewed_groups)
-        return any(_references_to_children(group) > self._viewed_groups[group.node_id] for group in viewed)
+            self._viewed_groups.add(group.node_id)
 
     def _is_unfinished(self, group: Group) -> bool:
         return group.node_id in self._unfinished_groups or bool(getattr(group, "_deferred", None))
@@ -363,10 +360,6 @@ def _outside_setup_block() -> Iterator[None]:
     """An open `with setup >> teardown` block would adopt tasks that belong to a group from before it."""
     with registry.SETUP_BLOCK.swapped(SetupTeardownContext, lambda _: False):
         yield
-
-
-def _references_to_children(group: Any) -> int:
-    return sys.getrefcount(getattr(group.children, "real", None))
 
 
 def _present_tasks(node: Node) -> Iterator[Task]:

@@ -5,6 +5,7 @@ import operator
 import sys
 import weakref
 from datetime import datetime, timedelta
+from importlib import import_module
 from typing import NamedTuple
 
 import msgspec
@@ -451,6 +452,14 @@ def test_code_that_renders_a_file_itself_is_named_where_edges_have_changed():
     before = dag("a>b", **special)
     assert [place.task_id for place in proof(before, dag("a>buffer>b", **special)).not_compared] == ["b"]
     assert proof(before, before).not_compared == []
+
+
+def test_a_group_s_notifier_is_no_doubt_for_a_task_that_reads_its_group():
+    notifiers = import_module("airflow.notifications.basenotifier" if IS_AIRFLOW_2 else "airflow.sdk")
+    alert = type("Alert", (notifiers.BaseNotifier,), {"template_ext": (".j2",), "notify": print})()
+    with new_dag() as made, TaskGroup("load", default_args={"on_failure_callback": alert}):
+        new_task("a", op_args=["{{ task.task_group.group_id }}"])
+    assert describe_tasks(made.tasks, Walk(dags=[made]))["load.a"]["doubts"] == {}
 
 
 def test_only_the_part_of_an_argument_that_changes_at_every_parse_is_excused():

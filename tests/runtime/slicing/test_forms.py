@@ -269,8 +269,6 @@ SLICED = [
     "with TaskGroup(group_id='ingest') as ingest: EmptyOperator(task_id='t') >> start\ningest >> layers()[0]",
     "silver = layers()[1]\nwith TaskGroup(group_id='extract') as extract: tasks('a', 2)\n"
     "for task in extract.children.values(): task >> silver",
-    "silver = layers()[1]\nwith TaskGroup(group_id='extract') as extract: tasks('a', 2)\n"
-    "list(extract.children.values()) >> silver",
     "layers(vars={'day': '{{ macros.datetime.now() }} {{ 1 if dag_run else 2 }}'})",
     "layers(vars={'day': 1})[0].tasks_map['model.shop.b1'].vars['day'] = 2",
 ]

@@ -262,7 +262,8 @@ def test_work_that_may_read_its_parents_in_a_roundabout_way(work):
         (lambda: "count.sh", {}, 10),
         (lambda params: params["script"], {"script": "count.sh"}, 10),
         (lambda folder=".": Path(folder, "command.txt").read_text(), {}, 10),
-        (lambda: "greet.sh", {}, 1),
+        (lambda: "greet.sh", {"script": "count.sh"}, 1),
+        (lambda params: f"sh {params['script']} ", {"script": "/opt/load.sh"}, 1),
         (lambda: "xdg .open report", {}, 1),
     ],
 )
@@ -277,6 +278,7 @@ def test_what_a_bash_task_returns_is_searched(tmp_path, work, params, parents):
     assert len(root.upstream_task_ids) == parents
     described = describe_tasks([root], Walk(dags=[dag]))["root"]  # as `verify` sees it
     assert (described["reads_neighbours"] or described["reads_tasks"]) == (parents > 1)
+    assert described["doubts"] == {}
 
 
 def test_an_operator_s_function_of_any_name_is_searched():
