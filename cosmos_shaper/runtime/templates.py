@@ -2,7 +2,6 @@
 
 from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
 
-import inspect
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -18,12 +17,8 @@ def template_files(task: Any) -> tuple[dict[str, str | None], list[str]]:
     return files_named_by(_strings(_templated_values(task)), extensions, task.dag)
 
 
-def params_read_by(task: Any) -> list[object]:
-    """Their strings, if the task's function has the word. Asking in the usual way would validate each param."""
-    function = getattr(task, "python_callable", None)
-    code = function and getattr(inspect.unwrap(function), "__code__", None)
-    if not (code and "params" in (*code.co_varnames, *code.co_consts)):
-        return []
+def strings_in_params(task: Any) -> list[object]:
+    """Asking for them in the usual way would validate each param."""
     get_param = getattr(task.params, "get_param", task.params.get)
     values = [getattr(param, "value", param) for param in map(get_param, task.params)]
     sources, _ = files_named_by(_strings(list(values)), tuple(task.template_ext), task.dag)

@@ -70,7 +70,7 @@ class SideEffects:
             effects["time zone"] = time.tzname
         # What a task imports from there cannot be compared, but the same folder has the same modules.
         if absent := [path for path in sys.path if path not in self._import_path and not os.path.exists(path)]:
-            effects["folders on the import path that are not here"] = absent
+            effects["folders on the import path that are not here"] = list(map(_with_its_place, absent))
         if logging.root.manager.disable != self._logs_off_up_to:
             effects["disabled log level"] = logging.root.manager.disable
         modules = {name: module for name, module in list(sys.modules.items()) if issubclass(type(module), ModuleType)}
@@ -90,6 +90,11 @@ class SideEffects:
             if added:
                 effects[f"change to the logger {logger.name}"] = added
         return effects
+
+
+def _with_its_place(folder: str) -> str:
+    comes_first = any(str(later).endswith("-packages") for later in sys.path[sys.path.index(folder) :][1:])
+    return f"{folder}, {'before' if comes_first else 'after'} the installed libraries"
 
 
 def _loggers() -> list[logging.Logger]:

@@ -44,7 +44,7 @@ from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, MappedTaskGroup
 from cosmos_shaper.runtime.imported_modules import imported_by
-from cosmos_shaper.runtime.templates import params_read_by, search_path_doubts, template_files
+from cosmos_shaper.runtime.templates import search_path_doubts, strings_in_params, template_files
 from cosmos_shaper.runtime.wiring.buffer_safety import GIVEN_RULE, skips_children
 from cosmos_shaper.runtime.wiring.groups import enclosing_groups
 
@@ -225,7 +225,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
         if name == "python_callable" and task is not None and task.template_ext and task.operator_name.startswith("@"):
             found |= {renders_mark(task.template_ext), USES_JINJA}  # as `@task.bash` does on what the function returns
             value = [value, fields.get("op_args"), fields.get("op_kwargs")]  # which may be another task's result
-            value += params_read_by(task)
+            value += strings_in_params(task)
             key = walk.describe(value).text
         if RENDERS_FIELDS in found:
             found = found - {RENDERS_FIELDS} | {renders_mark(getattr(task, "template_ext", None) or ())}

@@ -27,10 +27,11 @@ _ABOUT_TASKS = (
     r"(tasks|task_ids|task_dict|task_count|tasks_map|get_task|has_task|(get_|fetch_)?task_instances|get_ti_count"
     r"|get_task_(states|breadcrumbs|group_dict)|get_flat_relative\w+|get_direct_relatives|(up|down)stream_list"
     r"|children|roots|leaves|get_roots|get_leaves|topological_sort|partial_subset|iter_tasks|task_group_dict"
-    r"|task_group(?!(\.|', 'LOAD_ATTR )(group_id|tooltip)))\b"
+    r"|(get_)?tree_view|task_group(?!(\.|', 'LOAD_ATTR )(group_id|tooltip)))\b"
 )
 _TASKS_IN_CODE = re.compile(rf"LOAD_ATTR {_ABOUT_TASKS}|LOAD_\w+ (TaskInstance|TI)'")
-_TASKS_BY_NAME = re.compile(rf"'([\w.]+\.)?{_ABOUT_TASKS}'")
+_TASK_INSTANCE_BY_ANY_NAME = "=airflow.models.taskinstance.TaskInstance,"
+_TASKS_BY_NAME = re.compile(rf"'([\w.]+\.|_)?{_ABOUT_TASKS}'")
 _TASKS_AS_A_FIELD = rf"""(\.|\[\\?['"]|(attr\(|attribute ?= ?)\\?['"]){_ABOUT_TASKS}"""
 _TASKS_IN_JINJA, _TASKS_IN_A_FORMAT = (
     re.compile(_TASKS_AS_A_FIELD),
@@ -38,6 +39,7 @@ _TASKS_IN_JINJA, _TASKS_IN_A_FORMAT = (
 )
 _TASKS_IN_SQL = re.compile(r"(?i)(from|join)(\s|\\n)+(\w+\.)?task_instance\b")  # of Airflow's database
 _FILE_READ = re.compile(r"LOAD_\w+ (open|read_text|read_bytes)'")
+_JINJA = re.compile(r"LOAD_ATTR (render|from_string|get_template\w*)'|\bjinja2\b(?!\.runtime)")
 _OWNER = re.compile(r"(LOAD_ATTR |\.)owner\b")
 _TAGS = re.compile(r"(LOAD_ATTR |\.)tags\b")
 _FOLDER = re.compile(r"(LOAD_ATTR |dag\.)(folder|fileloc|relative_fileloc|filepath)\b")
@@ -66,7 +68,7 @@ def marks_in(text: str) -> Iterator[str]:
         yield CHANGES_A_CONTAINER
     if "LOAD_" in text and _FILE_READ.search(text):
         yield READS_A_FILE
-    if "LOAD_ATTR render'" in text or "LOAD_ATTR generate'" in text:
+    if ("LOAD_" in text or "jinja2" in text) and _JINJA.search(text):
         yield USES_JINJA
     if "owner" in text and _OWNER.search(text):
         yield READS_OWNER
@@ -98,7 +100,7 @@ def jinja_in(text: str) -> str:
 
 
 def _reads_tasks(text: str) -> bool:
-    if "LOAD_" in text and _TASKS_IN_CODE.search(text):
+    if ("LOAD_" in text and _TASKS_IN_CODE.search(text)) or _TASK_INSTANCE_BY_ANY_NAME in text:
         return True
     if any(getter in text for getter in ("getattr", "attrgetter", "methodcaller")) and _TASKS_BY_NAME.search(text):
         return True

@@ -1,4 +1,4 @@
-"""Tasks that list a folder in which the checkouts differ, and so may open a file without holding its name."""
+"""Tasks that name a folder in which the checkouts differ, and so may open a file without holding its name."""
 
 import re
 from collections.abc import Iterator
@@ -10,13 +10,14 @@ from cosmos_shaper.dagfile.loaded import Parse
 from cosmos_shaper.dagfile.verify.arguments import Texts
 from cosmos_shaper.dagfile.verify.comparison import NotCompared, owners_in
 from cosmos_shaper.dagfile.verify.mentions import strings_in, words_in
-from cosmos_shaper.dagfile.verify.twin_files import Twins
+from cosmos_shaper.dagfile.verify.twin_files import Twins, changed_files
 
 UNSORTED_LISTINGS = ("glob", "iglob", "rglob", "iterdir", "listdir", "scandir")
 _LISTS = re.compile(
     rf"(LOAD_\w+ |=glob\.|=posix\.)({'|'.join(UNSORTED_LISTINGS)}|walk|iter_modules|list_templates)\b"
     r"|[\w\"}]/\w*\*|\bin \*|\b(ls|find) [^']*[/$]"  # in a shell
 )
+_NAME_IN_CODE = re.compile(r"'(LOAD|STORE|IMPORT)_[A-Z]+ [\w.]+'")
 _URL = re.compile(r"\w://[^\s']*")
 
 
@@ -29,12 +30,12 @@ def listed_folders(parse: Parse, checkouts: list[Checkouts], files: list[Twins])
         return
     texts = Texts(parse.parts)
     lists = texts.search(_lists)
-    modules, roots = set(map(Path, parse.modules)), set(map(Path, checkouts[-1]))
+    roots = set(map(Path, checkouts[-1]))
 
     @cache
     def changed_by_folder() -> dict[str, str]:
         """For each folder's name, a file in or below it."""
-        changed = (twins for twins in files if modules.isdisjoint(twins) and twins.differ())
+        changed = changed_files(files, parse.modules)
         return {name: twins.own.name for twins in changed for name in _folders_of(twins.own, roots)}
 
     @cache
@@ -47,6 +48,17 @@ def listed_folders(parse: Parse, checkouts: list[Checkouts], files: list[Twins])
             if listers and (name := next(filter(None, map(changed_file, owner.arguments.values())), None)):
                 reason = f"may list the folder of {name}, which differs between the checkouts"
                 yield NotCompared(dag.dag_id, task_id, listers[0], reason)
+
+
+def in_named_folders(parse: Parse, checkouts: list[Checkouts], files: list[Twins]) -> list[Twins]:
+    """A task may hand such a folder to a program, as to `zip` or `spark-submit`."""
+    if not files:
+        return []
+    arguments = {text for dag in parse.dags for _, owner in owners_in(dag) for text in owner.arguments.values()}
+    texts = (_NAME_IN_CODE.sub("", text) for text in (*arguments, *parse.parts.values()))
+    named = {word for text in texts for word in words_in(strings_in(text))}
+    roots = set(map(Path, checkouts[-1]))
+    return [twins for twins in files if not named.isdisjoint(_folders_of(twins.own, roots))]
 
 
 def _folders_of(file: Path, roots: set[Path]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from cosmos_shaper.dagfile.child import THIS_FILE, Checkouts, stand_in_for
@@ -28,6 +29,7 @@ _NO_FILE_TO_OPEN = re.compile(r"'?templates?_exts?(=|': )[\[(][^\])]*|(?<!\.)__f
 _IN_A_CHECKOUT = re.compile(r"(<checkout\.*>)/?([\w./-]*)")
 _RUNS_A_MODULE = re.compile(r"-[a-zA-Z]{0,3}m")  # among Python's options
 _STARTS_PYTHON_ON_A_MODULE = re.compile(r"python[\w.]* +(-\w+ +)*-[a-zA-Z]{0,3}m\b|'-m'")
+_IMPORTS_BY_NAME = re.compile(r"\b(import_module|import_string|__import__|runpy|spec_from_file_location)\b")
 _MOST_CHARACTERS_SEARCHED = 2**20
 _MOST_PARTS_OF_A_MODULE = 8
 _DIFFERS = "differs between the checkouts"
@@ -53,7 +55,7 @@ class _Search:
     """By a file's name alone, since its folder may be put together at run time, or be the deployment's."""
 
     def __init__(self, parse: Parse, checkouts: list[Checkouts], dag_files: Sequence[str], files: list[Twins]) -> None:
-        self._parts, self._imported = parse.parts, set(map(Path, parse.modules))
+        self._parts, self._imported, self._files = parse.parts, set(map(Path, parse.modules)), files
         self._dag_files = Twins(*(Path(os.path.abspath(file)) for file in dag_files[:2]))
         self._roots = {stand_in_for(number): pair for number, pair in enumerate(checkouts)}
         is_renamed = self._dag_files.own.name != self._dag_files.other.name
@@ -65,6 +67,8 @@ class _Search:
         for twins in files:
             for word in words_in(twins.own.name)[-1:]:
                 self.by_name.setdefault(word, []).append(twins)
+            if twins.own.name == "__main__.py":  # Python runs it when it is given the folder
+                self.by_name.setdefault(twins.own.parent.name, []).append(twins)
             for module in _module_names(twins.own):
                 self._by_module.setdefault(module, []).append(twins)
         # The module's name may then stand in any other value.
@@ -85,8 +89,7 @@ class _Search:
             elif source.differ():
                 return f"may name the file {source.own.name}, which {_DIFFERS}"
             else:  # a script or a template may name another
-                with source.own.open(encoding="utf-8", errors="replace") as file:
-                    found = self._named_in(file.read(_MOST_CHARACTERS_SEARCHED))
+                found = self._named_by_file(source.own)
             more = [named for named in dict.fromkeys(found) if named not in seen and named not in self._unchanged]
             pending += more
             seen.update(more)
@@ -107,6 +110,17 @@ class _Search:
         yield from self._named_in(text)
         for word in words_in(text) if self._runs_a_module else ():
             yield from (twins for twins in self._by_module.get(word, ()) if twins != self._dag_files)  # often its id
+
+    def _named_by_file(self, path: Path) -> Iterator[Twins]:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            text = file.read(_MOST_CHARACTERS_SEARCHED)
+        yield from self._named_in(text)
+        if _IMPORTS_BY_NAME.search(text):
+            yield from self._changed_modules
+
+    @cached_property
+    def _changed_modules(self) -> list[Twins]:
+        return [twins for twins in self._files if twins.own.suffix == ".py" and twins.differ_in_code()]
 
     def _named_in(self, text: str) -> Iterator[Twins]:
         words = words_in(text)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial, reduce
 from itertools import islice
 from os.path import abspath
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -18,7 +19,7 @@ from cosmos_shaper.dagfile.verify.checkouts import borrowed, checkouts_of, refus
 from cosmos_shaper.dagfile.verify.comparison import UNSTABLE, Comparison, NotCompared, dags_by_id
 from cosmos_shaper.dagfile.verify.differences import Difference, buffers_between
 from cosmos_shaper.dagfile.verify.library_calls import changed_library_calls
-from cosmos_shaper.dagfile.verify.listings import listed_folders
+from cosmos_shaper.dagfile.verify.listings import in_named_folders, listed_folders
 from cosmos_shaper.dagfile.verify.named_files import changed_named_files
 from cosmos_shaper.dagfile.verify.scripts import files_that_read_the_id
 from cosmos_shaper.dagfile.verify.set_order import changes_with_the_seed, has_new_use_of_a_set
@@ -27,7 +28,7 @@ from cosmos_shaper.dagfile.verify.succession import Succession, Wait, old_and_su
 from cosmos_shaper.dagfile.verify.successors import SuccessorComparison
 from cosmos_shaper.dagfile.verify.surroundings import notes_on_loading, notes_on_source
 from cosmos_shaper.dagfile.verify.switches import read_by_one_file, read_in_another_way, switches_in
-from cosmos_shaper.dagfile.verify.twin_files import Twins, are_alike, other_changed_files, twin_files
+from cosmos_shaper.dagfile.verify.twin_files import Twins, are_alike, changed_files, files_for_tasks, twin_files
 from cosmos_shaper.dagfile.verify.writes import changed_writes
 from cosmos_shaper.phrases import counted
 
@@ -126,7 +127,7 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
         notes += _buffer_notes(old, gone, new, added)
     if buffers and after.full.policy:
         notes.append(POLICY_NOT_APPLIED.format(after.full.policy))
-    notes += _notes_on_files(before, after, shared, files)
+    notes += _notes_on_files(before, after, shared, _changed_for_tasks(before.full, after.full, alike, files))
     return Proof(
         after.airflow,
         after.cosmos,
@@ -183,12 +184,20 @@ def _inputs_not_compared(before: Parse, after: Parse, checkouts: list[Checkouts]
     return (NotCompared(dag.dag_id, None, *pair) for dag in after.dags for pair in reasons.items())
 
 
-def _notes_on_files(before: Loaded, after: Loaded, shared_modules: list[str], files: list[Twins]) -> Iterator[str]:
+def _changed_for_tasks(before: Parse, after: Parse, checkouts: list[Checkouts], files: list[Twins]) -> list[Path]:
+    """A module is compared as code, so it counts only where a task may also take it as a file."""
+    modules = [*before.modules, *after.modules]
+    changed, code = changed_files(files, modules), set(map(Path, modules))
+    others = [twins for twins in changed if code.isdisjoint(twins)]
+    as_files = in_named_folders(after, checkouts, [twins for twins in changed if not code.isdisjoint(twins)])
+    return files_for_tasks([*others, *as_files], [*before.read_paths, *after.read_paths])
+
+
+def _notes_on_files(before: Loaded, after: Loaded, shared_modules: list[str], changed: list[Path]) -> Iterator[str]:
     if shared_modules:
         names = ", ".join(map(shown_path, shared_modules[:_PATHS_NAMED]))
         yield f"Both files import the same {names}. To check a change there, use two checkouts."
-    modules, read = before.full.modules + after.full.modules, before.full.read_paths + after.full.read_paths
-    if changed := other_changed_files(files, modules, read):
+    if changed:
         names = ", ".join(shown_path(str(path)) for path in changed[:_PATHS_NAMED])
         yield (
             f"The checkouts also differ in {counted(len(changed), 'file')}, such as {names}. "

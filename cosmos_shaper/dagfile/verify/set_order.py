@@ -83,7 +83,7 @@ def _is_set(node: ast.AST | None, names: set[str]) -> bool:
     if isinstance(node, ast.Tuple | ast.List):
         return any(_is_set(member, names) for member in node.elts)
     if isinstance(node, ast.BinOp) and isinstance(node.op, _OF_SETS):  # as in `tables.keys() - skipped`
-        return any(called(side) == "keys" or _is_set(side, names) for side in (node.left, node.right))
+        return any(called(side) in ("keys", "items") or _is_set(side, names) for side in (node.left, node.right))
     if isinstance(node, ast.Call):
         makers = [node.func, *(node.args if called(node) == "defaultdict" else ())]
         is_made = any(getattr(maker, "id", None) in ("set", "frozenset") for maker in makers)

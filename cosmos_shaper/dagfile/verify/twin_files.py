@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cosmos_shaper.dagfile.child import Checkouts
+from cosmos_shaper.dagfile.verify.sources import is_same_code, trees_of
 
 # Tools make these, so they tell nothing about the change.
 _NOT_ENTERED = frozenset({"__pycache__", "node_modules", "site-packages"})
@@ -23,6 +24,13 @@ class Twins(NamedTuple):
         if not (all(map(_is_readable_file, self)) and filecmp.cmp(*self, shallow=False)):
             return True
         return os.access(self.own, os.X_OK) != os.access(self.other, os.X_OK)
+
+    def differ_in_code(self) -> bool:
+        """As modules, in more than comments and layout."""
+        if not self.differ():
+            return False
+        own, other = (trees_of([str(file)]) for file in self)
+        return not (own and is_same_code(own, other))
 
 
 def are_alike(checkouts: list[Checkouts], dag_files: Collection[str]) -> bool:
@@ -49,10 +57,14 @@ def twin_files(checkouts: list[Checkouts], dag_files: Collection[str]) -> Iterat
                 folders.append(pair)
 
 
-def other_changed_files(files: list[Twins], modules: Collection[str], read: Collection[str]) -> list[Path]:
-    """Not the `modules`, which are compared as code."""
-    code, data = set(map(Path, modules)), set(map(Path, read))
-    changed = (twins for twins in files if code.isdisjoint(twins) and twins.differ())
+def changed_files(files: list[Twins], modules: Collection[str]) -> list[Twins]:
+    """Of the `modules`, those whose code has changed. Only what a task reaches in them is compared."""
+    code = set(map(Path, modules))
+    return [twins for twins in files if (twins.differ() if code.isdisjoint(twins) else twins.differ_in_code())]
+
+
+def files_for_tasks(changed: list[Twins], read: Collection[str]) -> list[Path]:
+    data = set(map(Path, read))
     for_tasks = (twins for twins in changed if _may_be_for_a_task(twins, was_read=not data.isdisjoint(twins)))
     return list(dict.fromkeys(twins.other if twins.other.exists() else twins.own for twins in for_tasks))
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.predict.buffers import RULES_ACROSS_SCOPES
-from cosmos_shaper.runtime.templates import params_read_by
+from cosmos_shaper.runtime.templates import strings_in_params
 from cosmos_shaper.runtime.user_code import GIVEN_TO_A_PLUGIN, WordSearch, rendering_parts, search_in_dag, work_of
 from cosmos_shaper.runtime.wiring.buffer_safety import GIVEN_RULE, buffer_rule, may_precede_buffer
 from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges, keep_neutral, was_given_work
@@ -115,7 +115,7 @@ def _asks(task: Task, search: WordSearch) -> bool:
         parts += rendering_parts(task).values()
         if task.template_ext and task.operator_name.startswith("@"):  # `@task.bash` renders what its function returns
             given = [getattr(task, name, None) for name in ("python_callable", "op_args", "op_kwargs")]
-            if search.with_files(tuple(task.template_ext)).finds_in([*given, *params_read_by(task)]):
+            if search.with_files(tuple(task.template_ext)).finds_in([*given, *strings_in_params(task)]):
                 return True
     return any(map(search.finds_in, [*filter(_is_given, parts), *work_of(task)]))
 

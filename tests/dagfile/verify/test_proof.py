@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 import msgspec
 import pytest
+from airflow.models.taskinstance import TaskInstance as Row
 from airflow.sensors.external_task import ExternalTaskMarker
 from cosmos.operators.local import DbtRunLocalOperator
+from jinja2 import Template
 
 from cosmos_shaper import DbtLayers
 from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Worker, Write
@@ -447,10 +449,21 @@ def test_a_buffer_changes_a_task_that_runs_a_branch_inside_it():
     assert (unchanged.differences, unchanged.not_compared) == ([], [])
 
 
-def test_code_that_renders_a_file_itself_is_named_where_edges_have_changed():
-    special = {"b": {"op_args": [lambda make, path, **context: make(path.read_text()).render(**context)]}}
+@pytest.mark.parametrize(
+    ("work", "named"),
+    [
+        (lambda make, path, **context: make(path.read_text()).render(**context), ["b"]),
+        (lambda path, **context: Template(path.read_text()).stream(context), ["b"]),
+        (lambda session: session.query(Row).count(), ["b"]),
+        (lambda dag: dag.get_tree_view(), ["b"]),
+        (lambda task, side: getattr(task, f"{side}_task_ids"), ["b"]),
+        (lambda model, path: model.generate(path.read_text()), []),
+    ],
+)
+def test_code_that_may_read_the_tasks_in_a_roundabout_way_is_named_where_edges_have_changed(work, named):
+    special = {"b": {"op_args": [work]}}
     before = dag("a>b", **special)
-    assert [place.task_id for place in proof(before, dag("a>buffer>b", **special)).not_compared] == ["b"]
+    assert [place.task_id for place in proof(before, dag("a>buffer>b", **special)).not_compared] == named
     assert proof(before, before).not_compared == []
 
 

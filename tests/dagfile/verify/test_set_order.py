@@ -14,6 +14,7 @@ from cosmos_shaper.dagfile.verify.set_order import has_new_use_of_a_set
         ("for t in T: pass", "for t in set(T): pass", True),
         ("S = {1}\nf(sorted(S))", "S = {1}\nf(list(S))", True),
         ("f([t for t in A])", "f([t for t in A.keys() - B])", True),
+        ("f(A)", "f(dict(A.items() & B.items()))", True),
         ("f(T)", "f(sorted(set(T)), 1 in {1, 2})", False),
         ("S = {1}\nf(*S)", "import os\nS = {1}\nf(*S)", False),
         ("def s(): return {1}\nf(sorted(s()))", "def s(): return {1}\nf(s())", True),

@@ -652,6 +652,45 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
     }
 
 
+USES_A_MODULE_AS_A_FILE = """
+from airflow.operators.bash import BashOperator
+import commented.same, jobs.load, packed.settings, unnamed.settings
+
+COMMANDS = dict(
+    lists="cat jobs/*", runner="python run.py load", folder="python jobs", packs="zip -r all.zip packed",
+    same="cat commented/*",
+)
+with DAG("d", start_date=START, schedule=None):
+    for task_id, command in COMMANDS.items():
+        BashOperator(task_id=task_id, bash_command=command)
+    PythonOperator(task_id="calls", python_callable=lambda: unnamed.settings.__name__)
+"""
+
+
+def test_an_imported_module_that_a_task_may_also_take_as_a_file(shaper, dag_file):
+    files = [dag_file(USES_A_MODULE_AS_A_FILE, f"{word}/dags/dag.py") for word in ("old", "new")]
+    for number, file in enumerate(files):
+        sources = dict.fromkeys(["jobs/load.py", "packed/settings.py", "unnamed/settings.py"], f"LIMIT = {number}")
+        sources["commented/same.py"] = f"LIMIT = 1  # {number}"
+        sources["jobs/__main__.py"] = "import load"
+        sources["run.py"] = "import importlib, sys\nimportlib.import_module('jobs.' + sys.argv[1])"
+        for name, source in sources.items():
+            (file.parent / name).parent.mkdir(exist_ok=True)
+            (file.parent / name).write_text(source)
+    found = shaper("verify", *files, "--format=json").json
+    assert {place["task_id"] for place in found["not_compared"]} == {"lists", "runner", "folder"}
+    (note,) = found["notes"]
+    assert "differ in 2 files" in note
+    assert "packed/settings.py" in note
+
+
+def test_the_place_of_a_folder_on_the_import_path_that_only_the_deployment_has(shaper, dag_file):
+    body = "import sys\nsys.path.{}'/deployed/libs')\nd = DAG('d', start_date=START, schedule=None)"
+    files = dag_file(body.format("insert(0, "), "first.py"), dag_file(body.format("append("), "last.py")
+    (found,) = shaper("verify", *files, "--format=json").json["differences"]
+    assert "after the installed libraries" in found["message"]
+
+
 def test_a_setting_that_a_helper_gives_to_a_library_is_named(shaper, dag_file):
     body = "import own_setup\nown_setup.apply()\nd = DAG('d', start_date=START, schedule=None)"
     files = [dag_file(body, f"{word}/dags/dag.py") for word in ("old", "new")]
