@@ -24,6 +24,8 @@ class Journal:
         self._steps: Steps = []
         self._originals: dict[int, tuple[Any, Any]] = {}
         self._tasks: dict[int, Task] = {}
+        self.used_ids: set[str] = set()  # the DAG's real set, once the slice is open
+        self._new_ids: set[str] = set()
 
     def add(self, step: Callable[[], None]) -> None:
         self._steps.append(step)
@@ -39,6 +41,20 @@ class Journal:
             self._tasks[id(task)] = task
             self.add(partial(_set_attributes, task, _attributes(task)))
 
+    def note_id(self, node_id: str) -> None:
+        """Airflow 2 refuses a group whose name, without its prefix, is taken. So an earlier step must not see this."""
+        self._new_ids.add(node_id)
+        self.add(partial(self.used_ids.add, node_id))
+
+    @contextmanager
+    def without_new_ids(self) -> Iterator[None]:
+        hidden = self.used_ids & self._new_ids
+        self.used_ids -= hidden
+        try:
+            yield
+        finally:
+            self.used_ids |= hidden
+
     @contextmanager
     def set_aside(self) -> Iterator[Steps]:
         """Steps within the block are out of turn. They go to the caller, not to the replay."""
@@ -53,6 +69,7 @@ class Journal:
         for container, original in self._originals.values():
             container.clear()
             container.update(original)
+        self.used_ids -= self._new_ids
         steps, self._steps = self._steps, []
         for step in steps:
             step()

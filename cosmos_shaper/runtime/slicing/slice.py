@@ -184,6 +184,7 @@ class Slice:
 
     def _open(self) -> None:
         self._is_open, self._tasks = True, self.dag.task_dict
+        self._journal.used_ids = self.dag.task_group.used_group_ids
         start_postponing(self)
         for task in self._tasks.values():
             self._watch_node(task)
@@ -238,6 +239,7 @@ class Slice:
             self._journal.keep_original(nodes)
             self._journal.add(partial(nodes.__setitem__, key, node))
             if nodes is self._tasks or is_group(node):  # a task enters its group before it has its id sets
+                self._journal.note_id(key)
                 self._watch_node(node)
         nodes[key] = node
 
@@ -348,7 +350,7 @@ class Slice:
             return
         self._is_building = True
         try:
-            with self._journal.set_aside(), _outside_setup_block():
+            with self._journal.set_aside(), self._journal.without_new_ids(), _outside_setup_block():
                 deferred.build(name)
         finally:
             self._is_building = False

@@ -526,3 +526,20 @@ def test_a_late_task_is_made_from_a_deque_as_it_was(worker, tmp_path):
             queue.append(2)
             found.append(silver.tasks_map["model.shop.owned"].callback_args)
     assert found[1] == found[0]
+
+
+@pytest.mark.parametrize("make", [lambda name: EmptyOperator(task_id=name), TaskGroup], ids=["task", "group"])
+@pytest.mark.parametrize("ask", [lambda dbt: dbt.tasks_map["model.shop.s3"], lambda dbt: list(dbt.tasks_map)])
+@pytest.mark.parametrize("flags", [[], ["--max-group-size=3"]], ids=str)
+def test_a_later_task_or_group_with_the_name_of_a_tested_model(plan_of, worker, tmp_path, make, ask, flags):
+    folder = write_project(tmp_path, wide(3, 6, 3, tested=True))
+    plan, found = plan_of(*layer_files(folder), *flags), []
+    for task_id in (None, "silver.s1.run"):
+        worker(task_id)
+        with new_dag() as dag:
+            dbt = DbtLayers(plan, slice_workers=True, **common(folder))
+            dbt >> make("s3")
+            ask(dbt)
+            found.append((dag.task_ids, set(dag.task_group.used_group_ids)))
+        dag.validate()
+    assert found[0] == found[1]
