@@ -10,7 +10,7 @@ READS_NEIGHBOURS = "reads its neighbours"
 HOLDS_A_TASK = "holds a task"  # whose neighbours may be the ones that are read
 HOLDS_A_BRANCH = "holds a branch's class"  # whose `execute` would act on the task's own children
 READS_A_FILE = "reads a file"
-USES_JINJA = "uses Jinja"  # if on a file's text, that may read anything
+FILLS_A_TEMPLATE = "fills a template"  # if on a file's text, that may read anything
 READS_OWNER = "reads an owner"  # a DAG's lists those of its tasks
 
 # Each of these puts more among a task's arguments.
@@ -28,7 +28,7 @@ IMPORT_HELD_BACK = f"{RUNS_ON_IMPORT} what is not imported yet"
 IDENTITY = "identity"  # then a kind of use, a name, what tells one of that name from another, and the user
 
 _MARKS = (
-    *(READS_TASKS, READS_NEIGHBOURS, HOLDS_A_TASK, HOLDS_A_BRANCH, READS_A_FILE, USES_JINJA, READS_OWNER),
+    *(READS_TASKS, READS_NEIGHBOURS, HOLDS_A_TASK, HOLDS_A_BRANCH, READS_A_FILE, FILLS_A_TEMPLATE, READS_OWNER),
     *(READS_GROUP, READS_FOLDER, READS_TAGS, REFLECTION, RUNS_OWN_CODE, CHANGES_A_CONTAINER, RUNS_ON_IMPORT, IDENTITY),
 )
 

@@ -19,6 +19,7 @@ from cosmos_shaper.dagfile.probe.imports import marks_of_a_fresh_import, stop_if
 from cosmos_shaper.dagfile.probe.library_values import is_logger
 from cosmos_shaper.dagfile.probe.marks import (
     CHANGES_A_CONTAINER,
+    FILLS_A_TEMPLATE,
     HOLDS_A_BRANCH,
     HOLDS_A_TASK,
     IDENTITY,
@@ -33,7 +34,6 @@ from cosmos_shaper.dagfile.probe.marks import (
     RENDERS_FIELDS,
     RUNS_ON_IMPORT,
     RUNS_OWN_CODE,
-    USES_JINJA,
     is_doubt,
     renders_mark,
 )
@@ -223,7 +223,10 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
             with_own_code.append(name)
         key = texts[name]
         if name == "python_callable" and task is not None and task.template_ext and task.operator_name.startswith("@"):
-            found |= {renders_mark(task.template_ext), USES_JINJA}  # as `@task.bash` does on what the function returns
+            found |= {
+                renders_mark(task.template_ext),
+                FILLS_A_TEMPLATE,
+            }  # as `@task.bash` does with its result
             value = [value, fields.get("op_args"), fields.get("op_kwargs")]  # which may be another task's result
             value += strings_in_params(task)
             key = walk.describe(value).text
@@ -246,7 +249,7 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
     identities = [mark for mark in reads if mark.startswith(IDENTITY)]
     shared = _shared_objects(fields, with_own_code, reads, walk) if with_own_code else {}
     reads_tasks = READS_TASKS in reads or {READS_NEIGHBOURS, HOLDS_A_TASK} <= reads
-    reads_tasks |= {READS_A_FILE, USES_JINJA} <= reads
+    reads_tasks |= {READS_A_FILE, FILLS_A_TEMPLATE} <= reads
     may_run_a_branch = HOLDS_A_BRANCH in reads and task is not None and not skips_children(type(task))
     if READS_FOLDER in reads:
         texts["its DAG's folder"] = walk.describe(os.path.dirname(dag.fileloc)).text

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from cosmos_shaper.dagfile.probe.marks import (
     CHANGES_A_CONTAINER,
+    FILLS_A_TEMPLATE,
     HOLDS_A_BRANCH,
     READS_A_FILE,
     READS_FOLDER,
@@ -15,7 +16,6 @@ from cosmos_shaper.dagfile.probe.marks import (
     READS_OWNER,
     READS_TAGS,
     READS_TASKS,
-    USES_JINJA,
 )
 
 _BRACE = re.compile(r"[{}]")
@@ -38,8 +38,8 @@ _TASKS_IN_JINJA, _TASKS_IN_A_FORMAT = (
     re.compile(f"(dag|dag_run|task){_TASKS_AS_A_FIELD}"),
 )
 _TASKS_IN_SQL = re.compile(r"(?i)(from|join)(\s|\\n)+(\w+\.)?task_instance\b")  # of Airflow's database
-_FILE_READ = re.compile(r"LOAD_\w+ (open|read_text|read_bytes)'")
-_JINJA = re.compile(r"LOAD_ATTR (render|from_string|get_template\w*)'|\bjinja2\b(?!\.runtime)")
+_FILE_READ = re.compile(r"LOAD_\w+ (open|read_text|read_bytes|get_template|\w+Loader)'|jinja2\.loaders\.")
+_JINJA = re.compile(r"LOAD_ATTR (render|format_map|from_string|get_template\w*)'|\bjinja2\b(?!\.runtime)")
 _OWNER = re.compile(r"(LOAD_ATTR |\.)owner\b")
 _TAGS = re.compile(r"(LOAD_ATTR |\.)tags\b")
 _FOLDER = re.compile(r"(LOAD_ATTR |dag\.)(folder|fileloc|relative_fileloc|filepath)\b")
@@ -66,10 +66,11 @@ def marks_in(text: str) -> Iterator[str]:
         yield READS_FOLDER
     if "LOAD_" in text and _CHANGE.search(text):
         yield CHANGES_A_CONTAINER
-    if "LOAD_" in text and _FILE_READ.search(text):
-        yield READS_A_FILE
-    if ("LOAD_" in text or "jinja2" in text) and _JINJA.search(text):
-        yield USES_JINJA
+    if "LOAD_" in text or "jinja2" in text:
+        if _FILE_READ.search(text):
+            yield READS_A_FILE
+        if _JINJA.search(text) or ("LOAD_ATTR format'" in text and "CALL_FUNCTION_EX" in text):  # `format(**context)`
+            yield FILLS_A_TEMPLATE
     if "owner" in text and _OWNER.search(text):
         yield READS_OWNER
     if _reads_tasks(text):

@@ -13,7 +13,7 @@ import pytest
 from airflow.models.taskinstance import TaskInstance as Row
 from airflow.sensors.external_task import ExternalTaskMarker
 from cosmos.operators.local import DbtRunLocalOperator
-from jinja2 import Template
+from jinja2 import Environment, FileSystemLoader, Template
 
 from cosmos_shaper import DbtLayers
 from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse, Worker, Write
@@ -454,6 +454,9 @@ def test_a_buffer_changes_a_task_that_runs_a_branch_inside_it():
     [
         (lambda make, path, **context: make(path.read_text()).render(**context), ["b"]),
         (lambda path, **context: Template(path.read_text()).stream(context), ["b"]),
+        (lambda path, **context: path.read_text().format(**context), ["b"]),
+        (lambda **context: Environment(loader=FileSystemLoader(".")).from_string("").render(context), ["b"]),
+        (lambda path, ds: path.read_text().format(day=ds), []),
         (lambda session: session.query(Row).count(), ["b"]),
         (lambda dag: dag.get_tree_view(), ["b"]),
         (lambda task, side: getattr(task, f"{side}_task_ids"), ["b"]),

@@ -246,6 +246,8 @@ def imports_from_elsewhere(task):
         imports_from_elsewhere,
         lambda key: f"{{{{ ti.xcom_pull(key='{key}', task_ids=task.upstream_task_ids) }}}}",
         lambda template=GREETING, **context: template.stream(context),
+        lambda **context: jinja2.Template(Path("mail.j2").read_text()).stream(context),
+        lambda **context: Path("mail.txt").read_text().format(**context),
     ],
 )
 def test_work_that_may_read_its_parents_in_a_roundabout_way(work):
