@@ -52,7 +52,7 @@ _NUMBERING: dict[str, Callable[[dict[str, Any]], str | None]] = {
     "_check_for_group_id_collisions": lambda variables: variables["self"].group_id,
 }
 _NOT_OURS = "the task is in no sliced group"
-_KEEPS_A_CONTAINER = "the DAG file has kept a dictionary of tasks or a set of edges"
+_KEEPS_A_CONTAINER = "the DAG file may have kept a dictionary of tasks or a set of edges"
 _LISTING = frozenset({"__iter__", "__len__", "__contains__", "keys", "values", "items"})
 
 
