@@ -69,7 +69,8 @@ class SideEffects:
         if time.tzname != self._time_zone:
             effects["time zone"] = time.tzname
         # What a task imports from there cannot be compared, but the same folder has the same modules.
-        if absent := [path for path in sys.path if path not in self._import_path and not os.path.exists(path)]:
+        added_folders = (path for path in sys.path if isinstance(path, str) and path not in self._import_path)
+        if absent := [path for path in added_folders if not os.path.exists(path)]:
             effects["folders on the import path that are not here"] = list(map(_with_its_place, absent))
         if logging.root.manager.disable != self._logs_off_up_to:
             effects["disabled log level"] = logging.root.manager.disable

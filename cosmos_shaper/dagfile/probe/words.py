@@ -27,7 +27,7 @@ _ABOUT_TASKS = (
     r"(tasks|task_ids|task_dict|task_count|tasks_map|get_task|has_task|(get_|fetch_)?task_instances|get_ti_count"
     r"|get_task_(states|breadcrumbs|group_dict)|get_flat_relative\w+|get_direct_relatives|(up|down)stream_list"
     r"|children|roots|leaves|get_roots|get_leaves|topological_sort|partial_subset|iter_tasks|task_group_dict"
-    r"|(get_)?tree_view|task_group(?!(\.|', 'LOAD_ATTR )(group_id|tooltip)))\b"
+    r"|(get_)?tree_view|finished_tis|task_group(?!(\.|', 'LOAD_ATTR )(group_id|tooltip)))\b"
 )
 _TASKS_IN_CODE = re.compile(rf"LOAD_ATTR {_ABOUT_TASKS}|LOAD_\w+ (TaskInstance|TI)'")
 _TASK_INSTANCE_BY_ANY_NAME = "=airflow.models.taskinstance.TaskInstance,"
@@ -38,8 +38,14 @@ _TASKS_IN_JINJA, _TASKS_IN_A_FORMAT = (
     re.compile(f"(dag|dag_run|task){_TASKS_AS_A_FIELD}"),
 )
 _TASKS_IN_SQL = re.compile(r"(?i)(from|join)(\s|\\n)+(\w+\.)?task_instance\b")  # of Airflow's database
-_FILE_READ = re.compile(r"LOAD_\w+ (open|read_text|read_bytes|get_template|\w+Loader)'|jinja2\.loaders\.")
+_FILE_READ = re.compile(
+    r"LOAD_\w+ (open|read_text|read_bytes|get_template|(FileSystem|Package)Loader)'|jinja2\.loaders\."
+)
 _JINJA = re.compile(r"LOAD_ATTR (render|format_map|from_string|get_template\w*)'|\bjinja2\b(?!\.runtime)")
+# As `format(**context)` and `format(dag=dag)` do. The third number of a function that takes `**` is 8 or 12.
+_HANDS_THE_CONTEXT_ON = re.compile(
+    r"(\(\d+, \d+, (8|12)\)|context|ctx).*CALL_FUNCTION_EX|LOAD_FAST (dag|dag_run|task|ti)', '(?!LOAD_ATTR)"
+)
 _OWNER = re.compile(r"(LOAD_ATTR |\.)owner\b")
 _TAGS = re.compile(r"(LOAD_ATTR |\.)tags\b")
 _FOLDER = re.compile(r"(LOAD_ATTR |dag\.)(folder|fileloc|relative_fileloc|filepath)\b")
@@ -69,7 +75,7 @@ def marks_in(text: str) -> Iterator[str]:
     if "LOAD_" in text or "jinja2" in text:
         if _FILE_READ.search(text):
             yield READS_A_FILE
-        if _JINJA.search(text) or ("LOAD_ATTR format'" in text and "CALL_FUNCTION_EX" in text):  # `format(**context)`
+        if _JINJA.search(text) or ("LOAD_ATTR format'" in text and _HANDS_THE_CONTEXT_ON.search(text)):
             yield FILLS_A_TEMPLATE
     if "owner" in text and _OWNER.search(text):
         yield READS_OWNER

@@ -270,8 +270,9 @@ def _missed_buffers(olds: dict[str, Dag], after: Parse) -> Iterator[Difference]:
     if gone := [(old.dag_id, task_id) for old, new in pairs for task_id in sorted(buffers_between(old, new)[0])]:
         arguments = {text for dag in after.dags for task in dag.tasks.values() for text in task.arguments.values()}
         texts = "\n".join([*arguments, *after.parts.values()])
+        words = set(_WORD.findall(texts)) - {"buffer"}  # which is a common word, unless it is quoted
         for dag_id, task_id in gone:
-            if repr(task_id) in texts:
+            if task_id in words or repr(task_id) in texts or f'"{task_id}"' in texts:
                 yield Difference("buffer", dag_id, task_id, f"The buffer {task_id} is gone, and a task still names it.")
 
 

@@ -9,7 +9,7 @@ from cosmos_shaper.dagfile.child import Checkouts
 from cosmos_shaper.dagfile.loaded import Parse
 from cosmos_shaper.dagfile.verify.arguments import Texts
 from cosmos_shaper.dagfile.verify.comparison import NotCompared, owners_in
-from cosmos_shaper.dagfile.verify.mentions import strings_in, words_in
+from cosmos_shaper.dagfile.verify.mentions import data_in, strings_in, words_in
 from cosmos_shaper.dagfile.verify.twin_files import Twins, changed_files
 
 UNSORTED_LISTINGS = ("glob", "iglob", "rglob", "iterdir", "listdir", "scandir")
@@ -17,7 +17,6 @@ _LISTS = re.compile(
     rf"(LOAD_\w+ |=glob\.|=posix\.)({'|'.join(UNSORTED_LISTINGS)}|walk|iter_modules|list_templates)\b"
     r"|[\w\"}]/\w*\*|\bin \*|\b(ls|find) [^']*[/$]"  # in a shell
 )
-_NAME_IN_CODE = re.compile(r"'(LOAD|STORE|IMPORT)_[A-Z]+ [\w.]+'")
 _URL = re.compile(r"\w://[^\s']*")
 
 
@@ -55,8 +54,7 @@ def in_named_folders(parse: Parse, checkouts: list[Checkouts], files: list[Twins
     if not files:
         return []
     arguments = {text for dag in parse.dags for _, owner in owners_in(dag) for text in owner.arguments.values()}
-    texts = (_NAME_IN_CODE.sub("", text) for text in (*arguments, *parse.parts.values()))
-    named = {word for text in texts for word in words_in(strings_in(text))}
+    named = {word for text in (*arguments, *parse.parts.values()) for word in words_in(data_in(text))}
     roots = set(map(Path, checkouts[-1]))
     return [twins for twins in files if not named.isdisjoint(_folders_of(twins.own, roots))]
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_NAME_IN_CODE = re.compile(r"'(LOAD|STORE|IMPORT)_[A-Z]+ [\w.]+'")
 _PLACEHOLDER = re.compile(r"%(\(\w+\))?(-?\d*(\.\d+)?[dsifx]|\w)|\$\w+|\$\{\w+-")  # of `%` and the shell
 _WORD = re.compile(r"[\w.-]+")
 _CALL = re.compile(r"\.\w+\(")
@@ -21,6 +22,11 @@ def strings_in(described: str) -> str:
             with suppress(SyntaxError, ValueError):
                 strings[index] = ast.literal_eval(literal)
     return "\n".join(strings)
+
+
+def data_in(described: str) -> str:
+    """Its strings, without the names of the variables, attributes and modules in its code."""
+    return strings_in(_NAME_IN_CODE.sub("", described))
 
 
 def words_in(text: str) -> list[str]:

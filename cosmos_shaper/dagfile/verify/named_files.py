@@ -11,6 +11,7 @@ from cosmos_shaper.dagfile.loaded import Parse
 from cosmos_shaper.dagfile.verify.arguments import DIGEST
 from cosmos_shaper.dagfile.verify.comparison import NotCompared, owners_in
 from cosmos_shaper.dagfile.verify.mentions import (
+    data_in,
     imported_in,
     is_an_ending,
     names_in,
@@ -28,8 +29,11 @@ _IGNORED = _NAME_DBT_S_FILES | _ONLY_SHOWN | {"template_ext", "templates_exts"}
 _NO_FILE_TO_OPEN = re.compile(r"'?templates?_exts?(=|': )[\[(][^\])]*|(?<!\.)__file__='[^']*'")
 _IN_A_CHECKOUT = re.compile(r"(<checkout\.*>)/?([\w./-]*)")
 _RUNS_A_MODULE = re.compile(r"-[a-zA-Z]{0,3}m")  # among Python's options
-_STARTS_PYTHON_ON_A_MODULE = re.compile(r"python[\w.]* +(-\w+ +)*-[a-zA-Z]{0,3}m\b|'-m'")
-_IMPORTS_BY_NAME = re.compile(r"\b(import_module|import_string|__import__|runpy|spec_from_file_location)\b")
+_OF_A_VARYING_MODULE = r"""(?<![\w%-])-[a-zA-Z]{0,3}m( +\\?["']?[${%]| *["'](?!\w))"""  # as in `$PYTHON -m "$JOB"`
+_STARTS_PYTHON_ON_A_MODULE = re.compile(rf"python[\w.]* +(-\w+ +)*-[a-zA-Z]{{0,3}}m\b|{_OF_A_VARYING_MODULE}")
+_IMPORTS_BY_NAME = re.compile(
+    rf"\b(import_module|import_string|__import__|runpy|spec_from_file_location)\b|{_OF_A_VARYING_MODULE}"
+)
 _MOST_CHARACTERS_SEARCHED = 2**20
 _MOST_PARTS_OF_A_MODULE = 8
 _DIFFERS = "differs between the checkouts"
@@ -100,7 +104,8 @@ class _Search:
         yield from (digest for digest in DIGEST.findall(described) if digest in self._parts)
         if not (self._roots or THIS_FILE in described):
             return
-        text = strings_in(_NO_FILE_TO_OPEN.sub(" ", described))
+        described = _NO_FILE_TO_OPEN.sub(" ", described)
+        text = strings_in(described)
         if THIS_FILE in text:
             yield self._dag_files
         for stand_in, path in _IN_A_CHECKOUT.findall(text):
@@ -108,7 +113,7 @@ class _Search:
             if os.path.exists(own) != os.path.exists(other):
                 yield Twins(own, other)
         yield from self._named_in(text)
-        for word in words_in(text) if self._runs_a_module else ():
+        for word in words_in(data_in(described)) if self._runs_a_module else ():
             yield from (twins for twins in self._by_module.get(word, ()) if twins != self._dag_files)  # often its id
 
     def _named_by_file(self, path: Path) -> Iterator[Twins]:

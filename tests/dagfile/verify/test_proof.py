@@ -456,6 +456,8 @@ def test_a_buffer_changes_a_task_that_runs_a_branch_inside_it():
         (lambda path, **context: Template(path.read_text()).stream(context), ["b"]),
         (lambda path, **context: path.read_text().format(**context), ["b"]),
         (lambda **context: Environment(loader=FileSystemLoader(".")).from_string("").render(context), ["b"]),
+        (lambda path, dag: path.read_text().format(dag=dag), ["b"]),
+        (lambda path, values: path.read_text().format(**values), []),
         (lambda path, ds: path.read_text().format(day=ds), []),
         (lambda session: session.query(Row).count(), ["b"]),
         (lambda dag: dag.get_tree_view(), ["b"]),
@@ -650,3 +652,10 @@ def test_a_message_leaves_out_the_code_that_is_the_same():
     before, after = (dag("a", a={"op_args": [lambda table=table: table]}) for table in "xy")
     (message,) = messages(before, after)
     assert message.endswith("[function <lambda>(its defaults=('y'))].")
+
+
+@pytest.mark.parametrize("text", ['{{ dag_run.get_task_instance("buffer_dq") }}', "airflow tasks clear -t buffer_dq d"])
+def test_a_buffer_that_is_gone_is_found_in_any_text(text):
+    special = {"b": {"op_args": [text]}}
+    found = messages(dag("a>buffer_dq>b", **special), dag("a>b", **special))
+    assert found == ["The buffer buffer_dq is gone, and a task still names it."]

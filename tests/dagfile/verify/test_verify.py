@@ -658,34 +658,39 @@ import commented.same, jobs.load, packed.settings, unnamed.settings
 
 COMMANDS = dict(
     lists="cat jobs/*", runner="python run.py load", folder="python jobs", packs="zip -r all.zip packed",
-    same="cat commented/*",
+    comments="cat commented/*", wrapped="sh start.sh jobs.load",
 )
 with DAG("d", start_date=START, schedule=None):
     for task_id, command in COMMANDS.items():
         BashOperator(task_id=task_id, bash_command=command)
-    PythonOperator(task_id="calls", python_callable=lambda: unnamed.settings.__name__)
+    BashOperator(task_id="by_env", bash_command="uv run -m $JOB", env={"JOB": "jobs.load"})
+    PythonOperator(task_id="calls", python_callable=lambda: unnamed.settings.SAME)
 """
 
 
 def test_an_imported_module_that_a_task_may_also_take_as_a_file(shaper, dag_file):
     files = [dag_file(USES_A_MODULE_AS_A_FILE, f"{word}/dags/dag.py") for word in ("old", "new")]
     for number, file in enumerate(files):
-        sources = dict.fromkeys(["jobs/load.py", "packed/settings.py", "unnamed/settings.py"], f"LIMIT = {number}")
+        changed = f"LIMIT = {number}\nSAME = 1"
+        sources = dict.fromkeys(["jobs/load.py", "packed/settings.py", "unnamed/settings.py"], changed)
         sources["commented/same.py"] = f"LIMIT = 1  # {number}"
+        sources["start.sh"] = '"$PYTHON" -m "$1"'
         sources["jobs/__main__.py"] = "import load"
         sources["run.py"] = "import importlib, sys\nimportlib.import_module('jobs.' + sys.argv[1])"
         for name, source in sources.items():
             (file.parent / name).parent.mkdir(exist_ok=True)
             (file.parent / name).write_text(source)
     found = shaper("verify", *files, "--format=json").json
-    assert {place["task_id"] for place in found["not_compared"]} == {"lists", "runner", "folder"}
+    assert {place["task_id"] for place in found["not_compared"]} == {"lists", "runner", "folder", "wrapped", "by_env"}
     (note,) = found["notes"]
     assert "differ in 2 files" in note
     assert "packed/settings.py" in note
 
 
 def test_the_place_of_a_folder_on_the_import_path_that_only_the_deployment_has(shaper, dag_file):
-    body = "import sys\nsys.path.{}'/deployed/libs')\nd = DAG('d', start_date=START, schedule=None)"
+    body = (
+        "import sys\nsys.path.append(None)\nsys.path.{}'/deployed/libs')\nd = DAG('d', start_date=START, schedule=None)"
+    )
     files = dag_file(body.format("insert(0, "), "first.py"), dag_file(body.format("append("), "last.py")
     (found,) = shaper("verify", *files, "--format=json").json["differences"]
     assert "after the installed libraries" in found["message"]
