@@ -3,9 +3,11 @@
 from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
 
 import dis
+from inspect import CO_VARARGS, CO_VARKEYWORDS
 from types import CodeType
 
 _BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
+_OF_THE_CONTEXT = ("context", "ctx", "get_current_context", "dag", "dag_run", "task", "ti")
 _PADDING = ("NOP", "EXTENDED_ARG")
 
 
@@ -34,6 +36,26 @@ def is_indexed(name: str, code: CodeType) -> bool:
         elif loaded[-2:-1] == [name] and steps[index - 1].opname not in ("LOAD_ATTR", "BINARY_SUBSCR"):
             return True
     return False
+
+
+def formats_the_context(code: CodeType) -> bool:
+    """As `text.format(**kwargs)` and `text.format(dag=dag)` do, so that the text decides what is read."""
+    if {"format", "format_map"}.isdisjoint(code.co_names):
+        return False
+    names = set(_OF_THE_CONTEXT)
+    if code.co_flags & CO_VARKEYWORDS:
+        names.add(code.co_varnames[code.co_argcount + code.co_kwonlyargcount + bool(code.co_flags & CO_VARARGS)])
+    steps = steps_of(code)
+    for index, step in enumerate(steps):
+        loaded = step.argval if type(step.argval) is tuple else (step.argval,)  # from 3.13 it may be two
+        is_a_variable = step.opname.startswith(("LOAD_FAST", "LOAD_DEREF", "LOAD_GLOBAL"))
+        if is_a_variable and not names.isdisjoint(loaded) and not _takes_a_part(steps[index + 1 : index + 3]):
+            return True
+    return False
+
+
+def _takes_a_part(steps: list[dis.Instruction]) -> bool:
+    return steps[0].opname in ("LOAD_ATTR", "LOAD_METHOD") or steps[-1].opname == "BINARY_SUBSCR"
 
 
 def attributes_by_name(code: CodeType) -> set[str | None]:

@@ -1,11 +1,10 @@
 """The words in a function of the user's, and the values that it reads."""
 
 import re
-from opcode import opmap
 from types import CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING
 
-from cosmos_shaper.runtime.bytecode import attributes_by_name, is_indexed, owners_of, with_nested
+from cosmos_shaper.runtime.bytecode import attributes_by_name, formats_the_context, is_indexed, owners_of, with_nested
 from cosmos_shaper.runtime.imported_modules import imported_by
 from cosmos_shaper.runtime.templates import is_rendering_method
 from cosmos_shaper.runtime.user_modules import is_installed
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
 
 _FINDS_CODE = frozenset({"import_module", "import_string", "__import__", "globals", "eval", "__subclasses__"})
 _READS_EVERY_FIELD = frozenset({"vars", "__dict__"})
-_READS_A_FILE = frozenset({"open", "read_text"})
 
 
 def words_of(code: CodeType) -> str | None:
@@ -24,8 +22,6 @@ def words_of(code: CodeType) -> str | None:
     if "vars" in names and all(use[0] != "vars" for use in _names_in(code).global_uses):
         names.remove("vars")  # those of a dbt task
     if names & (_FINDS_CODE | _READS_EVERY_FIELD) or any(map(is_rendering_method, names)):
-        return None
-    if names & _READS_A_FILE and _fills_a_template(code):
         return None
     if names >= {"sys", "path"} and "sys" in owners_of("path", code):  # it may import from there
         return None
@@ -43,12 +39,14 @@ def words_of(code: CodeType) -> str | None:
     return " .".join(("", *words, *filter(None, by_name)))
 
 
-def _fills_a_template(code: CodeType) -> bool:
-    """With whatever it is given, as `format(**context)` does."""
+def reads_a_file(code: CodeType) -> bool:
+    return not {"open", "read_text"}.isdisjoint(code.co_names)
+
+
+def fills_a_template(code: CodeType) -> bool:
+    """In another way than by Jinja's `render`."""
     names = set(code.co_names)
-    if "format_map" in names or ("format" in names and opmap["CALL_FUNCTION_EX"] in code.co_code[::2]):
-        return True
-    return bool(names & {"Template", "from_string"} and names & {"stream", "generate"})
+    return bool(names & {"Template", "from_string"} and names & {"stream", "generate"}) or formats_the_context(code)
 
 
 def reads_by_name(code: CodeType) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from operator import attrgetter, methodcaller
 from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cosmos_shaper.runtime.compat import DAG, DependencyMixin, TaskGroup
 from cosmos_shaper.runtime.slicing.watched import Watched
@@ -42,10 +42,10 @@ _PLACEHOLDER = r"""\{(?:[^{}'"]|'[^{}']*'|"[^{}"]*")*\}"""  # most workers never
 
 
 class _IndirectReads:
-    """A `getattr` whose name comes from elsewhere. The two may lie in different functions."""
+    """A `getattr` and its name, or a template and its file. The two may lie in different functions."""
 
     def __init__(self) -> None:
-        self.reads_by_name = False
+        self.reads_by_name = self.reads_a_file = self.fills_a_template = False
         self._words: list[str] = []
 
     def note_string(self, text: str) -> None:
@@ -80,8 +80,11 @@ class WordSearch:
             return True
         if indirect.reads_by_name and self._is_in([indirect.words]):
             return True
+        if indirect.reads_a_file and indirect.fills_a_template:
+            return True
         self._starts[id(value)] = value
-        if len(seen) > _QUICK_TO_SEARCH and not (indirect.reads_by_name or self._is_in([indirect.words])):
+        has_one_half = indirect.reads_by_name or indirect.reads_a_file or indirect.fills_a_template
+        if len(seen) > _QUICK_TO_SEARCH and not (has_one_half or self._is_in([indirect.words])):
             self._without.update(seen)
         return False
 
@@ -109,9 +112,11 @@ class WordSearch:
                 elif value.startswith(_ATTRIBUTES) and value.isidentifier():  # for `getattr`
                     yield value
             elif isinstance(value, CodeType):
-                from cosmos_shaper.runtime.code_words import reads_by_name, words_of
+                from cosmos_shaper.runtime.code_words import fills_a_template, reads_a_file, reads_by_name, words_of
 
                 indirect.reads_by_name |= reads_by_name(value)
+                indirect.reads_a_file |= reads_a_file(value)
+                indirect.fills_a_template |= fills_a_template(value)
                 yield words_of(value)
                 pending += value.co_consts
             elif isinstance(value, (attrgetter, methodcaller)):
@@ -137,7 +142,16 @@ def search_in_dag(pattern: str, dag: Dag) -> WordSearch:
         own_classes = [base for base in type(dag).__mro__ if not is_installed(base.__module__)]
         attributes += [name for base in own_classes for name in vars(base) if not name.startswith("__")]
     names += [rf"\.{name.lstrip('_')}\b|\.{name}\b" for name in attributes]
+    if dag.jinja_environment_kwargs and search.finds_in(_with_extensions(dag.jinja_environment_kwargs)):
+        names.append(r"\{")  # any template may call what an extension adds
     return WordSearch("|".join([pattern, *names]), dag) if names else search
+
+
+def _with_extensions(jinja_arguments: dict[str, Any]) -> list[object]:
+    from cosmos_shaper.runtime.imported_modules import named_by
+
+    paths = (path for path in jinja_arguments.get("extensions", ()) if isinstance(path, str))
+    return [jinja_arguments, *(found for path in paths for found in named_by(path.replace(":", ".")))]
 
 
 def work_of(task: Task) -> list[object]:

@@ -23,11 +23,11 @@ from cosmos_shaper.dagfile.probe.imports import (
     marks_of_import,
     top_level_code,
 )
-from cosmos_shaper.dagfile.probe.marks import IMPORT_HELD_BACK, REFLECTION, RENDERS_FIELDS
+from cosmos_shaper.dagfile.probe.marks import FILLS_A_TEMPLATE, IMPORT_HELD_BACK, REFLECTION, RENDERS_FIELDS
 from cosmos_shaper.dagfile.probe.namesakes import identities_in
 from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
 from cosmos_shaper.dagfile.probe.reflection import attributes_read
-from cosmos_shaper.runtime.bytecode import with_nested
+from cosmos_shaper.runtime.bytecode import formats_the_context, with_nested
 from cosmos_shaper.runtime.used_names import Import, Names, names_in
 
 _LOOKS_UP_BY_NAME = frozenset(
@@ -72,6 +72,7 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
     doubts = [f"looks up code with {word}" for word in sorted(words & _LOOK_UP_ATTRIBUTES)]
     doubts += [f"looks up a template with {word}" for word in sorted(names.attributes & _LOOK_UP_TEMPLATES)]
     doubts += [RENDERS_FIELDS] if names.attributes & _RENDER_FIELDS else []
+    doubts += [FILLS_A_TEMPLATE] if any(map(formats_the_context, with_nested(function.__code__))) else []
     doubts += ["reads Cosmos's dbt_graph"] if "dbt_graph" in names.attributes else []
     values: dict[str, Any] = {}
     for statement in names.imports:

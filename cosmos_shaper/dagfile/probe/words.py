@@ -41,11 +41,7 @@ _TASKS_IN_SQL = re.compile(r"(?i)(from|join)(\s|\\n)+(\w+\.)?task_instance\b")  
 _FILE_READ = re.compile(
     r"LOAD_\w+ (open|read_text|read_bytes|get_template|(FileSystem|Package)Loader)'|jinja2\.loaders\."
 )
-_JINJA = re.compile(r"LOAD_ATTR (render|format_map|from_string|get_template\w*)'|\bjinja2\b(?!\.runtime)")
-# As `format(**context)` and `format(dag=dag)` do. The third number of a function that takes `**` is 8 or 12.
-_HANDS_THE_CONTEXT_ON = re.compile(
-    r"(\(\d+, \d+, (8|12)\)|context|ctx).*CALL_FUNCTION_EX|LOAD_FAST (dag|dag_run|task|ti)', '(?!LOAD_ATTR)"
-)
+_JINJA = re.compile(r"LOAD_ATTR (render|from_string|get_template\w*)'|\bjinja2\b(?!\.runtime)")
 _OWNER = re.compile(r"(LOAD_ATTR |\.)owner\b")
 _TAGS = re.compile(r"(LOAD_ATTR |\.)tags\b")
 _FOLDER = re.compile(r"(LOAD_ATTR |dag\.)(folder|fileloc|relative_fileloc|filepath)\b")
@@ -75,7 +71,7 @@ def marks_in(text: str) -> Iterator[str]:
     if "LOAD_" in text or "jinja2" in text:
         if _FILE_READ.search(text):
             yield READS_A_FILE
-        if _JINJA.search(text) or ("LOAD_ATTR format'" in text and _HANDS_THE_CONTEXT_ON.search(text)):
+        if _JINJA.search(text):
             yield FILLS_A_TEMPLATE
     if "owner" in text and _OWNER.search(text):
         yield READS_OWNER

@@ -44,7 +44,11 @@ class Journal:
     def note_id(self, node_id: str) -> None:
         """Airflow 2 refuses a group whose name, without its prefix, is taken. So an earlier step must not see this."""
         self._new_ids.add(node_id)
-        self.add(partial(self.used_ids.add, node_id))
+        self.add(partial(self._put_back, node_id))
+
+    def _put_back(self, node_id: str) -> None:
+        if node_id in self._new_ids:
+            self.used_ids.add(node_id)
 
     @contextmanager
     def without_new_ids(self) -> Iterator[None]:
@@ -69,6 +73,7 @@ class Journal:
         for container, original in self._originals.values():
             container.clear()
             container.update(original)
+        self._new_ids &= self.used_ids  # on Airflow 3, a group that is given only its DAG has a set of its own
         self.used_ids -= self._new_ids
         steps, self._steps = self._steps, []
         for step in steps:

@@ -65,6 +65,7 @@ class Slice:
         self._unfinished_groups: set[str | None] = set()  # the full DAG may have more children in these
         self._viewed_groups: set[str | None] = set()  # the file may have kept a live view of their children
         self._watched: list[tuple[object, str, Watched]] = []
+        self._stand_ins: list[Watched] = []  # kept for good, since a deep copy that is under way knows them by id
         self._new_groups: list[Group] = []
         self._requests: dict[str, set[Deferred]] = {}  # by a node's name, the groups that were asked for it
         self._holds_the_task = self._is_open = self._is_building = self._is_complete = False
@@ -162,14 +163,13 @@ class Slice:
         if not self._is_open:
             return
         self._watch_new_groups()
-        stand_ins = [watched for _, _, watched in self._watched]
         self._close()
         task = self._tasks[self._task_id] if self._holds_the_task else None
         if reason := reason_to_give_up(task) if task else _NOT_OURS:
             self.complete(reason)
             return
         protect_the_run(self.dag, self._task_id)
-        guard_the_run(self.dag, stand_ins, self._complete_after_loading)
+        guard_the_run(self.dag, self._stand_ins, self._complete_after_loading)
         _log.info("Built %d of this DAG's tasks, to run %s.", len(self._tasks), self._task_id)
 
     def _complete_after_loading(self, reason: str) -> None:
@@ -204,6 +204,7 @@ class Slice:
 
     def _watch(self, owner: object, name: str, watched: Watched) -> None:
         self._watched.append((owner, name, watched))
+        self._stand_ins.append(watched)
         object.__setattr__(owner, name, watched)
 
     def _watch_node(self, node: Node) -> None:

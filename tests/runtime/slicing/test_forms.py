@@ -543,3 +543,26 @@ def test_a_later_task_or_group_with_the_name_of_a_tested_model(plan_of, worker, 
             found.append((dag.task_ids, set(dag.task_group.used_group_ids)))
         dag.validate()
     assert found[0] == found[1]
+
+
+def test_a_replay_takes_no_id_that_the_full_dag_leaves_free(worker, tmp_path):
+    folder, found = write_project(tmp_path, wide(3, 3, 3)), []
+    for task_id in (None, "silver.s1_run"):
+        worker(task_id)
+        with new_dag() as dag:
+            chained(folder, DbtTaskGroup, extra={"slice_workers": True})
+        TaskGroup("load", dag=dag)
+        found.append(set(dag.task_group.used_group_ids))
+        dag.validate()
+    assert found[0] == found[1]
+
+
+def test_a_subset_of_a_slice(worker, tmp_path):
+    folder = write_project(tmp_path, wide(3, 3, 3))
+    worker("silver.s1_run")
+    for _ in range(20):  # a freed stand-in's address is not always used again
+        with new_dag() as dag:
+            chained(folder, DbtTaskGroup, extra={"slice_workers": True})
+            subset = dag.partial_subset(["silver.s2_run"], include_upstream=True)
+        dag.validate()
+        assert set(subset.task_ids) == {"bronze.b0_run", "bronze.b1_run", "bronze.b2_run", "silver.s2_run"}

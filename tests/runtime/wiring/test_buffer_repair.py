@@ -11,6 +11,7 @@ from random import Random
 import jinja2
 import pytest
 from cosmos.operators.local import DbtRunLocalOperator
+from jinja2.ext import Extension
 
 from cosmos_shaper import connect
 from cosmos_shaper.dagfile.probe.dags import describe_tasks
@@ -248,6 +249,7 @@ def imports_from_elsewhere(task):
         lambda template=GREETING, **context: template.stream(context),
         lambda **context: jinja2.Template(Path("mail.j2").read_text()).stream(context),
         lambda **context: Path("mail.txt").read_text().format(**context),
+        lambda task, read=lambda: Path("mail.txt").read_text(): read().format(task=task),
     ],
 )
 def test_work_that_may_read_its_parents_in_a_roundabout_way(work):
@@ -255,6 +257,31 @@ def test_work_that_may_read_its_parents_in_a_roundabout_way(work):
         connect(tasks("a", 10), [root := Calling(work=work, task_id="root"), *tasks("b", 10)])
     dag.validate()
     assert len(root.upstream_task_ids) == 10
+
+
+def test_a_query_that_is_filled_with_values_has_a_buffer():
+    def work(params, **context):
+        return Path("query.sql").read_text().format(day=context["ds"], **params)
+
+    with new_dag() as dag:
+        connect(tasks("a", 10), [root := Calling(work=work, task_id="root"), *tasks("b", 10)])
+    dag.validate()
+    assert len(root.upstream_task_ids) == 1
+
+
+class CountsParents(Extension):
+    def __init__(self, environment):
+        super().__init__(environment)
+        environment.globals["count"] = lambda task: len(task.upstream_list)
+
+
+@pytest.mark.parametrize("extension", [CountsParents, f"{__name__}.CountsParents"])
+def test_a_jinja_extension_may_read_a_task_s_parents(extension):
+    with new_dag(jinja_environment_kwargs={"extensions": [extension]}) as dag:
+        root = Calling(work="{{ count(task) }}", task_id="root")
+        connect(tasks("a", 10), [root, *tasks("b", 10)])
+    dag.validate()
+    assert (len(root.upstream_task_ids), len(buffers(dag))) == (10, 1)
 
 
 @pytest.mark.skipif(AIRFLOW < (2, 9), reason="@task.bash came with Airflow 2.9")
