@@ -3,11 +3,11 @@
 from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
 
 import dis
-from inspect import CO_VARARGS, CO_VARKEYWORDS
 from types import CodeType
 
 _BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
-_OF_THE_CONTEXT = ("context", "ctx", "get_current_context", "dag", "dag_run", "task", "ti")
+_OF_THE_CONTEXT = ("context", "ctx", "kwargs", "dag", "dag_run", "task", "ti", "task_instance")
+_FORMATS = ("format", "format_map")
 _PADDING = ("NOP", "EXTENDED_ARG")
 
 
@@ -39,23 +39,46 @@ def is_indexed(name: str, code: CodeType) -> bool:
 
 
 def formats_the_context(code: CodeType) -> bool:
-    """As `text.format(**kwargs)` and `text.format(dag=dag)` do, so that the text decides what is read."""
-    if {"format", "format_map"}.isdisjoint(code.co_names):
+    """As `text.format(**values)` may and `text.format(dag=dag)` does, so that the text decides what is read."""
+    if set(_FORMATS).isdisjoint(code.co_names):
         return False
-    names = set(_OF_THE_CONTEXT)
-    if code.co_flags & CO_VARKEYWORDS:
-        names.add(code.co_varnames[code.co_argcount + code.co_kwonlyargcount + bool(code.co_flags & CO_VARARGS)])
     steps = steps_of(code)
     for index, step in enumerate(steps):
-        loaded = step.argval if type(step.argval) is tuple else (step.argval,)  # from 3.13 it may be two
-        is_a_variable = step.opname.startswith(("LOAD_FAST", "LOAD_DEREF", "LOAD_GLOBAL"))
-        if is_a_variable and not names.isdisjoint(loaded) and not _takes_a_part(steps[index + 1 : index + 3]):
+        is_a_format = step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval in _FORMATS
+        if is_a_format and steps[index - 1].opname != "LOAD_CONST":  # a literal's own words show what it reads
+            call = _up_to_the_call(steps[index + 1 :])
+            loaded = [_last_name(part) for part in call if part.opname.startswith("LOAD_")]
+            takes_a_mapping = step.argval == "format_map" or any(part.opname == "CALL_FUNCTION_EX" for part in call)
+            if (takes_a_mapping and loaded[-1:] != ["params"]) or _gives_the_context(call):
+                return True
+    return False
+
+
+def _up_to_the_call(steps: list[dis.Instruction]) -> list[dis.Instruction]:
+    """Of the function that was just loaded. With a condition among its arguments, it gives more."""
+    depth = 0
+    for index, step in enumerate(steps):
+        depth += dis.stack_effect(step.opcode, step.arg)
+        if depth <= 0 and "CALL" in step.opname:
+            return steps[: index + 1]
+    return steps
+
+
+def _gives_the_context(call: list[dis.Instruction]) -> bool:
+    """Or its DAG or task, but not a mere attribute or another item."""
+    for index, step in enumerate(call):
+        following = [part.opname for part in call[index + 1 : index + 4] if part.opname != "LOAD_CONST"]
+        if step.opname == "LOAD_CONST":  # only as a key
+            following = following[1:] if following[:1] == ["BINARY_SUBSCR"] else ["LOAD_ATTR"]
+        is_whole = following[:1] not in (["LOAD_ATTR"], ["LOAD_METHOD"], ["BINARY_SUBSCR"])
+        if step.opname.startswith("LOAD_") and _last_name(step) in _OF_THE_CONTEXT and is_whole:
             return True
     return False
 
 
-def _takes_a_part(steps: list[dis.Instruction]) -> bool:
-    return steps[0].opname in ("LOAD_ATTR", "LOAD_METHOD") or steps[-1].opname == "BINARY_SUBSCR"
+def _last_name(step: dis.Instruction) -> object:
+    """From 3.13 one instruction may load two variables."""
+    return step.argval[-1] if "LOAD_FAST" in step.opname and type(step.argval) is tuple else step.argval
 
 
 def attributes_by_name(code: CodeType) -> set[str | None]:

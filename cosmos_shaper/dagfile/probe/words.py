@@ -37,9 +37,11 @@ _TASKS_IN_JINJA, _TASKS_IN_A_FORMAT = (
     re.compile(_TASKS_AS_A_FIELD),
     re.compile(f"(dag|dag_run|task){_TASKS_AS_A_FIELD}"),
 )
+_TASKS_IN_A_FIELD = re.compile(rf"\{{\w+(\.\w+|\[\w+\])*\.{_ABOUT_TASKS}")  # for `format`, under any name
+_TASKS_BY_REST = re.compile(r"/taskInstances(?!/[{%$\w])|/taskInstances/list")
 _TASKS_IN_SQL = re.compile(r"(?i)(from|join)(\s|\\n)+(\w+\.)?task_instance\b")  # of Airflow's database
 _FILE_READ = re.compile(
-    r"LOAD_\w+ (open|read_text|read_bytes|get_template|(FileSystem|Package)Loader)'|jinja2\.loaders\."
+    r"LOAD_\w+ (open|read_text|read_bytes|get_data|get_template|(FileSystem|Package)Loader)'|jinja2\.loaders\."
 )
 _JINJA = re.compile(r"LOAD_ATTR (render|from_string|get_template\w*)'|\bjinja2\b(?!\.runtime)")
 _OWNER = re.compile(r"(LOAD_ATTR |\.)owner\b")
@@ -109,5 +111,7 @@ def _reads_tasks(text: str) -> bool:
         return True
     has_a_template = any(start in text for start in ("{{", "{%", "{dag", "{task", "{ti."))
     if has_a_template and (_TASKS_IN_A_FORMAT.search(text) or _TASKS_IN_JINJA.search(jinja_in(text))):
+        return True
+    if ("{" in text and _TASKS_IN_A_FIELD.search(text)) or ("/taskInstances" in text and _TASKS_BY_REST.search(text)):
         return True
     return ("_instance" in text or "_INSTANCE" in text) and bool(_TASKS_IN_SQL.search(text))

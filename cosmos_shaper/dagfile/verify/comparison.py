@@ -19,6 +19,7 @@ from cosmos_shaper.dagfile.verify.differences import (
     inexact_buffers,
 )
 from cosmos_shaper.dagfile.verify.lineage_order import Reordering
+from cosmos_shaper.dagfile.verify.mentions import data_in
 from cosmos_shaper.dagfile.verify.needs import early_tests, unknown_needs
 from cosmos_shaper.model.graph import DbtGraph
 
@@ -270,7 +271,8 @@ def _missed_buffers(olds: dict[str, Dag], after: Parse) -> Iterator[Difference]:
     if gone := [(old.dag_id, task_id) for old, new in pairs for task_id in sorted(buffers_between(old, new)[0])]:
         arguments = {text for dag in after.dags for task in dag.tasks.values() for text in task.arguments.values()}
         texts = "\n".join([*arguments, *after.parts.values()])
-        words = set(_WORD.findall(texts)) - {"buffer"}  # which is a common word, unless it is quoted
+        words = {word for text in texts.split("\n") for word in _WORD.findall(data_in(text))}
+        words.discard("buffer")  # a common word, unless it is quoted
         for dag_id, task_id in gone:
             if task_id in words or repr(task_id) in texts or f'"{task_id}"' in texts:
                 yield Difference("buffer", dag_id, task_id, f"The buffer {task_id} is gone, and a task still names it.")

@@ -29,7 +29,8 @@ _IGNORED = _NAME_DBT_S_FILES | _ONLY_SHOWN | {"template_ext", "templates_exts"}
 _NO_FILE_TO_OPEN = re.compile(r"'?templates?_exts?(=|': )[\[(][^\])]*|(?<!\.)__file__='[^']*'")
 _IN_A_CHECKOUT = re.compile(r"(<checkout\.*>)/?([\w./-]*)")
 _RUNS_A_MODULE = re.compile(r"-[a-zA-Z]{0,3}m")  # among Python's options
-_OF_A_VARYING_MODULE = r"""(?<![\w%-])-[a-zA-Z]{0,3}m( +\\?["']?[${%]| *["'](?!\w))"""  # as in `$PYTHON -m "$JOB"`
+# As in `$PYTHON -m "$JOB"`.
+_OF_A_VARYING_MODULE = r"""(?<![\w%-])(?<!commit )-[a-zA-Z]{0,3}m((\s|\\n?)+["']?[${%]| *["'](?![\w$]))"""
 _STARTS_PYTHON_ON_A_MODULE = re.compile(rf"python[\w.]* +(-\w+ +)*-[a-zA-Z]{{0,3}}m\b|{_OF_A_VARYING_MODULE}")
 _IMPORTS_BY_NAME = re.compile(
     rf"\b(import_module|import_string|__import__|runpy|spec_from_file_location)\b|{_OF_A_VARYING_MODULE}"

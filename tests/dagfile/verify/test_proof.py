@@ -457,7 +457,14 @@ def test_a_buffer_changes_a_task_that_runs_a_branch_inside_it():
         (lambda path, **context: path.read_text().format(**context), ["b"]),
         (lambda **context: Environment(loader=FileSystemLoader(".")).from_string("").render(context), ["b"]),
         (lambda path, dag: path.read_text().format(dag=dag), ["b"]),
-        (lambda path, values: path.read_text().format(**values), []),
+        (lambda path, values: path.read_text().format(**values), ["b"]),
+        (lambda path, self: path.read_text().format_map(self.values), ["b"]),
+        (lambda path, given: path.read_text().format(d=given["dag"], day=1), ["b"]),
+        (lambda given: "{d.task_ids}".format(d=given), ["b"]),  # noqa: UP032
+        (lambda get, run: get(f"{run}/taskInstances"), ["b"]),
+        (lambda path, context: path.read_text().format(day=context["ds"], **context["params"]), []),
+        (lambda path, context: path.read_text().format(name=context["dag"].dag_id, kind="task"), []),
+        (lambda path, send, **context: send(path.read_text().format(day=1), **context), []),
         (lambda path, ds: path.read_text().format(day=ds), []),
         (lambda session: session.query(Row).count(), ["b"]),
         (lambda dag: dag.get_tree_view(), ["b"]),
@@ -659,3 +666,8 @@ def test_a_buffer_that_is_gone_is_found_in_any_text(text):
     special = {"b": {"op_args": [text]}}
     found = messages(dag("a>buffer_dq>b", **special), dag("a>b", **special))
     assert found == ["The buffer buffer_dq is gone, and a task still names it."]
+
+
+def test_a_variable_does_not_name_a_buffer():
+    special = {"b": {"op_args": [lambda settings: settings.buffer_rows]}}
+    assert messages(dag("a>buffer_rows>b", **special), dag("a>b", **special)) == []
