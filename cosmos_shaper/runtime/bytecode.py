@@ -6,7 +6,7 @@ import dis
 from types import CodeType
 
 _BY_NAME = frozenset({"getattr", "hasattr", "attrgetter", "methodcaller"})
-_OF_THE_CONTEXT = ("context", "ctx", "kwargs", "dag", "dag_run", "task", "ti", "task_instance")
+_OF_THE_CONTEXT = ("context", "ctx", "kwargs", "dag", "dag_run", "task", "ti", "task_instance", "self")
 _FORMATS = ("format", "format_map")
 _PADDING = ("NOP", "EXTENDED_ARG")
 

@@ -39,19 +39,16 @@ def words_of(code: CodeType) -> str | None:
     return " .".join(("", *words, *filter(None, by_name)))
 
 
-def reads_a_file(code: CodeType) -> bool:
-    return not {"open", "read_text"}.isdisjoint(code.co_names)
-
-
-def fills_a_template(code: CodeType) -> bool:
-    """In another way than by Jinja's `render`."""
+def halves_in(code: CodeType) -> set[str]:
+    """What it has of a read that only shows with other code's help."""
     names = set(code.co_names)
-    return bool(names & {"Template", "from_string"} and names & {"stream", "generate"}) or formats_the_context(code)
-
-
-def reads_by_name(code: CodeType) -> bool:
-    """Whether it has a `getattr` whose name comes from elsewhere."""
-    return None in attributes_by_name(code)
+    streams_jinja = names & {"Template", "from_string"} and names & {"stream", "generate"}
+    halves = {
+        "getattr": None in attributes_by_name(code),  # whose name comes from elsewhere
+        "file": names & {"open", "read_text"},
+        "template": streams_jinja or formats_the_context(code),
+    }
+    return {half for half, is_there in halves.items() if is_there}
 
 
 def read_by_own_code(function: FunctionType, closure: list[object]) -> list[object]:

@@ -27,12 +27,15 @@ from cosmos_shaper.runtime.user_modules import is_installed
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Task
 
+    _Known = dict[int, tuple[object, set[str]]]
+
 GIVEN_TO_A_PLUGIN = (
     r"macros\.\w+\.\w+\((?:[^}]|\{[^{}]*\})*\b(dag|dag_run|task|ti|task_instance)\b(?!\.)"  # to one of its macros
 )
 _UNREADABLE = object()  # it may hold any word
 _PLAIN = frozenset({int, float, bool, bytes, type(None)})
 _QUICK_TO_SEARCH = 50  # values
+_MOST_REPEATS = 20  # of a search from the start, or many tasks that share a config would take quadratic time
 _SKIPPING = ("Branch", "BaseBranch", "ShortCircuit")  # how those operators' names begin
 _READS_A_FILE = r"^( \.\S+)* \.(open|read_text|read_bytes)( |$)"  # among the words of code
 _METHODS = ("pre_execute", "execute", "post_execute")
@@ -45,7 +48,8 @@ class _IndirectReads:
     """A `getattr` and its name, or a template and its file. The two may lie in different functions."""
 
     def __init__(self) -> None:
-        self.reads_by_name = self.reads_a_file = self.fills_a_template = False
+        self.halves: set[str] = set()
+        self.possible_halves: set[str] = set()  # of what an earlier search has been through
         self._words: list[str] = []
 
     def note_string(self, text: str) -> None:
@@ -57,13 +61,18 @@ class _IndirectReads:
         return " .".join(("", *self._words))
 
 
+def _has_a_pair(halves: set[str]) -> bool:
+    return halves >= {"getattr", "name"} or halves >= {"template", "file"}
+
+
 class WordSearch:
     def __init__(self, pattern: str, dag: Dag, extensions: tuple[str, ...] = ()) -> None:
         self._pattern, self._dag, self._extensions = pattern, dag, extensions
         self._has_own_marks = any(name.endswith(("_string", "_prefix")) for name in dag.jinja_environment_kwargs or ())
         self._with_files: dict[tuple[str, ...], WordSearch] = {}
         self._starts: dict[int, object] = {}  # values that have been searched in vain
-        self._without: dict[int, object] = {}  # and those that add nothing to any other
+        self._known: _Known = {}  # and all that those reach, with the halves that each may add to another search
+        self._repeats = 0
 
     def with_files(self, extensions: tuple[str, ...]) -> WordSearch:
         """For a function whose result is rendered: any string may be part of that, or name it, as may a file's text."""
@@ -74,28 +83,43 @@ class WordSearch:
     def finds_in(self, value: object) -> bool:
         if type(value) in _PLAIN or id(value) in self._starts:
             return False
+        found = self._search(value, self._known)
+        if found is None:
+            self._repeats += 1
+            found = self._repeats > _MOST_REPEATS or self._search(value, {})
+        if not found:
+            self._starts[id(value)] = value
+        return bool(found)
+
+    def _search(self, value: object, known: _Known) -> bool | None:
+        """None if that depends on which of the known values have the halves."""
         seen: dict[int, object] = {}
         indirect = _IndirectReads()
-        if self._is_in(self._texts(value, seen, indirect)):
+        if self._is_in(self._texts(value, seen, indirect, known)):
             return True
-        if indirect.reads_by_name and self._is_in([indirect.words]):
+        is_worth_keeping = len(seen) > _QUICK_TO_SEARCH
+        if (is_worth_keeping or indirect.halves or indirect.possible_halves) and self._is_in([indirect.words]):
+            indirect.halves.add("name")
+        halves = indirect.halves | indirect.possible_halves
+        if is_worth_keeping:
+            known.update((key, (member, halves)) for key, member in seen.items())
+        if _has_a_pair(indirect.halves):
             return True
-        if indirect.reads_a_file and indirect.fills_a_template:
-            return True
-        self._starts[id(value)] = value
-        has_one_half = indirect.reads_by_name or indirect.reads_a_file or indirect.fills_a_template
-        if len(seen) > _QUICK_TO_SEARCH and not (has_one_half or self._is_in([indirect.words])):
-            self._without.update(seen)
-        return False
+        return None if _has_a_pair(halves) else False
 
     def _is_in(self, texts: Iterable[str | None]) -> bool:
         return any(text is None or re.search(self._pattern, text) for text in texts)
 
-    def _texts(self, start: object, seen: dict[int, object], indirect: _IndirectReads) -> Iterator[str | None]:
+    def _texts(
+        self, start: object, seen: dict[int, object], indirect: _IndirectReads, known: _Known
+    ) -> Iterator[str | None]:
         pending = [start]
         while pending:
             value = pending.pop()
-            if type(value) in _PLAIN or id(value) in seen or id(value) in self._without:
+            if type(value) in _PLAIN or id(value) in seen:
+                continue
+            if id(value) in known:
+                indirect.possible_halves |= known[id(value)][1]
                 continue
             seen[id(value)] = value
             if value is _UNREADABLE:
@@ -112,11 +136,9 @@ class WordSearch:
                 elif value.startswith(_ATTRIBUTES) and value.isidentifier():  # for `getattr`
                     yield value
             elif isinstance(value, CodeType):
-                from cosmos_shaper.runtime.code_words import fills_a_template, reads_a_file, reads_by_name, words_of
+                from cosmos_shaper.runtime.code_words import halves_in, words_of
 
-                indirect.reads_by_name |= reads_by_name(value)
-                indirect.reads_a_file |= reads_a_file(value)
-                indirect.fills_a_template |= fills_a_template(value)
+                indirect.halves |= halves_in(value)
                 yield words_of(value)
                 pending += value.co_consts
             elif isinstance(value, (attrgetter, methodcaller)):
@@ -142,8 +164,9 @@ def search_in_dag(pattern: str, dag: Dag) -> WordSearch:
         own_classes = [base for base in type(dag).__mro__ if not is_installed(base.__module__)]
         attributes += [name for base in own_classes for name in vars(base) if not name.startswith("__")]
     names += [rf"\.{name.lstrip('_')}\b|\.{name}\b" for name in attributes]
-    if dag.jinja_environment_kwargs and search.finds_in(_with_extensions(dag.jinja_environment_kwargs)):
-        names.append(r"\{")  # any template may call what an extension adds
+    extends_jinja = dag.jinja_environment_kwargs and search.finds_in(_with_extensions(dag.jinja_environment_kwargs))
+    if extends_jinja or "get_template_env" in attributes:
+        names.append(r"\{")  # any template may call what those add
     return WordSearch("|".join([pattern, *names]), dag) if names else search
 
 
@@ -184,7 +207,8 @@ def _members(value: object) -> list[object]:
     if type(value) is dict:
         return [*value.values(), *(key for key in value if type(key) is not str)]
     if isinstance(value, FunctionType):
-        return _read_by(value)
+        # The last is searched first, and a find in code spares the search of a big config.
+        return sorted(_read_by(value), key=lambda read: isinstance(read, (CodeType, FunctionType)))
     if isinstance(value, ModuleType):
         return [] if is_installed(value.__name__) else list(vars(value).values())
     if isinstance(value, type):

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 class LayerGroup(Chainable, Rendered, DbtTaskGroup):
     _layer_file: LayerFile | None = None  # while it renders on the plain path
+    _is_as_dbt_dag = False  # Airflow 3's `partial_subset` copies a group without its own attributes
     _no_wait: list[str] | None = None  # in a linked DAG, the ids of those that it does not wait for; `verify` asks
 
     def __init__(self, plan: Plan, name: str, *, slice_workers: bool = False, **arguments: Any) -> None:

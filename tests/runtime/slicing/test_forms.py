@@ -566,3 +566,10 @@ def test_a_subset_of_a_slice(worker, tmp_path):
             subset = dag.partial_subset(["silver.s2_run"], include_upstream=True)
         dag.validate()
         assert set(subset.task_ids) == {"bronze.b0_run", "bronze.b1_run", "bronze.b2_run", "silver.s2_run"}
+
+
+def test_a_subset_of_a_plan(plan_of, tmp_path):
+    folder = write_project(tmp_path, wide(3, 3, 3))
+    with new_dag() as dag:
+        DbtLayers(plan_of(*layer_files(folder)), **common(folder))
+    assert set(dag.partial_subset(["silver.s2_run"], include_upstream=False).task_ids) == {"silver.s2_run"}

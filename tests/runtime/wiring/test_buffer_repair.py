@@ -5,6 +5,7 @@ import operator
 import sys
 from datetime import datetime, timedelta, timezone
 from importlib import import_module
+from itertools import permutations
 from pathlib import Path
 from random import Random
 
@@ -17,6 +18,7 @@ from cosmos_shaper import connect
 from cosmos_shaper.dagfile.probe.dags import describe_tasks
 from cosmos_shaper.dagfile.probe.walk import Walk
 from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, TaskGroup
+from cosmos_shaper.runtime.user_code import WordSearch
 from tests.support.dags import (
     AIRFLOW,
     PROFILE,
@@ -267,6 +269,19 @@ def test_a_query_that_is_filled_with_values_has_a_buffer():
         connect(tasks("a", 10), [root := Calling(work=work, task_id="root"), *tasks("b", 10)])
     dag.validate()
     assert len(root.upstream_task_ids) == 1
+
+
+def test_a_shared_helper_is_searched_once_and_counts_for_each_task():
+    tables = {f"table{number}": [f"column{number}"] for number in range(60)}
+
+    def read():
+        return Path("mail.txt").read_text(), tables
+
+    plain, fills = (lambda: read()), (lambda **context: read()[0].format(**context))
+    unrelated = lambda text, **context: text.format(tables, **context)  # noqa: E731
+    for order in permutations([plain, fills, unrelated]):
+        search = WordSearch("upstream_task_ids", new_dag())
+        assert [work for work in order if search.finds_in(work)] == [fills]
 
 
 class CountsParents(Extension):
