@@ -74,6 +74,9 @@ class Dag(Struct):
     serialized_bytes: int = 0
     serialize_error: str | None = None
 
+    def children_of(self, task_id: str) -> set[str]:
+        return set(self.tasks[task_id].downstream).union(*(downs for ups, downs in self.products if task_id in ups))
+
 
 class JoinSide(Struct):
     nodes: list[str]

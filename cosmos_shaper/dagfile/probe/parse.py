@@ -134,9 +134,9 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         found["dags"][index].update(
             origin=origins.get(id(dag), []),
             groups=renders.groups_of(dag),
-            products=recorder.products_of(dag),
             **(serialize(dag, and_draw=compares) if request["serialize"] else {}),
         )
+        recorder.add_products(dag, found["dags"][index])
     if not compares:  # there serializing is part of the proof, not of the cost
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     modules = _own_modules(set(sys.modules) - known_modules)
@@ -231,7 +231,9 @@ def _on_worker(
     if dag.dag_id != target.dag_id:
         return {"dag_id": dag.dag_id, "tasks": {}}
     if target.is_whole:
-        return {**describe_dags([(dag, dag.tasks)], walk, side_effects)[0], "products": recorder.products_of(dag)}
+        (described,) = describe_dags([(dag, dag.tasks)], walk, side_effects)
+        recorder.add_products(dag, described)
+        return described
     tasks = [dag.task_dict[target.task_id]] if target.task_id in dag.task_dict else []
     return describe_dags([(dag, tasks)], walk, side_effects)[0]
 

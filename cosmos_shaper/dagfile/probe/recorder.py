@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from itertools import filterfalse
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cosmos_shaper.dagfile.probe.renders import Renders
 from cosmos_shaper.dagfile.probe.sites import Side, Site
@@ -20,6 +22,10 @@ from cosmos_shaper.runtime.compat import DAGNode, TaskGroup
 _SECONDS_A_LINE = 0.25
 _SECONDS_IN_ALL = 2.0
 _LIBRARIES = ("airflow", "cosmos", "cosmos_shaper", "contextlib")
+_TASK_ID, _UPSTREAM_IDS, _DOWNSTREAM_IDS = map(attrgetter, ("task_id", "upstream_task_ids", "downstream_task_ids"))
+
+if TYPE_CHECKING:
+    _Joins = dict[int, tuple[Side, list[Any]]]  # a side, and the tasks that are joined to it
 
 
 class _Shift(NamedTuple):
@@ -40,7 +46,8 @@ class Recorder:
         """`needs_every_edge` tells whether the file may go on to read them. They are then made, but directly."""
         self._needs_every_edge = needs_every_edge
         self.sites: dict[tuple[str, int, int | None], Site] = {}
-        self.recorded: dict[int, tuple[Side, list[Any]]] = {}  # a side, and the tasks still to be joined to it
+        self._recorded: _Joins = {}  # whose edges are still to be made
+        self._made: _Joins = {}
         self._watch, self._renders = watch, renders
         self._shift: _Shift | None = None
         self._current: _RunningJoin | None = None
@@ -102,16 +109,17 @@ class Recorder:
     def _record(self, task: Any, site: Site, other_side: Side) -> None:
         site.edges_recorded += len(other_side.tasks)
         site.rescan_seconds += other_side.seconds_of_next_rescan(task)
-        is_first = id(other_side) not in self.recorded
-        is_wide = len(other_side.tasks) > len(other_side.nodes) or len(other_side.tasks) > 8
-        if is_wide and not self._needs_every_edge():
-            self.recorded.setdefault(id(other_side), (other_side, []))[1].append(task)
-        else:
-            is_first = True
-        mine, theirs = ("upstream", "downstream") if other_side.upstream else ("downstream", "upstream")
-        for other in other_side.tasks if is_first else other_side.one_task_per_group:
-            getattr(task, f"{mine}_task_ids").add(other.task_id)
-            getattr(other, f"{theirs}_task_ids").add(task.task_id)
+        joined = other_side.tasks
+        if len(joined) > len(other_side.nodes) or len(joined) > 8:
+            noted = self._made if self._needs_every_edge() else self._recorded
+            if id(other_side) in self._recorded and noted is self._recorded:
+                joined = other_side.one_task_per_group
+            noted.setdefault(id(other_side), (other_side, []))[1].append(task)
+        mine, theirs = (_UPSTREAM_IDS, _DOWNSTREAM_IDS) if other_side.upstream else (_DOWNSTREAM_IDS, _UPSTREAM_IDS)
+        task_id = task.task_id
+        mine(task).update(map(_TASK_ID, joined))
+        for ids in map(theirs, joined):
+            ids.add(task_id)
 
     def _site(self) -> Site:
         frame: Any = sys._getframe()
@@ -124,11 +132,25 @@ class Recorder:
             self.sites[key] = Site(*key)
         return self.sites[key]
 
-    def products_of(self, dag: Any) -> Sequence[list[list[str]]]:
-        """Pairs of lists, in which every task of the second waits for every task of the first."""
-        products = []
-        for other_side, tasks in self.recorded.values():
-            if tasks[0].dag is dag:
-                upstream, downstream = (other_side.tasks, tasks) if other_side.upstream else (tasks, other_side.tasks)
-                products.append([[task.task_id for task in upstream], [task.task_id for task in downstream]])
-        return products
+    def add_products(self, dag: Any, described: dict[str, Any]) -> None:
+        """Pairs of lists, in which every task of the second waits for every task of the first.
+
+        One that was made, and is still whole, takes the place of its edges, which are slow to write and to read.
+        """
+        described["products"] = list(_products(self._recorded, dag))
+        tasks = described["tasks"]
+        for upstream, downstream in _products(self._made, dag):
+            ids = set(downstream)
+            if tasks.keys() >= {*upstream, *ids} and all(
+                ids.issubset(dag.task_dict[key].downstream_task_ids) for key in upstream
+            ):
+                described["products"].append((upstream, downstream))
+                for key in upstream:
+                    tasks[key]["downstream"] = list(filterfalse(ids.__contains__, tasks[key]["downstream"]))
+
+
+def _products(joins: _Joins, dag: Any) -> Iterator[tuple[list[str], list[str]]]:
+    for other_side, tasks in joins.values():
+        if tasks[0].dag is dag:
+            upstream, downstream = (other_side.tasks, tasks) if other_side.upstream else (tasks, other_side.tasks)
+            yield list(map(_TASK_ID, upstream)), list(map(_TASK_ID, downstream))

@@ -95,7 +95,7 @@ class Comparison:
     def _readers_of_other_dags(self, news: dict[str, Dag]) -> Iterator[NotCompared]:
         """Code that reads tasks, and that holds a changed DAG, a part of it, or its id."""
         readers = [(dag, key, owner) for dag in news.values() for key, owner in owners_in(dag) if owner.reads_tasks]
-        changed = [key for key, new in news.items() if readers and _layout(self._olds.get(key, new)) != _layout(new)]
+        changed = [key for key, new in news.items() if readers and not _has_same_layout(self._olds.get(key, new), new)]
         for dag, task_id, owner in readers:
             if others := [dag_id for dag_id in changed if dag_id != dag.dag_id]:
                 text = self._texts.in_full(" ".join([*owner.arguments.values(), *dag.arguments.values()]))
@@ -233,7 +233,7 @@ def _reasons_not_to_load(before: Parse, after: Parse) -> Iterator[str]:
 def _readers_of_changed_tasks(old: Dag, new: Dag) -> Iterator[NotCompared]:
     owners = owners_in(new)
     readers = [key for key, owner in owners if owner.reads_tasks]
-    if readers and _layout(old) != _layout(new):
+    if readers and not _has_same_layout(old, new):
         for task_id in readers:
             yield NotCompared(old.dag_id, task_id, "its code", "may read the DAG's tasks or edges, which have changed")
     elif old.group_values and old.group_values != new.group_values:
@@ -249,8 +249,11 @@ def _owners(dag: Dag) -> set[str | None]:
     return {task.arguments.get("owner") for task in dag.tasks.values()}
 
 
-def _layout(dag: Dag) -> list[tuple[str, set[str], list[str]]]:
-    return [(task_id, set(task.downstream), task.groups) for task_id, task in dag.tasks.items()]
+def _has_same_layout(old: Dag, new: Dag) -> bool:
+    return list(old.tasks) == list(new.tasks) and all(
+        task.groups == new.tasks[task_id].groups and old.children_of(task_id) == new.children_of(task_id)
+        for task_id, task in old.tasks.items()
+    )
 
 
 def _changed_groups(old: Dag, new: Dag, *, of_dbt_too: bool) -> Iterator[NotCompared]:

@@ -93,7 +93,7 @@ def changed_neighbours(before: Dag, after: Dag) -> Iterator[Difference]:
         if (task.reads_neighbours or before.reads_neighbours) and old.neighbours(task_id) != new.neighbours(task_id):
             message = f"{task_id} reads which tasks stand beside it, and those have changed."
             yield Difference("order", before.dag_id, task_id, message)
-        for child in sorted(task.downstream) if task.is_branch else ():
+        for child in sorted(before.children_of(task_id)) if task.is_branch else ():
             if child in after.tasks and before.tasks[child].groups != after.tasks[child].groups:
                 message = f"{child} is in another group, and the branch {task_id} may choose by a group's id."
                 yield Difference("order", before.dag_id, child, message)

@@ -139,7 +139,7 @@ def _sensors_passed_by(dag: Dag) -> Iterator[NotCompared]:
     topology = Topology(dag)
     working = topology.mask(key for key, task in dag.tasks.items() if not task.is_empty)
     for key, sensor in dag.tasks.items():
-        readers = (dag.tasks[reader] for reader in sensor.downstream if sensor.waits_for)
+        readers = (dag.tasks[reader] for reader in (dag.children_of(key) if sensor.waits_for else ()))
         is_passed_by = any(may_start_without(reader.trigger_rule, sensor.trigger_rule) for reader in readers)
         if is_passed_by and topology.ancestors[topology.place[key]] & working:
             reason = "lets a skip or a failure before it end the wait, after which a reader may start"

@@ -550,6 +550,10 @@ with new_dag("edges"):
     for task in first:
         task >> second
     first[2].retries = int(len(first[2].downstream_list) > NUMBER)
+    if NUMBER == 50:
+        last = list(second)[-1]
+        first[1].downstream_task_ids.remove(last.task_id)
+        last.upstream_task_ids.remove(first[1].task_id)
 if IS_AIRFLOW_2:
     from airflow.operators.subdag import SubDagOperator
     inner = new_dag("outer.inner", max_active_runs=NUMBER)
@@ -564,6 +568,9 @@ def test_what_a_file_does_after_a_slow_join_to_a_library_and_in_a_subdag(shaper,
     for number in ("5", "50"):
         (tmp_path / f"dag{number}.py").write_text(READS_EDGES.replace("NUMBER", number))
     found = shaper("verify", "dag5.py", "dag50.py", "--format=json").json["differences"]
+    assert [difference["message"] for difference in found if difference["kind"] == "order"] == [
+        "second.b9 no longer waits for a1."
+    ]
     found = {(difference["dag_id"], difference["argument"]) for difference in found}
     assert found >= {("edges", "retries"), ("edges", "change to textwrap.fill")}
     assert (("outer.inner", "max_active_runs") in found) == (AIRFLOW < (3, 0))
