@@ -49,7 +49,9 @@ def formats_the_context(code: CodeType) -> bool:
             call = _up_to_the_call(steps[index + 1 :])
             loaded = [_last_name(part) for part in call if part.opname.startswith("LOAD_")]
             takes_a_mapping = step.argval == "format_map" or any(part.opname == "CALL_FUNCTION_EX" for part in call)
-            if (takes_a_mapping and loaded[-1:] != ["params"]) or _gives_the_context(call):
+            if (takes_a_mapping and loaded[-1:] != ["params"]) or _gives_the_context(
+                call, _names_of_the_context(steps)
+            ):
                 return True
     return False
 
@@ -64,14 +66,30 @@ def _up_to_the_call(steps: list[dis.Instruction]) -> list[dis.Instruction]:
     return steps
 
 
-def _gives_the_context(call: list[dis.Instruction]) -> bool:
+def _names_of_the_context(steps: list[dis.Instruction]) -> set[object]:
+    """With each variable that takes a part of it, as in `pipeline = context["dag"]`."""
+    names: set[object] = set(_OF_THE_CONTEXT)
+    loaded = None
+    for step in steps:
+        if step.opname.startswith("STORE_FAST") and loaded in _OF_THE_CONTEXT:
+            names.add(step.argval[0] if type(step.argval) is tuple else step.argval)
+        if step.opname.startswith("LOAD_"):
+            loaded = _last_name(step)
+    return names
+
+
+def _gives_the_context(call: list[dis.Instruction], names: set[object]) -> bool:
     """Or its DAG or task, but not a mere attribute or another item."""
     for index, step in enumerate(call):
-        following = [part.opname for part in call[index + 1 : index + 4] if part.opname != "LOAD_CONST"]
+        if not step.opname.startswith("LOAD_") or _last_name(step) not in names:
+            continue
+        following = [
+            part.opname for part in call[index + 1 : index + 5] if part.opname not in ("LOAD_CONST", "PRECALL")
+        ]
         if step.opname == "LOAD_CONST":  # only as a key
-            following = following[1:] if following[:1] == ["BINARY_SUBSCR"] else ["LOAD_ATTR"]
-        is_whole = following[:1] not in (["LOAD_ATTR"], ["LOAD_METHOD"], ["BINARY_SUBSCR"])
-        if step.opname.startswith("LOAD_") and _last_name(step) in _OF_THE_CONTEXT and is_whole:
+            is_key = following[:1] == ["BINARY_SUBSCR"] or (index > 0 and call[index - 1].argval == "get")
+            following = following[1:] if is_key else ["LOAD_ATTR"]
+        if following[:1] not in (["LOAD_ATTR"], ["LOAD_METHOD"], ["BINARY_SUBSCR"]):
             return True
     return False
 

@@ -74,7 +74,7 @@ def _by_name(value: Any, kind: type) -> Contents | None:
         return Contents(f"<DAG {value.dag_id}>", dag=value)
     if issubclass(kind, TaskGroup):
         return _group(value, kind)
-    if issubclass(kind, DAGNode) and value.has_dag():
+    if issubclass(kind, DAGNode) and value.has_dag() and value.dag.task_dict.get(value.node_id) is value:  # not a copy
         return Contents(f"<{value.node_id} of {value.dag_id}>", doubts=[HOLDS_A_TASK], dag=value.dag)
     if str(kind.__module__).startswith("cosmos_shaper.dagfile."):  # a hook among the DAG file's globals
         return Contents("<the probe>")

@@ -26,6 +26,7 @@ _ACCOUNTED_FOR = re.compile(
     r"(debug|info|warn(ing)?|error|critical|exception|log)"
     r"|airflow\.(\w+\.)*(task|task_group|dag|setup|teardown|chain\w*|cross_downstream|Variable))\b"
 )
+_SETTINGS_ACCOUNTED_FOR = re.compile(r"(builtins|os\.environ)\b")
 _MOST_COPIED = 100  # members
 
 
@@ -82,7 +83,8 @@ class LibraryCalls:
         return lambda function: self.call(path, first, register, function)()
 
     def _note(self, kind: str, path: tuple[str, ...], first: Any, given: list[Any]) -> None:
-        if (name := _library_name(path, first)) and not _ACCOUNTED_FOR.match(name):
+        accounted_for = _SETTINGS_ACCOUNTED_FOR if kind == "the setting" else _ACCOUNTED_FOR
+        if (name := _library_name(path, first)) and not accounted_for.match(name):
             self.told.append((f"{kind} {name}", given))
 
 

@@ -12,7 +12,6 @@ import resource
 import sys
 import traceback
 from collections.abc import Callable
-from functools import lru_cache
 from importlib.util import decode_source
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
@@ -26,7 +25,7 @@ from cosmos_shaper.dagfile.probe.import_path import ImportPath, has_relative_imp
 from cosmos_shaper.dagfile.probe.inputs import Inputs
 from cosmos_shaper.dagfile.probe.library_calls import LIBRARY_CALLS
 from cosmos_shaper.dagfile.probe.origins import is_user_code, note_origins
-from cosmos_shaper.dagfile.probe.recorder import Recorder
+from cosmos_shaper.dagfile.probe.recorder import READS_EDGES, Recorder
 from cosmos_shaper.dagfile.probe.removals import RemovalGuard, WouldRemove
 from cosmos_shaper.dagfile.probe.renders import Renders
 from cosmos_shaper.dagfile.probe.side_effects import SideEffects
@@ -42,7 +41,6 @@ _LOCAL_SETTINGS = "airflow_local_settings"
 _PYC_HEADER = 16  # bytes
 _LOOKS_AT_CONTEXT = (b"parsing_context", b"PARSING_CONTEXT")
 _SKIPS_DAGS = (b"needed_dags", b"planned_dags", *_LOOKS_AT_CONTEXT)
-_READS_EDGES = (b"stream_task_ids", b"stream_list", b"direct_relative", b"flat_relative", b"priority_weight_total")
 
 
 class Target(NamedTuple):
@@ -58,12 +56,11 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     renders = Renders(watch, show_progress if target is None else lambda _: None)
     known_modules = set(sys.modules)
 
-    @lru_cache(maxsize=None)  # noqa: UP033, as Python 3.8 has no `cache`
-    def needs_every_edge() -> bool:
+    def may_read_edges() -> bool:
         files = [request["source"], *_own_modules(set(sys.modules) - known_modules)]
-        return request["compare"] and _mentions(files, _READS_EDGES)
+        return _mentions(files, tuple(map(str.encode, READS_EDGES)))
 
-    recorder = Recorder(watch, renders, needs_every_edge)
+    recorder = Recorder(watch, renders, may_read_edges if request["compare"] else None)
     renders.install()
     recorder.install()
     kept: list[Any] = []

@@ -11,18 +11,24 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import filterfalse
+from math import inf
 from operator import attrgetter
+from types import CodeType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from cosmos_shaper.dagfile.probe.origins import is_user_code
 from cosmos_shaper.dagfile.probe.renders import Renders
-from cosmos_shaper.dagfile.probe.sites import Side, Site
+from cosmos_shaper.dagfile.probe.sites import DOWNSTREAM_IDS, UPSTREAM_IDS, Side, Site
 from cosmos_shaper.dagfile.probe.stopwatch import OWN, Stopwatch
+from cosmos_shaper.runtime.bytecode import with_nested
 from cosmos_shaper.runtime.compat import DAGNode, TaskGroup
 
 _SECONDS_A_LINE = 0.25
 _SECONDS_IN_ALL = 2.0
 _LIBRARIES = ("airflow", "cosmos", "cosmos_shaper", "contextlib")
-_TASK_ID, _UPSTREAM_IDS, _DOWNSTREAM_IDS = map(attrgetter, ("task_id", "upstream_task_ids", "downstream_task_ids"))
+_TASK_ID = attrgetter("task_id")
+_EDGES_ALWAYS_MADE = 200_000  # for a comparison, as any library may read them
+READS_EDGES = ("stream_task_ids", "stream_list", "direct_relative", "flat_relative", "priority_weight_total")
 
 if TYPE_CHECKING:
     _Joins = dict[int, tuple[Side, list[Any]]]  # a side, and the tasks that are joined to it
@@ -42,9 +48,10 @@ class _RunningJoin(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, watch: Stopwatch, renders: Renders, needs_every_edge: Callable[[], bool]) -> None:
-        """`needs_every_edge` tells whether the file may go on to read them. They are then made, but directly."""
-        self._needs_every_edge = needs_every_edge
+    def __init__(self, watch: Stopwatch, renders: Renders, may_read_edges: Callable[[], bool] | None) -> None:
+        """A comparison gives `may_read_edges`, about the code loaded so far. Edges are then made, but directly."""
+        self._may_read_edges = may_read_edges
+        self._edges_to_make: float = _EDGES_ALWAYS_MADE if may_read_edges else 0
         self.sites: dict[tuple[str, int, int | None], Site] = {}
         self._recorded: _Joins = {}  # whose edges are still to be made
         self._made: _Joins = {}
@@ -101,6 +108,9 @@ class Recorder:
             )
         finally:
             self._current = outer
+            if not (outer and outer.side is other_side):
+                with self._watch.timing(OWN):
+                    other_side.settle()
 
     def _is_over_budget(self, site: Site) -> bool:
         in_all = self._watch.seconds["wiring"]
@@ -111,15 +121,30 @@ class Recorder:
         site.rescan_seconds += other_side.seconds_of_next_rescan(task)
         joined = other_side.tasks
         if len(joined) > len(other_side.nodes) or len(joined) > 8:
-            noted = self._made if self._needs_every_edge() else self._recorded
-            if id(other_side) in self._recorded and noted is self._recorded:
+            is_made = self._makes_edges(len(joined))
+            if not is_made and id(other_side) in self._recorded:
                 joined = other_side.one_task_per_group
-            noted.setdefault(id(other_side), (other_side, []))[1].append(task)
-        mine, theirs = (_UPSTREAM_IDS, _DOWNSTREAM_IDS) if other_side.upstream else (_DOWNSTREAM_IDS, _UPSTREAM_IDS)
-        task_id = task.task_id
-        mine(task).update(map(_TASK_ID, joined))
-        for ids in map(theirs, joined):
-            ids.add(task_id)
+            (self._made if is_made else self._recorded).setdefault(id(other_side), (other_side, []))[1].append(task)
+        _join(task, other_side, joined)
+
+    def _makes_edges(self, count: int) -> bool:
+        self._edges_to_make -= count
+        if self._edges_to_make < 0 and self._may_read_edges and not self._recorded:
+            if self._may_read_edges():
+                self._edges_to_make = inf
+            else:
+                sys.addaudithook(self._watch_for_a_reader)
+        return self._edges_to_make >= 0
+
+    def _watch_for_a_reader(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """The file may yet import a module that reads edges."""
+        if event == "exec" and self._recorded and _reads_edges(arguments[0]):
+            self._edges_to_make = inf
+            for key, (other_side, tasks) in self._recorded.items():
+                self._made.setdefault(key, (other_side, []))[1].extend(tasks)
+                for task in tasks:
+                    _join(task, other_side, other_side.tasks)
+            self._recorded.clear()
 
     def _site(self) -> Site:
         frame: Any = sys._getframe()
@@ -147,6 +172,21 @@ class Recorder:
                 described["products"].append((upstream, downstream))
                 for key in upstream:
                     tasks[key]["downstream"] = list(filterfalse(ids.__contains__, tasks[key]["downstream"]))
+
+
+def _join(task: Any, other_side: Side, others: list[Any]) -> None:
+    mine, theirs = (UPSTREAM_IDS, DOWNSTREAM_IDS) if other_side.upstream else (DOWNSTREAM_IDS, UPSTREAM_IDS)
+    task_id = task.task_id
+    mine(task).update(map(_TASK_ID, others))
+    for ids in map(theirs, others):
+        ids.add(task_id)
+
+
+def _reads_edges(code: object) -> bool:
+    if not isinstance(code, CodeType) or not is_user_code(code.co_filename):
+        return False
+    names = [name for inner in with_nested(code) for name in (*inner.co_names, *inner.co_consts) if type(name) is str]
+    return any(word in name for name in names for word in READS_EDGES)
 
 
 def _products(joins: _Joins, dag: Any) -> Iterator[tuple[list[str], list[str]]]:

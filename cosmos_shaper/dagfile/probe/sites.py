@@ -5,7 +5,7 @@ from __future__ import annotations
 import timeit
 from collections.abc import Sequence
 from functools import partial
-from operator import is_
+from operator import attrgetter, is_
 from typing import Any
 
 import airflow
@@ -14,8 +14,9 @@ from airflow.configuration import conf
 from cosmos_shaper.dagfile.probe.contexts import current_group
 from cosmos_shaper.runtime.compat import DAGNode, TaskGroup, XComArg, current_dag
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
-from cosmos_shaper.runtime.wiring.groups import ancestry, leaves_of, roots_of
+from cosmos_shaper.runtime.wiring.groups import ancestry, is_teardown, leaves_of, roots_of
 
+UPSTREAM_IDS, DOWNSTREAM_IDS, _CHILDREN = map(attrgetter, ("upstream_task_ids", "downstream_task_ids", "children"))
 _MOST_JOINS_KEPT = 1_000
 _RESCANS = airflow.__version__.startswith("2.6.")
 
@@ -44,6 +45,30 @@ class Side:
         self._groups = {node.node_id for node in self.nodes if isinstance(node, TaskGroup)}
         self._dags = {id(_dag_of(node)) for node in self.nodes}
         self._is_plain = len(self.nodes) == len(self._members) and not self.has_empty_group
+        groups = [node for node in self.nodes if isinstance(node, TaskGroup)]
+        for group in groups:
+            groups += (child for child in group.children.values() if isinstance(child, TaskGroup))
+        self._all_groups = groups
+        self.settle()
+
+    def settle(self) -> None:
+        """After a join of its own, which leaves a group its roots and leaves."""
+        self._state = self._current_state()
+
+    def is_stale(self) -> bool:
+        """Whether a group has other roots or leaves by now, as one has that a loop both fills and joins."""
+        if self._state == self._current_state():
+            return False
+        fresh = Side(self._members, upstream=self.upstream)
+        self._all_groups = fresh._all_groups
+        return list(map(id, fresh.tasks)) != list(map(id, self.tasks))
+
+    def _current_state(self) -> list[int]:
+        """Far quicker than finding the roots or leaves."""
+        if not self._all_groups:
+            return []
+        edges = map(DOWNSTREAM_IDS if self.upstream else UPSTREAM_IDS, self.tasks)
+        return [sum(map(len, edges)), sum(map(is_teardown, self.tasks)), *map(len, map(_CHILDREN, self._all_groups))]
 
     def is_for(self, given: Any) -> bool:
         members = given if isinstance(given, Sequence) else [given]
@@ -97,6 +122,7 @@ class Site:
             and other_side.upstream == upstream
             and other_side.is_for(others)
             and other_side.can_stand_for(node)
+            and not other_side.is_stale()
         ):
             other_side = self._last = Side(others, upstream=upstream)
             (self._leaves if upstream else self._roots).update(map(id, other_side.tasks))

@@ -24,12 +24,12 @@ _NEIGHBOURS = re.compile(r"stream_(task_ids|list)|get_direct_relative|skip_all_e
 _NAMES_A_BRANCH = re.compile(r"(LOAD_\w+ |\.)(do_branch|\w*(Branch|ShortCircuit|LatestOnly)\w*Operator)\b")
 _GROUP = re.compile(r"LOAD_ATTR task_group\b|\.task_group\b")
 _ABOUT_TASKS = (
-    r"(tasks|task_ids|task_dict|task_count|tasks_map|get_task|has_task|(get_|fetch_)?task_instances|get_ti_count"
+    r"(tasks|task_ids|task_dict|task_count|tasks_map|get_task|has_task|\w*task_instances\w*|get_ti_count"
     r"|get_task_(states|breadcrumbs|group_dict)|get_flat_relative\w+|get_direct_relatives|(up|down)stream_list"
     r"|children|roots|leaves|get_roots|get_leaves|topological_sort|partial_subset|iter_tasks|task_group_dict"
     r"|(get_)?tree_view|finished_tis|task_group(?!(\.|', 'LOAD_ATTR )(group_id|tooltip)))\b"
 )
-_TASKS_IN_CODE = re.compile(rf"LOAD_ATTR {_ABOUT_TASKS}|LOAD_\w+ (TaskInstance|TI)'")
+_TASKS_IN_CODE = re.compile(rf"LOAD_ATTR {_ABOUT_TASKS}|(LOAD_\w+|IMPORT_FROM) (TaskInstance|TI)'")
 _TASK_INSTANCE_BY_ANY_NAME = "=airflow.models.taskinstance.TaskInstance,"
 _TASKS_BY_NAME = re.compile(rf"'([\w.]+\.|_)?{_ABOUT_TASKS}'")
 _TASKS_AS_A_FIELD = rf"""(\.|\[\\?['"]|(attr\(|attribute ?= ?)\\?['"]){_ABOUT_TASKS}"""
@@ -38,8 +38,11 @@ _TASKS_IN_JINJA, _TASKS_IN_A_FORMAT = (
     re.compile(f"(dag|dag_run|task){_TASKS_AS_A_FIELD}"),
 )
 _TASKS_IN_A_FIELD = re.compile(rf"\{{\w+(\.\w+|\[\w+\])*\.{_ABOUT_TASKS}")  # for `format`, under any name
-_TASKS_BY_REST = re.compile(r"/taskInstances(?!/[{%$\w])|/taskInstances/list")
-_TASKS_IN_SQL = re.compile(r"(?i)(from|join)(\s|\\n)+(\w+\.)?task_instance\b")  # of Airflow's database
+_TASKS_BY_REST = re.compile(r"[/']taskInstances(?!/[{%$\w])|/taskInstances/list|/dags/.{0,200}/tasks(?![/\w.-])")
+_TASKS_BY_COMMAND = re.compile(r"airflow['\", ]+(tasks['\", ]+(list|states-for-dag-run|clear)|dags['\", ]+show)\b")
+_TASKS_IN_SQL = re.compile(
+    r'(?i)(from|join)(\s|\\n)[\s\w.,"`\[\]\\]{0,200}?(\b|\\n)task_instance\b'
+)  # of Airflow's database
 _FILE_READ = re.compile(
     r"LOAD_\w+ (open|read_text|read_bytes|get_data|get_template|(FileSystem|Package)Loader)'|jinja2\.loaders\."
 )
@@ -112,6 +115,10 @@ def _reads_tasks(text: str) -> bool:
     has_a_template = any(start in text for start in ("{{", "{%", "{dag", "{task", "{ti."))
     if has_a_template and (_TASKS_IN_A_FORMAT.search(text) or _TASKS_IN_JINJA.search(jinja_in(text))):
         return True
-    if ("{" in text and _TASKS_IN_A_FIELD.search(text)) or ("/taskInstances" in text and _TASKS_BY_REST.search(text)):
+    if "{" in text and _TASKS_IN_A_FIELD.search(text):
+        return True
+    if ("taskInstances" in text or "/tasks" in text) and _TASKS_BY_REST.search(text):
+        return True
+    if "airflow" in text and _TASKS_BY_COMMAND.search(text):
         return True
     return ("_instance" in text or "_INSTANCE" in text) and bool(_TASKS_IN_SQL.search(text))

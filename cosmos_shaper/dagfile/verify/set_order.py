@@ -34,6 +34,7 @@ def changes_with_the_seed(
     for seed in _OTHER_SEEDS:
         differences = Comparison(after, load_with(seed)).differences
         places = [(found.dag_id, found.task_id, found.argument or found.kind) for found in differences]
+        places = [place for place in places if place[2] != "its class's settings"]  # Airflow makes some from sets
         if new := [NotCompared(*place, "may follow a set's order") for place in places if place not in named]:
             return new
     return []

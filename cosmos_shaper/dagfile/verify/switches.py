@@ -8,7 +8,7 @@ from cosmos_shaper.dagfile.verify.sources import called, nodes_in, outline
 
 
 def switches_in(before: Sequence[ast.Module], after: Sequence[ast.Module], variables: Collection[str]) -> list[str]:
-    """Those of the `variables` that stand in a test or pick from a table."""
+    """Those of the `variables` that stand in a test, feed a loop or pick from a table."""
     if not variables:
         return []
     nodes = list(nodes_in([*before, *after]))
@@ -58,6 +58,8 @@ def _choices(node: ast.AST) -> list[ast.expr]:
     match node:
         case ast.If(test=choice) | ast.IfExp(test=choice) | ast.Match(subject=choice):
             return [choice]
+        case ast.For(iter=items) | ast.comprehension(iter=items):  # with no items here, its body never runs
+            return [items]
         case ast.Compare():
             return [node]
         case ast.Subscript(slice=key) if not isinstance(key, ast.Constant):

@@ -4,6 +4,7 @@ import json
 import operator
 import sys
 import weakref
+from copy import copy
 from datetime import datetime, timedelta
 from importlib import import_module
 from typing import NamedTuple
@@ -461,7 +462,19 @@ def test_a_buffer_changes_a_task_that_runs_a_branch_inside_it():
         (lambda path, self: path.read_text().format_map(self.values), ["b"]),
         (lambda path, given: path.read_text().format(d=given["dag"], day=1), ["b"]),
         (lambda given: "{d.task_ids}".format(d=given), ["b"]),  # noqa: UP032
+        (lambda path, given: path.read_text().format(d=given.get("dag")), ["b"]),
+        (lambda path, given: (d := given["dag"], path.read_text().format(d=d)), ["b"]),
+        (lambda path, given: (d := given["dag"].dag_id, path.read_text().format(d=d, n=given.get("dag").dag_id)), []),
         (lambda get, run: get(f"{run}/taskInstances"), ["b"]),
+        (lambda get, run: get("/".join([run, "taskInstances"])), ["b"]),
+        (lambda get, name: get(f"/dags/{name}/tasks"), ["b"]),
+        (lambda dag: dag.get_num_task_instances("d"), ["b"]),
+        ("airflow tasks states-for-dag-run d r", ["b"]),
+        (["airflow", "tasks", "list"], ["b"]),
+        ("select 1 from dag_run r,\ntask_instance t", ["b"]),
+        ('select 1 from airflow.public."task_instance"', ["b"]),
+        ("select 1 from my_task_instance", []),
+        ("cp /opt/dags/tasks/a.py .", []),
         (lambda path, context: path.read_text().format(day=context["ds"], **context["params"]), []),
         (lambda path, context: path.read_text().format(name=context["dag"].dag_id, kind="task"), []),
         (lambda path, send, **context: send(path.read_text().format(day=1), **context), []),
@@ -671,3 +684,14 @@ def test_a_buffer_that_is_gone_is_found_in_any_text(text):
 def test_a_variable_does_not_name_a_buffer():
     special = {"b": {"op_args": [lambda settings: settings.buffer_rows]}}
     assert messages(dag("a>buffer_rows>b", **special), dag("a>b", **special)) == []
+
+
+def test_a_copy_of_a_task_is_compared_by_what_it_holds():
+    def made(retries):
+        with new_dag() as holder:
+            task = EmptyOperator(task_id="a")
+        copied = copy(task)
+        copied.retries = retries
+        return Walk({}, [holder], None).describe([task, copied]).text
+
+    assert made(1) == made(1) != made(2)
