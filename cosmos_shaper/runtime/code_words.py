@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 from cosmos_shaper.runtime.bytecode import attributes_by_name, formats_the_context, is_indexed, owners_of, with_nested
 from cosmos_shaper.runtime.imported_modules import imported_by
 from cosmos_shaper.runtime.templates import is_rendering_method
-from cosmos_shaper.runtime.user_modules import is_installed
+from cosmos_shaper.runtime.user_modules import FINDS_CODE, is_installed
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.used_names import Names
 
-_FINDS_CODE = frozenset({"import_module", "import_string", "__import__", "globals", "eval", "__subclasses__"})
 _READS_EVERY_FIELD = frozenset({"vars", "__dict__"})
 
 
@@ -21,9 +20,9 @@ def words_of(code: CodeType) -> str | None:
     names = set(code.co_names)
     if "vars" in names and all(use[0] != "vars" for use in _names_in(code).global_uses):
         names.remove("vars")  # those of a dbt task
-    if names & (_FINDS_CODE | _READS_EVERY_FIELD) or any(map(is_rendering_method, names)):
+    if names & (FINDS_CODE | _READS_EVERY_FIELD) or any(map(is_rendering_method, names)):
         return None
-    if names >= {"sys", "path"} and "sys" in owners_of("path", code):  # it may import from there
+    if any(names >= {"sys", table} and "sys" in owners_of(table, code) for table in ("path", "modules")):
         return None
     constants = [part for given in code.co_consts for part in (given if type(given) is tuple else [given])]
     by_name = {name for inner in with_nested(code) for name in attributes_by_name(inner)}
@@ -45,7 +44,7 @@ def halves_in(code: CodeType) -> set[str]:
     streams_jinja = names & {"Template", "from_string"} and names & {"stream", "generate"}
     halves = {
         "getattr": None in attributes_by_name(code),  # whose name comes from elsewhere
-        "file": names & {"open", "read_text"},
+        "file": names & {"open", "read_text", "read_bytes"},
         "template": streams_jinja or formats_the_context(code),
     }
     return {half for half, is_there in halves.items() if is_there}

@@ -22,7 +22,7 @@ from cosmos_shaper.runtime.templates import (
     notifier_files,
     template_files,
 )
-from cosmos_shaper.runtime.user_modules import is_installed
+from cosmos_shaper.runtime.user_modules import FINDS_CODE, is_installed
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Task
@@ -247,7 +247,8 @@ def _read_by(function: FunctionType) -> list[object]:
         with suppress(ValueError):
             read.append(cell.cell_contents)
     if is_installed(home := function.__globals__.get("__name__", "")):
-        return [_UNREADABLE] if home.startswith("airflow.api.") else read  # those act on a whole run
+        acts_on_a_run = home.startswith("airflow.api.")
+        return [_UNREADABLE] if acts_on_a_run or function.__name__ in FINDS_CODE else read
     from cosmos_shaper.runtime.code_words import read_by_own_code  # many a worker has none
 
     return read_by_own_code(function, read)

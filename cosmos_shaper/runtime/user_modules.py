@@ -4,6 +4,13 @@ import sys
 
 from cosmos_shaper.runtime.compat import KNOWN_PACKAGES
 
+FINDS_CODE = frozenset(  # by a name, which may be that of any of the user's
+    {
+        *("import_module", "import_string", "__import__", "globals", "eval", "exec", "__subclasses__"),
+        *("exec_module", "load_module", "run_path", "run_module", "resolve_name"),
+    }
+)
+
 
 def is_known(module: str) -> bool:
     """Airflow's, Cosmos's or ours."""

@@ -47,8 +47,9 @@ class Deferred:
         self._arguments: dict[str, object] = {}
         self._graph = self._prepare()
         self._is_whole = False
+        configs = self._graph.project, self._graph.execution_config, self._graph.render_config
         self._inputs = Inputs(
-            [self._graph.project, *(value for name, value in self._arguments.items() if name not in _COSMOS_S_OWN)],
+            [*configs, *(value for name, value in self._arguments.items() if name not in _COSMOS_S_OWN)],
             [
                 (conversion.group, "default_args"),
                 *((group, "prefix_group_id") for group in ancestry(conversion.group)),

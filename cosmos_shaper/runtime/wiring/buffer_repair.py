@@ -17,12 +17,14 @@ from cosmos_shaper.runtime.wiring.groups import is_teardown
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import BufferSides, Dag, Task
 
-_PARENTS = rf"\b(upstream_(task_ids|list)|get_(direct|flat)_relative\w+)\b|{GIVEN_TO_A_PLUGIN}"
+_EITHER = rf"\bget_(direct|flat)_relative\w+|\.(stream)?_task_ids\b|{GIVEN_TO_A_PLUGIN}"  # as in f"{side}_task_ids"
+_PARENTS = rf"\bupstream_(task_ids|list)\b|{_EITHER}"
 _CHILDREN = (
-    rf"\b(downstream_(task_ids|list)|get_(direct|flat)_relative\w+|skip_all_except|do_branch)\b|{GIVEN_TO_A_PLUGIN}"
+    rf"\b(downstream_(task_ids|list)|skip_all_except|do_branch)\b|{_EITHER}"
     r"|(Branch|ShortCircuit|LatestOnly)\w*Operator\b"  # its code may make one, and call `execute`
 )
-_NOT_ITS_WORK = ("on_", "_BaseOperator__")  # a callback in `default_args` would leave no buffer at all
+_CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "success", "failure", "retry", "skipped"))
+_NOT_ITS_WORK = (*_CALLBACKS, "_BaseOperator__")  # a callback in `default_args` would leave no buffer at all
 _HOOKS = ("_pre_execute_hook", "_post_execute_hook")  # `skip_if` and `run_if` are among these
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from textwrap import indent
 
 import pytest
-from cosmos import ExecutionMode
+from cosmos import ExecutionConfig, ExecutionMode, ProjectConfig
 
 from cosmos_shaper import DbtLayers, DbtTaskGroup
 from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroup
@@ -18,6 +18,7 @@ from tests.support.dags import (
     chained,
     common,
     flags_for,
+    layer_arguments,
     load_file,
     new_dag,
     parents,
@@ -340,6 +341,20 @@ def test_a_callback_that_holds_a_plan_s_tasks(plan_of, worker, tmp_path, kept):
         held = kept(DbtLayers(plan, slice_workers=True, operator_args=callback, **common(folder)))
     dag.validate()
     assert len(dag.tasks) == 9
+
+
+def test_a_group_selects_by_the_project_path_that_it_was_given(worker, tmp_path):
+    folder = write_project(tmp_path, wide(3, 3, 3))
+    worker("silver.s1_run")
+    with new_dag() as dag:
+        given = layer_arguments(folder, "bronze", manifest=True)
+        given["project_config"] = ProjectConfig(manifest_path=folder / "manifest.json", project_name="shop")
+        given["execution_config"] = shared = ExecutionConfig(dbt_project_path=folder)
+        bronze = DbtTaskGroup(group_id="bronze", slice_workers=True, **given)
+        shared.project_path = tmp_path / "other"
+        chained(folder, DbtTaskGroup, layers=["silver"], extra={"slice_workers": True})
+        assert bronze.tasks_map["model.shop.b1"].task_id == "bronze.b1_run"
+    dag.validate()
 
 
 def test_a_node_that_the_plan_moves_is_no_child_of_its_layer(plan_of, worker, tmp_path):

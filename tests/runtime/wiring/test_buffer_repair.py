@@ -2,6 +2,7 @@
 
 import copy
 import operator
+import runpy
 import sys
 from datetime import datetime, timedelta, timezone
 from importlib import import_module
@@ -252,11 +253,24 @@ def imports_from_elsewhere(task):
         lambda **context: jinja2.Template(Path("mail.j2").read_text()).stream(context),
         lambda **context: Path("mail.txt").read_text().format(**context),
         lambda task, read=lambda: Path("mail.txt").read_text(): read().format(task=task),
+        lambda **context: Path("mail.txt").read_bytes().decode().format(task=context.get("task")),
+        lambda step, task: getattr(sys.modules[__name__], step)(task),
+        lambda path, task: runpy.run_path(path)["main"](task),
+        lambda name, task, load=import_module: load(name).main(task),
+        lambda side, task: getattr(task, f"{side}_task_ids"),
     ],
 )
 def test_work_that_may_read_its_parents_in_a_roundabout_way(work):
     with new_dag() as dag:
         connect(tasks("a", 10), [root := Calling(work=work, task_id="root"), *tasks("b", 10)])
+    dag.validate()
+    assert len(root.upstream_task_ids) == 10
+
+
+def test_an_operator_s_own_hook_is_work_whatever_its_name():
+    with new_dag() as dag:
+        connect(tasks("a", 10), [root := Calling(work=print, task_id="root"), *tasks("b", 10)])
+    root.on_complete = lambda task: task.upstream_task_ids
     dag.validate()
     assert len(root.upstream_task_ids) == 10
 
