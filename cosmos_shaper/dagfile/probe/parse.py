@@ -128,12 +128,12 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
     if request["serialize"] and dags:
         show_progress("Serializing")
     for index, dag in enumerate(dags):
+        recorder.add_products(dag, found["dags"][index])
         found["dags"][index].update(
             origin=origins.get(id(dag), []),
             groups=renders.groups_of(dag),
             **(serialize(dag, and_draw=compares) if request["serialize"] else {}),
         )
-        recorder.add_products(dag, found["dags"][index])
     if not compares:  # there serializing is part of the proof, not of the cost
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     modules = _own_modules(set(sys.modules) - known_modules)

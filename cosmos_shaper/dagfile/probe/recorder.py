@@ -10,7 +10,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import filterfalse
 from math import inf
 from operator import attrgetter
 from types import CodeType
@@ -160,18 +159,32 @@ class Recorder:
     def add_products(self, dag: Any, described: dict[str, Any]) -> None:
         """Pairs of lists, in which every task of the second waits for every task of the first.
 
-        One that was made, and is still whole, takes the place of its edges, which are slow to write and to read.
+        One that was made, and is still whole, is cut back to a recorded one, as its edges take minutes to serialize.
         """
-        described["products"] = list(_products(self._recorded, dag))
-        tasks = described["tasks"]
-        for upstream, downstream in _products(self._made, dag):
-            ids = set(downstream)
-            if tasks.keys() >= {*upstream, *ids} and all(
-                ids.issubset(dag.task_dict[key].downstream_task_ids) for key in upstream
-            ):
-                described["products"].append((upstream, downstream))
-                for key in upstream:
-                    tasks[key]["downstream"] = list(filterfalse(ids.__contains__, tasks[key]["downstream"]))
+        recorded = (join for join in self._recorded.values() if join[1][0].dag is dag)
+        products = described["products"] = [_product(other_side, tasks) for other_side, tasks in recorded]
+        for other_side, tasks in self._made.values():
+            upstream, downstream = _product(other_side, tasks)
+            if tasks[0].dag is not dag or not _is_whole(dag, upstream, set(downstream)):
+                continue
+            products.append((upstream, downstream))
+            kept = {tasks[0].task_id, *map(_TASK_ID, other_side.one_task_per_group)}
+            cut = set(downstream) - kept
+            for task_id in set(upstream) - kept:
+                children = DOWNSTREAM_IDS(dag.task_dict[task_id])
+                children.difference_update(cut)
+                described["tasks"][task_id]["downstream"] = list(children)
+
+
+def _product(other_side: Side, tasks: list[Any]) -> tuple[list[str], list[str]]:
+    upstream, downstream = (other_side.tasks, tasks) if other_side.upstream else (tasks, other_side.tasks)
+    return list(map(_TASK_ID, upstream)), list(map(_TASK_ID, downstream))
+
+
+def _is_whole(dag: Any, upstream: list[str], downstream: set[str]) -> bool:
+    tasks = dag.task_dict
+    has_the_tasks = tasks.keys() >= {*upstream, *downstream}
+    return has_the_tasks and all(downstream.issubset(tasks[task_id].downstream_task_ids) for task_id in upstream)
 
 
 def _join(task: Any, other_side: Side, others: list[Any]) -> None:
@@ -187,10 +200,3 @@ def _reads_edges(code: object) -> bool:
         return False
     names = [name for inner in with_nested(code) for name in (*inner.co_names, *inner.co_consts) if type(name) is str]
     return any(word in name for name in names for word in READS_EDGES)
-
-
-def _products(joins: _Joins, dag: Any) -> Iterator[tuple[list[str], list[str]]]:
-    for other_side, tasks in joins.values():
-        if tasks[0].dag is dag:
-            upstream, downstream = (other_side.tasks, tasks) if other_side.upstream else (tasks, other_side.tasks)
-            yield list(map(_TASK_ID, upstream)), list(map(_TASK_ID, downstream))
