@@ -1,14 +1,16 @@
-"""`profile` and `verify` on the medallion, against a process that loads and serializes the hand-tuned DAG."""
+"""On the medallion: `profile` against loading the hand-tuned DAG, and `verify` against its first release."""
 
 import subprocess
 import time
 from functools import partial
+from pathlib import Path
 
 from benchmarks.harness import (
     DAGS,
     ROOT,
     SHAPER,
     STACKS,
+    WORK,
     Table,
     best,
     environment,
@@ -17,6 +19,8 @@ from benchmarks.harness import (
     project,
     python_of,
 )
+
+FIRST_RELEASE = "1f6fdb8"
 
 
 def wall_clock(stack: str, wiring: str, *command: object) -> dict:
@@ -31,17 +35,35 @@ def run() -> None:
     time_verify()
 
 
+def first_release() -> Path:
+    folder = WORK / "first-release"
+    folder.mkdir(parents=True, exist_ok=True)
+    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE, "cosmos_shaper"], cwd=ROOT)
+    subprocess.run(["tar", "--extract"], input=archive, cwd=folder, check=True)
+    return folder
+
+
+def wired(wiring: str) -> Path:
+    """A file of its own, because `verify` loads both sides with the same variables."""
+    file = WORK / "wired" / f"{wiring}.py"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text((DAGS / "layers.py").read_text().replace('os.environ["WIRING"]', repr(wiring)))
+    return file
+
+
 def time_verify() -> None:
-    table = Table("verify, in CPU seconds", "Airflow", "Hand-tuned, loaded and serialized", "verify", "Ratio")
-    python, file = python_of(migrated("3.3")), DAGS / "layers.py"
-    variables = environment("3.3", PROJECT=project("medallion"), WIRING="hand-tuned", SERIALIZE=1)
-    tuned, ours = best(
-        partial(process, python, ROOT / "benchmarks" / "load.py", file, 600, env=variables),
-        partial(process, *SHAPER, "verify", file, file, "--python", python, env=variables),
-        rounds=1,
-    )
-    ratio = table.against(ours["seconds"] / tuned["seconds"], most=3.25)
-    table.row("3.3", f"{tuned['seconds']:.1f}", f"{ours['seconds']:.1f}", ratio)
+    table = Table("verify, in CPU seconds", "Before", "After", f"At {FIRST_RELEASE}", "verify", "Ratio")
+    python = python_of(migrated("3.3"))
+    variables = environment("3.3", PROJECT=project("medallion"))
+    for before, after in (("plain", "drop-in"), ("plain", "plain"), ("hand-tuned", "hand-tuned")):
+        # -P, or the current folder would hide PYTHONPATH.
+        command = [python, "-P", "-m", "cosmos_shaper", "verify", wired(before), wired(after), "--python", python]
+        released, ours = best(
+            partial(process, *command, env={**variables, "PYTHONPATH": str(first_release())}),
+            partial(process, *command, env=variables),
+        )
+        ratio = table.against(ours["seconds"] / released["seconds"], most=1.5)
+        table.row(before, after, f"{released['seconds']:.1f}", f"{ours['seconds']:.1f}", ratio)
 
 
 def time_profile() -> None:
