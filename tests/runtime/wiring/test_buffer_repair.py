@@ -365,6 +365,51 @@ def test_work_that_is_put_in_another_place(monkeypatch, place):
     assert (len(asking.upstream_task_ids), len(buffers(dag))) == (10, 1)
 
 
+class Checks(TaskGroup):
+    def __init__(self, helper=None):
+        super().__init__(group_id="checks")
+        self.helper, self.edges = helper, self.upstream_task_ids
+
+    def check(self, task):
+        return self.helper(task)
+
+
+class OwnChecks(Checks):
+    def check(self, task):
+        return self.parents_of(task)
+
+    def parents_of(self, task):
+        return task.upstream_task_ids
+
+
+@pytest.mark.parametrize(
+    ("make", "work", "parents"),
+    [
+        (OwnChecks, None, 10),
+        (OwnChecks, lambda task: task.task_group.check(task), 10),
+        (lambda: Checks(lambda task: task.upstream_list), None, 10),
+        (lambda: Checks(print), None, 1),
+    ],
+)
+def test_a_group_s_own_methods_and_attributes_are_searched(make, work, parents):
+    with new_dag() as dag:
+        with make() as group:
+            asking = PythonOperator(task_id="asking", python_callable=work or group.check)
+        connect(tasks("a", 10), [group, *tasks("b", 10)])
+    dag.validate()
+    assert len(asking.upstream_task_ids) == parents
+
+
+def test_a_helper_that_another_task_holds_is_searched():
+    with new_dag() as dag:
+        holder = EmptyOperator(task_id="holder")
+        holder.helper = lambda task: task.upstream_task_ids
+        asking = PythonOperator(task_id="asking", python_callable=lambda task: holder.helper(task))
+        connect(tasks("a", 10), [asking, *tasks("b", 10)])
+    dag.validate()
+    assert len(asking.upstream_task_ids) == 10
+
+
 @pytest.mark.skipif(not IS_AIRFLOW_2, reason="Airflow 3 takes no inlets from parents")
 def test_a_task_that_takes_its_parents_outlets():
     with new_dag() as dag:
