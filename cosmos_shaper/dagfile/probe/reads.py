@@ -12,7 +12,7 @@ from functools import lru_cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, ForwardRef
 
 from cosmos_shaper.dagfile.probe.imports import (
@@ -23,6 +23,7 @@ from cosmos_shaper.dagfile.probe.imports import (
     marks_of_import,
     top_level_code,
 )
+from cosmos_shaper.dagfile.probe.inner_hints import uses_in_inner_hints
 from cosmos_shaper.dagfile.probe.marks import FILLS_A_TEMPLATE, IMPORT_HELD_BACK, REFLECTION, RENDERS_FIELDS
 from cosmos_shaper.dagfile.probe.namesakes import identities_in
 from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
@@ -49,7 +50,21 @@ _LOOK_UP_TEMPLATES = frozenset({"render_template", "get_template", "select_templ
 _RENDER_FIELDS = frozenset({"render_template_fields", "render_templates", "resolve_template_files", "get_template_env"})
 _ON_AIRFLOWS_IMPORT_PATH = ("", "plugins", "config", "include", "src")  # the last two by custom
 _BUILT_IN = frozenset(vars(builtins))  # before a DAG file adds to them
-_names_in = lru_cache(maxsize=None)(names_in)
+_SPECIAL_IN_A_FORMAT = re.compile(r"\{[\w.\[\]]*\.(__\w+__)")
+
+
+@lru_cache(maxsize=None)  # noqa: UP033, as Python 3.8 has no `cache`
+def _names_in(function_code: CodeType) -> Names:
+    """With those that only stand in a hint or a format string."""
+    names, in_hints = names_in(function_code), uses_in_inner_hints(function_code)
+    names.global_uses.update(in_hints)
+    names.local_uses.update(in_hints)
+    names.attributes.update(_SPECIAL_IN_A_FORMAT.findall(_strings_in(function_code)))
+    return names
+
+
+def _strings_in(function_code: CodeType) -> str:
+    return " ".join(text for code in with_nested(function_code) for text in code.co_consts if type(text) is str)
 
 
 def looks_up_by_name(function: Any) -> bool:
@@ -135,8 +150,7 @@ def _user_modules() -> list[ModuleType]:
 
 def _named_in_queries(function: FunctionType) -> Iterator[tuple[str, Any]]:
     """pandas takes `@name` from its caller's variables."""
-    texts = (text for code in with_nested(function.__code__) for text in code.co_consts if type(text) is str)
-    for name in re.findall(r"@(\w+)", " ".join(texts)):
+    for name in re.findall(r"@(\w+)", _strings_in(function.__code__)):
         if name in function.__globals__:
             yield name, function.__globals__[name]
 

@@ -27,7 +27,10 @@ _SECONDS_IN_ALL = 2.0
 _LIBRARIES = ("airflow", "cosmos", "cosmos_shaper", "contextlib")
 _TASK_ID = attrgetter("task_id")
 _EDGES_ALWAYS_MADE = 200_000  # for a comparison, as any library may read them
-READS_EDGES = ("stream_task_ids", "stream_list", "direct_relative", "flat_relative", "priority_weight_total")
+READS_EDGES = (
+    *("stream_task_ids", "stream_list", "direct_relative", "flat_relative", "get_upstreams_"),
+    "priority_weight_total",
+)
 
 if TYPE_CHECKING:
     _Joins = dict[int, tuple[Side, list[Any]]]  # a side, and the tasks that are joined to it
@@ -121,7 +124,7 @@ class Recorder:
         joined = other_side.tasks
         if len(joined) > len(other_side.nodes) or len(joined) > 8:
             is_made = self._makes_edges(len(joined))
-            if not is_made and id(other_side) in self._recorded:
+            if not is_made and not other_side.is_first_in_its_groups(task):
                 joined = other_side.one_task_per_group
             (self._made if is_made else self._recorded).setdefault(id(other_side), (other_side, []))[1].append(task)
         _join(task, other_side, joined)

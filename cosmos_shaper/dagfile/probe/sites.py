@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import timeit
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter, is_
 from typing import Any
 
@@ -14,7 +14,14 @@ from airflow.configuration import conf
 from cosmos_shaper.dagfile.probe.contexts import current_group
 from cosmos_shaper.runtime.compat import DAGNode, TaskGroup, XComArg, current_dag
 from cosmos_shaper.runtime.wiring.buffer_safety import buffer_rule, may_precede_buffer
-from cosmos_shaper.runtime.wiring.groups import ancestry, is_teardown, leaves_of, roots_of
+from cosmos_shaper.runtime.wiring.groups import (
+    ancestry,
+    enclosing_groups,
+    has_own_ends,
+    is_teardown,
+    leaves_of,
+    roots_of,
+)
 
 UPSTREAM_IDS, DOWNSTREAM_IDS, _CHILDREN = map(attrgetter, ("upstream_task_ids", "downstream_task_ids", "children"))
 _MOST_JOINS_KEPT = 1_000
@@ -34,7 +41,7 @@ class Side:
             if isinstance(node, DAGNode)
         ]
         # For each node, the tasks that the join reaches: its leaves if it is upstream, else its roots.
-        self._joined = [(node, leaves_of(node) if upstream else roots_of(node)) for node in self.nodes]
+        self._joined = [(node, _ends_of(node, upstream)) for node in self.nodes]
         self._rescan_seconds: float | None = None
         self._rescans = 0
         self.has_empty_group = not all(tasks for _, tasks in self._joined)
@@ -45,6 +52,7 @@ class Side:
         self._groups = {node.node_id for node in self.nodes if isinstance(node, TaskGroup)}
         self._dags = {id(_dag_of(node)) for node in self.nodes}
         self._is_plain = len(self.nodes) == len(self._members) and not self.has_empty_group
+        self._shared_groups: set[frozenset[str]] = set()
         groups = [node for node in self.nodes if isinstance(node, TaskGroup)]
         for group in groups:
             groups += (child for child in group.children.values() if isinstance(child, TaskGroup))
@@ -90,10 +98,33 @@ class Side:
         return (
             self._is_plain
             and not isinstance(node, TaskGroup)
+            and not (self._runs_own_code or has_own_ends(node, "_set_relatives"))
             and node.has_dag()
             and self._dags == {id(node.dag)}
             and self._groups.isdisjoint(group.node_id for group in ancestry(node))
         )
+
+    def is_first_in_its_groups(self, task: Any) -> bool:
+        """Of those that it shares with this side. It then needs every edge, or they would have false ends."""
+        shared = self._enclosing_groups.intersection(group.node_id for group in enclosing_groups(task))
+        is_first = shared not in self._shared_groups
+        self._shared_groups.add(shared)
+        return is_first
+
+    @cached_property
+    def _enclosing_groups(self) -> frozenset[str]:
+        return frozenset(group.node_id for node in self.nodes for group in enclosing_groups(node))
+
+    @cached_property
+    def _runs_own_code(self) -> bool:
+        return any(has_own_ends(node, "leaves" if self.upstream else "roots") for node in self.nodes)
+
+
+def _ends_of(node: Any, upstream: bool) -> list[Any]:
+    name = "leaves" if upstream else "roots"
+    if isinstance(node, TaskGroup) and has_own_ends(node, name):
+        return list(getattr(node, name))
+    return leaves_of(node) if upstream else roots_of(node)
 
 
 def _places_own_buffers(node: Any) -> bool:

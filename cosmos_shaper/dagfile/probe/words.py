@@ -27,7 +27,7 @@ _ABOUT_TASKS = (
     r"(tasks|task_ids|task_dict|task_count|tasks_map|get_task|has_task|\w*task_instances\w*|get_ti_count"
     r"|get_task_(states|breadcrumbs|group_dict)|get_flat_relative\w+|get_direct_relatives|(up|down)stream_list"
     r"|children|roots|leaves|get_roots|get_leaves|topological_sort|partial_subset|iter_tasks|task_group_dict"
-    r"|(get_)?tree_view|finished_tis|task_group(?!(\.|', 'LOAD_ATTR )(group_id|tooltip)))\b"
+    r"|(get_)?tree_view|finished_tis|get_upstreams_\w+|task_group(?!(\.|', 'LOAD_ATTR )(group_id|tooltip)))\b"
 )
 _TASKS_IN_CODE = re.compile(rf"LOAD_ATTR {_ABOUT_TASKS}|(LOAD_\w+|IMPORT_FROM) (TaskInstance|TI)'")
 _TASK_INSTANCE_BY_ANY_NAME = "=airflow.models.taskinstance.TaskInstance,"

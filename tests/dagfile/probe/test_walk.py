@@ -176,6 +176,12 @@ CHANGED = [
     " def execute(self, context): self.sql = 'a.sql'; self.render_template_fields(context)\nA(task_id='t', sql='')",
     "class Inner: mode = 'WORD'\nclass X: inner: 'Inner'",
     "class X: inner: typing.Optional['helpers.get']",
+    "Kind = typing.Literal['WORD']\ndef run():\n class Row: kinds: list['Kind'] = []\n return Row",
+    "Kind = typing.Literal['WORD']\ndef run():\n def load(kind: 'Kind', n=1): pass\n return load",
+    "def run():\n import later\n class Row: name: 'later.CONST'\n return Row",
+    "Kind = typing.Literal['WORD']\nexec('from __future__ import annotations\\n'\n"
+    "'def run():\\n def load(*kinds: int) -> list[Kind]: pass\\n return load')",
+    "def f(): 'WORD'\ndef run(): return '{0.__doc__}'.format(f)",
     "Money = float if NEW else int\ndef f(a: 'Money'): pass\ndef run(): return typing.get_type_hints(f)",
     "class A:\n @staticmethod\n def f(a: 'WORD'): pass\ndef run(): return A.f.__annotations__",
     "def f(): 'WORD'\nsteps = [f]\ndel f\ndef run(): return [step.__doc__ for step in steps]",
@@ -297,6 +303,7 @@ UNREAD = [
     "def run():\n from later import SAME as same\n return same",
     "def run(a: 'WORD' = 1):\n 'WORD'\n return 1",
     "class X: 'WORD'",
+    "name = 'WORD'\ndef run():\n class Row: name: 'str' = 'name'\n def f(name: 'str'): pass\n return Row, f",
     "PythonOperator(task_id='t', python_callable=lambda a, b: 1, op_kwargs=dict.fromkeys(sorted('ab', reverse=NEW)))",
     "write('setting.py', 'N = 1\\nROWS = []\\ndef f(): return N, ROWS')\nfrom setting import N, ROWS, f\n"
     "if NEW:\n def f(): return N, ROWS\ndef run(): return f(), N, ROWS",

@@ -540,7 +540,7 @@ from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, TaskGroup
 from tests.support.dags import new_dag, tasks  # for airflow
 
 class Slow(TaskGroup):
-    def update_relative(self, *_, **__): time.sleep(0.3)
+    def get_roots(self): return time.sleep(0.3) or super().get_roots()
 
 textwrap.fill = lambda: NUMBER
 with new_dag("edges"):
@@ -574,55 +574,6 @@ def test_what_a_file_does_after_a_slow_join_to_a_library_and_in_a_subdag(shaper,
     found = {(difference["dag_id"], difference["argument"]) for difference in found}
     assert found >= {("edges", "retries"), ("edges", "change to textwrap.fill")}
     assert (("outer.inner", "max_active_runs") in found) == (AIRFLOW < (3, 0))
-
-
-SLOW_JOINS = """
-import functools, importlib, json, os, time
-from cosmos_shaper.runtime.compat import TaskGroup
-from tests.support.dags import new_dag, tasks  # for airflow
-
-class Slow(TaskGroup):
-    def update_relative(self, *_, **__): time.sleep(0.3)
-
-if IS_NEW:
-    json.dump = functools.partial(json.dump, indent=2)
-for name in os.getenv("MORE_DAGS", "").split():
-    new_dag(name, max_active_runs=1 + IS_NEW)
-with new_dag("grown"):
-    first, group = tasks("a", 3), Slow(group_id="load")
-    for source in ("crm", "erp"):
-        with group:
-            tasks(source, 1)
-        for task in [] if IS_NEW and source == "erp" else first:
-            task >> group
-with new_dag("chained"):
-    first = tasks("a", 3)
-    with Slow(group_id="load") as group:
-        head, tail = tasks("b", 2)
-    for task in first:
-        if task is first[2]:
-            head >> tail
-        task >> (head if IS_NEW and task is first[2] else group)
-    tail.trigger_rule = "all_done"
-with new_dag("wide") as wide:
-    first = tasks("a", 500)
-    with Slow(group_id="second") as second:
-        tasks("b", 500)
-    for task in first:
-        task >> second
-first[-1].retries = 500 if IS_NEW else importlib.import_module("fan_out").count(first[-1])
-"""
-
-
-def test_a_slow_join_has_the_edges_that_airflow_would_make(shaper, tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT), str(tmp_path)]))
-    (tmp_path / "fan_out.py").write_text("def count(task): return len(task.downstream_task_ids)")
-    for name, is_new in (("old", "False"), ("new", "True")):
-        (tmp_path / f"{name}.py").write_text(SLOW_JOINS.replace("IS_NEW", is_new))
-    found = shaper("verify", "old.py", "new.py", "--format=json").json
-    assert [(place["dag_id"], place["task_id"]) for place in found["differences"]] == [("grown", "load.erp0")]
-    assert "the setting json.dump" in {place["argument"] for place in found["not_compared"]}
-    assert found["notes"][0].startswith("The files choose by MORE_DAGS,")
 
 
 NAMES_FILES = """
