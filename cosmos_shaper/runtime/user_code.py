@@ -23,7 +23,6 @@ from cosmos_shaper.runtime.templates import (
     template_files,
 )
 from cosmos_shaper.runtime.user_modules import FINDS_CODE, is_installed
-from cosmos_shaper.runtime.wiring.groups import GROUP_EDGES
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Task
@@ -41,8 +40,6 @@ _SKIPPING = ("Branch", "BaseBranch", "ShortCircuit")  # how those operators' nam
 _READS_A_FILE = r"^( \.\S+)* \.(open|read_text|read_bytes)( |$)"  # among the words of code
 _METHODS = ("pre_execute", "execute", "post_execute")
 _TASKS_OF_A_DAG = frozenset({"task_dict", "task_group", "_task_group", "tasks_map", "edge_info"})
-_OF_EVERY_GROUP = _TASKS_OF_A_DAG | {"children", "default_args", "tooltip", "used_group_ids", "dbt_graph", *GROUP_EDGES}
-_LEAD_TO_INIT = ("__init__", "__dict__", "__weakref__", "_abc_impl")
 _ATTRIBUTES = ("task_", "tasks_", "get_", "upstream_", "downstream_", "priority_")  # how those about other tasks begin
 _PLACEHOLDER = r"""\{(?:[^{}'"]|'[^{}']*'|"[^{}"]*")*\}"""  # most workers never compile it
 
@@ -148,7 +145,7 @@ class WordSearch:
                 yield repr(value).replace("'", ".")
             elif _holds_tasks(value):
                 yield "task_group"  # a loop over it needs no such word
-                pending += _added_to_a_group(value)
+                pending += _methods_of(value)
             else:
                 for key in value if type(value) is dict else ():
                     indirect.note_string(key if type(key) is str else "")
@@ -207,14 +204,15 @@ def _holds_tasks(value: object) -> bool:
     return issubclass(type(value), Watched)
 
 
-def _added_to_a_group(group: object) -> list[object]:
-    """By the user's class or the file. `__init__` has run by now."""
-    if not isinstance(group, TaskGroup):
-        return []
-    classes = [base for base in group.__class__.__mro__ if not is_installed(base.__module__)]
-    fields = (field for name, field in getattr(group, "__dict__", {}).items() if name not in _OF_EVERY_GROUP)
-    members = (member for base in classes for name, member in vars(base).items() if name not in _LEAD_TO_INIT)
-    return [*members, *fields]
+def own_members(kind: type) -> list[tuple[str, object]]:
+    """What the user's classes add to a library's."""
+    return [member for base in kind.__mro__ if not is_installed(base.__module__) for member in vars(base).items()]
+
+
+def _methods_of(holder: object) -> list[object]:
+    """A group's other members are found by their names."""
+    members = own_members(holder.__class__)
+    return [member for name, member in members if name == "__call__" or not isinstance(holder, TaskGroup)]
 
 
 def _members(value: object) -> list[object]:

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from cosmos_shaper.predict.buffers import RULES_ACROSS_SCOPES
 from cosmos_shaper.runtime.templates import strings_in_params
-from cosmos_shaper.runtime.user_code import GIVEN_TO_A_PLUGIN, WordSearch, rendering_parts, search_in_dag, work_of
+from cosmos_shaper.runtime.user_code import GIVEN_TO_A_PLUGIN, WordSearch, rendering_parts, work_of
 from cosmos_shaper.runtime.wiring.buffer_safety import GIVEN_RULE, buffer_rule, may_precede_buffer
 from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges, keep_neutral, was_given_work
 from cosmos_shaper.runtime.wiring.buffer_warnings import is_named_by_the_file, warn_of_a_lost_rule, warn_of_a_stranger
+from cosmos_shaper.runtime.wiring.group_members import members_of_groups, search_with_members
 from cosmos_shaper.runtime.wiring.groups import is_teardown
 
 if TYPE_CHECKING:
@@ -31,7 +32,8 @@ _HOOKS = ("_pre_execute_hook", "_post_execute_hook")  # `skip_if` and `run_if` a
 def repair_buffers(dag: Dag, buffers: Mapping[str, BufferSides]) -> None:
     """A buffer takes the rule that all its tasks now have. A task that it no longer suits gets direct edges."""
     teardowns = list(filter(is_teardown, dag.task_dict.values()))
-    for_parents, for_children = search_in_dag(_PARENTS, dag), search_in_dag(_CHILDREN, dag)
+    members = members_of_groups(dag)
+    for_parents, for_children = (search_with_members(pattern, dag, members) for pattern in (_PARENTS, _CHILDREN))
     for buffer_id, sides in buffers.items():
         if buffer_id in dag.task_dict:
             _repair(dag.task_dict[buffer_id], sides, teardowns, for_parents, for_children)

@@ -389,6 +389,7 @@ class OwnChecks(Checks):
         (OwnChecks, lambda task: task.task_group.check(task), 10),
         (lambda: Checks(lambda task: task.upstream_list), None, 10),
         (lambda: Checks(print), None, 1),
+        (OwnChecks, lambda: 1, 1),
     ],
 )
 def test_a_group_s_own_methods_and_attributes_are_searched(make, work, parents):
@@ -398,6 +399,19 @@ def test_a_group_s_own_methods_and_attributes_are_searched(make, work, parents):
         connect(tasks("a", 10), [group, *tasks("b", 10)])
     dag.validate()
     assert len(asking.upstream_task_ids) == parents
+
+
+def test_an_outer_group_s_method_counts_only_for_the_task_that_names_it():
+    with new_dag() as dag:
+        with OwnChecks() as outer, TaskGroup(group_id="inner"):
+            outer.gate = BranchPythonOperator(task_id="gate", python_callable=print)
+            others = tasks("b", 10)
+            template = {"after": "{{ task.task_group.parent_group.check(task) }}"}
+            asking = DbtRunLocalOperator(task_id="asking", project_dir=".", profile_config=PROFILE, vars=template)
+        connect(tasks("a", 10), [asking, *others])
+        connect(others, last := tasks("c", 10))
+    dag.validate()
+    assert [len(task.upstream_task_ids) for task in (asking, others[0], last[0])] == [10, 1, 1]
 
 
 def test_a_helper_that_another_task_holds_is_searched():
