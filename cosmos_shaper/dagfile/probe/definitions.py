@@ -28,6 +28,7 @@ from cosmos_shaper.runtime.compat import BaseOperator
 from cosmos_shaper.runtime.templates import is_notifier_class
 
 _DROP_IN = "cosmos_shaper.runtime.drop_in"  # each class there stands for its last base, which is Cosmos's
+_WRAPPED = (staticmethod, classmethod)
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 
 
@@ -48,7 +49,7 @@ def definition_contents(value: Any, kind: type) -> Contents | None:
         return Contents("method(", [value.__self__, value.__func__], ")")
     if issubclass(kind, property):
         return Contents("property(", [kind, value.fget, value.fset, value.fdel, behaviour(fields_of(value))], ")")
-    if issubclass(kind, (staticmethod, classmethod)):
+    if issubclass(kind, _WRAPPED):
         return Contents("method(", [kind, value.__func__], ")")
     if kind is types.GetSetDescriptorType:
         return Contents(repr(value))
@@ -102,12 +103,18 @@ def _class(value: Any, kind: type) -> Contents:
         fields["its description"] = value.__doc__
     if "__pydantic_core_schema__" in vars(value):
         fields["its descriptions"] = _descriptions_in(value)
-        methods = filter(is_user_function, vars(value).values())  # a serializer's says how its result is written
-        fields["its hints of results"] = [method.__annotations__.get("return") for method in methods]
+        fields["its hints of results"] = _hints_of_results(value)
     marks = [identity_of(value.__name__, value), *reflection_marks(value)]
     if any(base.__name__ == "BaseTrigger" for base in value.__mro__):  # the triggerer imports it
         marks += marks_of_a_fresh_import([value.__module__])
     return record(f"class {value.__name__}", fields, [*doubts, *marks])
+
+
+def _hints_of_results(model: type) -> list[Any]:
+    """A serializer's says how Pydantic writes its result."""
+    members = (member.__func__ if type(member) in _WRAPPED else member for member in vars(model).values())
+    methods = filter(is_user_function, members)
+    return [(method.__annotations__.get("return"), named_by_hints(method, "return")) for method in methods]
 
 
 def _descriptions_in(model: Any) -> list[str | None]:

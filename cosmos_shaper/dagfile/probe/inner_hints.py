@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import ast
 import dis
 import re
+import sys
 from collections.abc import Iterator
-from itertools import takewhile
+from contextlib import suppress
+from itertools import dropwhile, takewhile
 from types import CodeType
 
 from cosmos_shaper.runtime.bytecode import steps_of, with_nested
 
-_ENDS_A_STATEMENT = ("STORE_", "POP_", "SETUP_ANNOTATIONS")
+_HINTS_ARE_PAIRS = sys.version_info >= (3, 10)  # before, they are built as a map, like keywords' defaults
+_BEFORE_HINTS = ("STORE_", "POP_", "SETUP_ANNOTATIONS", *("BUILD_MAP", "BUILD_CONST_KEY_MAP") * _HINTS_ARE_PAIRS)
+_NO_NAMES = re.compile(r"""\bLiteral\[[^\]]*\]|=\s*('[^']*'|"[^"]*")""")  # as in `Field(title="Orders")`
 
 
 def uses_in_inner_hints(function_code: CodeType) -> set[tuple[str, ...]]:
     """Quoted, or under `from __future__ import annotations`, a hint loads no variable until Pydantic reads it."""
-    texts = [text for code in with_nested(function_code) for text in _hints_in(code)]
-    return {tuple(dotted.split(".")) for dotted in re.findall(r"[\w.]+", " ".join(texts))}
+    texts = [text for code in with_nested(function_code) for text in _hints_in(code) if _is_an_expression(text)]
+    return {tuple(dotted.split(".")) for dotted in re.findall(r"[\w.]+", _NO_NAMES.sub(" ", " ".join(texts)))}
 
 
 def _hints_in(code: CodeType) -> Iterator[str]:
@@ -27,21 +32,34 @@ def _hints_in(code: CodeType) -> Iterator[str]:
         if step.opname == "LOAD_NAME" and step.argval == "__annotations__":  # a class's field
             yield from _strings_before(steps, index)
         elif step.opname == "LOAD_CONST" and _is_a_definition(step.argval):
-            strings, keys = (
-                _strings_before(steps, index),
-                {*step.argval.co_varnames, *step.argval.co_cellvars, "return"},
-            )
-            if keys.intersection(strings):
-                yield from (text for text in strings if text not in keys)
+            yield from _hints_among(_strings_before(steps, index), step.argval)
+
+
+def _hints_among(strings: list[str], function_code: CodeType) -> list[str]:
+    """Its defaults come first, and then each hint after its parameter's name."""
+    keys = {*function_code.co_varnames, *function_code.co_cellvars, "return"}
+    if _HINTS_ARE_PAIRS or keys.isdisjoint(strings):
+        strings = list(dropwhile(lambda text: text not in keys, strings))
+    return [text for text in strings if text not in keys]
 
 
 def _is_a_definition(constant: object) -> bool:
     return isinstance(constant, CodeType) and constant.co_name.isidentifier()
 
 
+def _is_an_expression(text: str) -> bool:
+    with suppress(SyntaxError, ValueError):
+        return bool(ast.parse(f"({text},)", mode="eval"))
+    return False
+
+
 def _strings_before(steps: list[dis.Instruction], index: int) -> list[str]:
-    """In the same statement."""
-    earlier = takewhile(lambda step: not step.opname.startswith(_ENDS_A_STATEMENT), reversed(steps[:index]))
-    constants = [step.argval for step in earlier if step.opname == "LOAD_CONST"]
+    """In the same statement, but not a `Literal`'s."""
+    places = list(takewhile(lambda place: not steps[place].opname.startswith(_BEFORE_HINTS), range(index - 1, -1, -1)))
+    constants = [
+        steps[place].argval
+        for place in reversed(places)
+        if steps[place].opname == "LOAD_CONST" and steps[place - 1].argval != "Literal"
+    ]
     parts = (part for constant in constants for part in (constant if type(constant) is tuple else [constant]))
     return [part for part in parts if type(part) is str]

@@ -58,7 +58,7 @@ def is_from_library(definition: Any) -> bool:
     if isinstance(definition, type) and not definition.__flags__ & _MADE_BY_PYTHON_CODE:
         return True
     found: Any = sys.modules.get(definition.__module__)
-    if found is None or is_user_module(found):
+    if found is None or is_user_module(found) or "[" in definition.__qualname__:  # Pydantic may list `RootModel[Row]`
         return False
     for name in definition.__qualname__.split("."):
         found = getattr(found, "__dict__", {}).get(name)

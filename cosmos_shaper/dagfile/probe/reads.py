@@ -56,7 +56,8 @@ _SPECIAL_IN_A_FORMAT = re.compile(r"\{[\w.\[\]]*\.(__\w+__)")
 @lru_cache(maxsize=None)  # noqa: UP033, as Python 3.8 has no `cache`
 def _names_in(function_code: CodeType) -> Names:
     """With those that only stand in a hint or a format string."""
-    names, in_hints = names_in(function_code), uses_in_inner_hints(function_code)
+    names = names_in(function_code)
+    in_hints = {use for use in uses_in_inner_hints(function_code) if use[0] not in _BUILT_IN}
     names.global_uses.update(in_hints)
     names.local_uses.update(in_hints)
     names.attributes.update(_SPECIAL_IN_A_FORMAT.findall(_strings_in(function_code)))
@@ -121,14 +122,14 @@ def _names_of_functions(values: dict[str, Any]) -> set[str]:
     return {value.__name__ for value in values.values() if type(value) is FunctionType or issubclass(type(value), type)}
 
 
-def named_by_hints(definition: Any) -> dict[str, Any]:
+def named_by_hints(definition: Any, only: str | None = None) -> dict[str, Any]:
     """A hint that is text is looked up in its module only when a library, such as Pydantic, needs it."""
     if isinstance(definition, type):
         hints = vars(definition).get("__annotations__")
         namespace = getattr(sys.modules.get(definition.__module__), "__dict__", {})
     else:
         hints, namespace = definition.__annotations__, getattr(inspect.unwrap(definition), "__globals__", {})
-    given = hints.values() if type(hints) is dict else ()
+    given = [hint for name, hint in hints.items() if only in (None, name)] if type(hints) is dict else ()
     texts = [hint if type(hint) is str else " ".join(re.findall(r"'[^']*'", repr(hint))) for hint in given]
     uses = (dotted.split(".") for dotted in re.findall(r"[\w.]+", " ".join(texts)))
     found = (_follow(name, namespace[name], attributes) for name, *attributes in uses if name in namespace)
@@ -202,8 +203,14 @@ def _matters_in_library(value: Any) -> bool:
 def _imported(statement: Import, function: FunctionType, names: Names, doubts: list[str]) -> Iterator[tuple[str, Any]]:
     name = resolve_name(statement.module, function.__globals__.get("__package__"))
     package = name.partition(".")[0]
+    # The checkouts are searched for the module by this text.
+    to_search_for = f"import of {name}", "import " + ", ".join([name, *(f"{name}.{word}" for word in statement.names)])
+    if _extends_import_path(function):  # a namesake there may come first
+        yield to_search_for
     if _is_users_package(package, function):
         module = import_as_a_task(name, statement.names)
+        if not all(hasattr(module, word) for word in statement.names):  # so the task finds another
+            yield to_search_for
         if not (statement.names or package in statement.variables):  # `import a.b as c`
             module = sys.modules[name]
         yield from changes_by(name, statement.names)
@@ -213,8 +220,8 @@ def _imported(statement: Import, function: FunctionType, names: Names, doubts: l
     else:
         used = {f"{name}.{word}" for word in names.attributes}
         doubts += [f"looks up code with {path}" for path in sorted(used & _LOOKS_UP_BY_NAME)]
-        if package not in sys.modules and not find_spec(package):  # the checkouts are searched for it by this text
-            yield f"import {name}", "import " + ", ".join([name, *(f"{name}.{word}" for word in statement.names)])
+        if package not in sys.modules and not find_spec(package):
+            yield to_search_for
         return
     uses: list[tuple[str, ...]] = [(wanted,) for wanted in statement.names]
     uses += [use[1:] for use in names.local_uses if use[0] == statement.bound_to]

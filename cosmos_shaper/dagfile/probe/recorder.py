@@ -128,6 +128,8 @@ class Recorder:
                 joined = other_side.one_task_per_group
             (self._made if is_made else self._recorded).setdefault(id(other_side), (other_side, []))[1].append(task)
         _join(task, other_side, joined)
+        for ids in other_side.ids_of_groups() if self._may_read_edges else ():
+            ids.add(task.task_id)
 
     def _makes_edges(self, count: int) -> bool:
         self._edges_to_make -= count
@@ -164,6 +166,9 @@ class Recorder:
 
         One that was made, and is still whole, is cut back to a recorded one, as its edges take minutes to serialize.
         """
+        for other_side, tasks in (*self._recorded.values(), *self._made.values()):
+            for ids in other_side.ids_of_groups() if tasks[0].dag is dag else ():  # or drawing takes as long
+                ids.difference_update(map(_TASK_ID, tasks[1:]))
         recorded = (join for join in self._recorded.values() if join[1][0].dag is dag)
         products = described["products"] = [_product(other_side, tasks) for other_side, tasks in recorded]
         for other_side, tasks in self._made.values():

@@ -41,7 +41,7 @@ class Side:
             if isinstance(node, DAGNode)
         ]
         # For each node, the tasks that the join reaches: its leaves if it is upstream, else its roots.
-        self._joined = [(node, _ends_of(node, upstream)) for node in self.nodes]
+        self._joined = [(node, leaves_of(node) if upstream else roots_of(node)) for node in self.nodes]
         self._rescan_seconds: float | None = None
         self._rescans = 0
         self.has_empty_group = not all(tasks for _, tasks in self._joined)
@@ -104,6 +104,11 @@ class Side:
             and self._groups.isdisjoint(group.node_id for group in ancestry(node))
         )
 
+    def ids_of_groups(self) -> list[set[str]]:
+        """Where each of its groups lists the tasks that are joined to it."""
+        groups = (node for node in self.nodes if isinstance(node, TaskGroup)) if self._groups else ()
+        return list(map(DOWNSTREAM_IDS if self.upstream else UPSTREAM_IDS, groups))
+
     def is_first_in_its_groups(self, task: Any) -> bool:
         """Of those that it shares with this side. It then needs every edge, or they would have false ends."""
         shared = self._enclosing_groups.intersection(group.node_id for group in enclosing_groups(task))
@@ -118,13 +123,6 @@ class Side:
     @cached_property
     def _runs_own_code(self) -> bool:
         return any(has_own_ends(node, "leaves" if self.upstream else "roots") for node in self.nodes)
-
-
-def _ends_of(node: Any, upstream: bool) -> list[Any]:
-    name = "leaves" if upstream else "roots"
-    if isinstance(node, TaskGroup) and has_own_ends(node, name):
-        return list(getattr(node, name))
-    return leaves_of(node) if upstream else roots_of(node)
 
 
 def _places_own_buffers(node: Any) -> bool:

@@ -46,7 +46,7 @@ from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, MappedTaskGroup
 from cosmos_shaper.runtime.imported_modules import imported_by
 from cosmos_shaper.runtime.templates import search_path_doubts, strings_in_params, template_files
 from cosmos_shaper.runtime.wiring.buffer_safety import GIVEN_RULE, skips_children
-from cosmos_shaper.runtime.wiring.groups import enclosing_groups
+from cosmos_shaper.runtime.wiring.groups import GROUP_EDGES, enclosing_groups
 
 # Where a task stands and who its neighbours are is compared apart; the rest here is bookkeeping.
 _PLACE = frozenset({"dag", "_dag", "task_group", "_task_group"})
@@ -141,7 +141,9 @@ def dag_arguments(dag: Any, walk: Walk, side_effects: dict[str, Any] | None = No
 def groups_to_compare(dag: Any, described: dict[str, Any], walk: Walk) -> str | None:
     """A group's values count only where the DAG or one of its tasks may read them."""
     if any(owner["reads_tasks"] for owner in (described, *described["tasks"].values())):
-        return walk.describe(_by_key(dag.task_group.get_task_group_dict())).text
+        groups = _by_key(dag.task_group.get_task_group_dict())
+        edges = [sorted(map(str, getattr(group, name))) for group in groups.values() for name in GROUP_EDGES]
+        return f"{walk.describe(groups).text} {edges}"
     return None
 
 

@@ -236,6 +236,10 @@ else:
         "import pydantic\nclass X(pydantic.BaseModel):\n a: int\n"
         " @pydantic.field_validator('a')\n def check(cls, a): return 'WORD'",
         "import pydantic\nclass X(pydantic.BaseModel): 'WORD'",
+        "import pydantic\nMoney = float if NEW else int\nclass X(pydantic.BaseModel):\n a: int\n"
+        " @pydantic.field_serializer('a')\n @staticmethod\n def write(a) -> 'Money': return a",
+        "import pydantic\nclass A(pydantic.BaseModel): mode: str = 'WORD'\nX = pydantic.RootModel[list[A]]\n"
+        "setattr(pydantic.root_model, X.__qualname__, X)  # as Pydantic does before 2.14",
         "import enum, pydantic\nclass A(enum.Enum):\n 'WORD'\n b = 1\nclass X(pydantic.BaseModel): a: list[A] = []",
         "import pydantic\nclass X(pydantic.BaseModel): a: 'A'\nclass A(pydantic.BaseModel): mode: str = 'WORD'",
         "import pydantic\nclass X(pydantic.BaseModel):\n a: int\n"
@@ -303,6 +307,8 @@ UNREAD = [
     "def run():\n from later import SAME as same\n return same",
     "def run(a: 'WORD' = 1):\n 'WORD'\n return 1",
     "class X: 'WORD'",
+    "name = 'WORD'\ndef run():\n def f(a: str = 'name', *, b: typing.Literal['name'], c='eval', d='name'): pass",
+    "name = 'WORD'\ndef run():\n class Row: a: 'Annotated[Literal[\"name\"], Field(title=\"name\")]'",
     "name = 'WORD'\ndef run():\n class Row: name: 'str' = 'name'\n def f(name: 'str'): pass\n return Row, f",
     "PythonOperator(task_id='t', python_callable=lambda a, b: 1, op_kwargs=dict.fromkeys(sorted('ab', reverse=NEW)))",
     "write('setting.py', 'N = 1\\nROWS = []\\ndef f(): return N, ROWS')\nfrom setting import N, ROWS, f\n"

@@ -96,3 +96,25 @@ def test_a_slow_join_runs_the_file_s_own_hooks_and_leaves_an_outer_group_its_roo
     found = shaper("verify", "old.py", "new.py", "--format=json").json["differences"]
     places = {(place["dag_id"], place["task_id"]) for place in found}
     assert places == {("hook", "gate"), ("hook", "a1"), ("roots", "last.b0")}
+
+
+READS_ITS_GROUP = """
+class Counts(EmptyOperator):
+    def execute(self, context): return len(self.task_group.upstream_task_ids)
+
+for name in ("same", "changed"):
+    with new_dag(name):
+        first = tasks("a", 3)
+        with Slow(group_id="second") as second:
+            members = [Counts(task_id="counts"), *tasks("b", 10)]
+        for task in first[:: -1 if IS_NEW else 1]:
+            task >> (members if IS_NEW and name == "changed" else second)
+"""
+
+
+def test_a_group_s_own_edges_count_for_a_task_that_reads_them(shaper, tmp_path):
+    for name, is_new in (("old", "False"), ("new", "True")):
+        (tmp_path / f"{name}.py").write_text(HEAD + READS_ITS_GROUP.replace("IS_NEW", is_new))
+    found = shaper("verify", "old.py", "new.py", "--format=json").json
+    assert found["differences"] == []
+    assert [(place["dag_id"], place["task_id"]) for place in found["not_compared"]] == [("changed", "second.counts")]

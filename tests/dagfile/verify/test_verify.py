@@ -582,7 +582,7 @@ from airflow.operators.bash import BashOperator
 class Load(BashOperator):
     def __init__(self, table, **more): super().__init__(bash_command=f"load/{table}.bash", **more)
 
-import commented, mimetypes
+import commented, mimetypes, sys
 mimetypes.guess_type("rules.yml")
 
 COMMANDS = dict(
@@ -593,6 +593,10 @@ COMMANDS = dict(
 
 def from_the_repository():
     from etl.merge import main
+
+def namesake():
+    sys.path.insert(0, "/deployed/jobs")
+    from calendar import main
 
 def later():
     from own_settings import SCHEMA
@@ -608,6 +612,7 @@ with DAG("d", start_date=START, schedule=None, doc_md="See rules.yml"):
     PythonOperator(task_id="lists", python_callable=lambda folder: os.listdir(folder), op_args=["/deployed/steps"])
     PythonOperator(task_id="lists_another", python_callable=lambda: os.listdir("/deployed/inbox"))
     PythonOperator(task_id="imports", python_callable=later)
+    PythonOperator(task_id="namesake", python_callable=namesake)
     PythonOperator(task_id="library", python_callable=from_the_repository)
     PythonOperator(task_id="listed", python_callable=lambda run: run([os.sep, "-m", "jobs.util"]))
     PythonOperator(task_id="as_script", python_callable=lambda run: run(["python", commented.__file__]))
@@ -621,6 +626,7 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
     files = [dag_file(f"{NAMES_FILES}# {word}", f"{word}/dags/dag.py") for word in ("old", "new")]
     for word, file in zip(("old", "new"), files, strict=True):
         changed = ["load/orders.bash", "inner.awk", "rules.yml", "unused.txt", "bin/load", "all orders.tsv"]
+        changed.append("jobs/calendar.py")
         for name in [*changed, "jobs/util.py", "../libs/etl/merge.py", "gone.pl" if word == "old" else "added.csv"]:
             (file.parent / name).parent.mkdir(parents=True, exist_ok=True)
             (file.parent / name).write_text(word)
@@ -637,9 +643,9 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
             manifest.write(" " if word == "new" else "")
     found = shaper("verify", *files, "--format=json").json
     assert found["differences"] == []
-    assert ["The checkouts also differ in 13 files" in note for note in found["notes"]] == [True]
+    assert ["The checkouts also differ in 14 files" in note for note in found["notes"]] == [True]
     assert {place["task_id"] or place["argument"] for place in found["not_compared"]} == {
-        *("by_env", "lists"),
+        *("by_env", "lists", "namesake"),
         *("mapped", "script", "opens", "imports", "library", "star", "as_script", "the call of mimetypes.guess_type"),
         *(
             "gone",
