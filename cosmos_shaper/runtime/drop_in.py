@@ -26,9 +26,9 @@ class DbtTaskGroup(Chainable, Rendered, task_group.DbtTaskGroup):
     def __init__(self, *positional: Any, slice_workers: bool = False, **arguments: Any) -> None:
         def make_graph(**given: object) -> SharingGraph:
             # Given the DAG, Cosmos counts the nodes into its params.
-            return (WaitingGraph if self._deferred and "dag" not in arguments else SharingGraph)(**given)
+            return (WaitingGraph if self._shaper_deferred and "dag" not in arguments else SharingGraph)(**given)
 
-        with self._rendering(_unless_changed(make_graph), slice_workers=slice_workers):
+        with self._shaper_rendering(_unless_changed(make_graph), slice_workers=slice_workers):
             super().__init__(*positional, **arguments)
 
 
@@ -39,7 +39,7 @@ class DbtDag(Rendered, dag.DbtDag):
     """
 
     def __init__(self, *positional: Any, slice_workers: bool = False, **arguments: Any) -> None:
-        with self._rendering(_unless_changed(SharingGraph), slice_workers=slice_workers):
+        with self._shaper_rendering(_unless_changed(SharingGraph), slice_workers=slice_workers):
             super().__init__(*positional, **arguments)
 
 

@@ -172,7 +172,7 @@ class Converter(Protocol):
     dag: Dag
     dbt_graph: DbtGraph
     tasks_map: dict[str, Node]
-    _deferred: object
-    _has_batches: bool
-    _has_passes: bool
-    _has_sensors: bool
+    _shaper_deferred: object
+    _shaper_has_batches: bool
+    _shaper_has_passes: bool
+    _shaper_has_sensors: bool

@@ -145,7 +145,7 @@ class WordSearch:
                 yield repr(value).replace("'", ".")
             elif _holds_tasks(value):
                 yield "task_group"  # a loop over it needs no such word
-                pending += _methods_of(value)
+                pending += [] if isinstance(value, TaskGroup) else own_members(value.__class__)  # as of a DbtLayers
             else:
                 for key in value if type(value) is dict else ():
                     indirect.note_string(key if type(key) is str else "")
@@ -207,12 +207,6 @@ def _holds_tasks(value: object) -> bool:
 def own_members(kind: type) -> list[tuple[str, object]]:
     """What the user's classes add to a library's."""
     return [member for base in kind.__mro__ if not is_installed(base.__module__) for member in vars(base).items()]
-
-
-def _methods_of(holder: object) -> list[object]:
-    """A group's other members are found by their names."""
-    members = own_members(holder.__class__)
-    return [member for name, member in members if name == "__call__" or not isinstance(holder, TaskGroup)]
 
 
 def _members(value: object) -> list[object]:

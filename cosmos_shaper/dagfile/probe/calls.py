@@ -187,7 +187,7 @@ def _describe(owner: Any) -> dict[str, Any]:
         "manifest": _place(graph.project.manifest_path),
         "ls_file": _place(render.dbt_ls_path),
         "project": _place(render.project_path or execution.project_path),
-        "is_ours": hasattr(owner, "_rendering"),
+        "is_ours": hasattr(owner, "_shaper_rendering"),
         "is_planned": hasattr(owner, "_layer_file"),
     }
 

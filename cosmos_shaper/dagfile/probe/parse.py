@@ -138,7 +138,7 @@ def parse(request: dict[str, Any], target: Target | None, show_progress: Callabl
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     modules = _own_modules(set(sys.modules) - known_modules)
     files = [request["source"], *modules]
-    is_sliced = any(getattr(owner, "_slice_workers", False) for owner in renders.owners)
+    is_sliced = any(getattr(owner, "_shaper_slice_workers", False) for owner in renders.owners)
     # `profile` times one worker of any file that builds less there; `verify` gives each DAG a worker of its own.
     has_samples = is_sliced or _mentions(files, _LOOKS_AT_CONTEXT if compares else _SKIPS_DAGS)
     return {

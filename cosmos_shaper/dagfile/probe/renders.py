@@ -118,7 +118,7 @@ class Renders:
             "batches": [node.config["batch"] for key, node in graph.filtered_nodes.items() if key.startswith("batch.")],
             "load_mode": graph.load_method.name,
             "load_seconds": self._loading[id(owner)],
-            "is_ours": hasattr(owner, "_rendering"),
+            "is_ours": hasattr(owner, "_shaper_rendering"),
             "is_planned": _is_planned(owner),
             "no_wait": getattr(owner, "_no_wait", None),
             "project": str(graph.render_config.project_path or graph.execution_config.project_path),

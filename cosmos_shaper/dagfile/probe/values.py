@@ -54,7 +54,7 @@ _NOT_OF_A_TASK = _PLACE | {"upstream_task_ids", "downstream_task_ids", "_BaseOpe
 _NOT_OF_A_DAG = _PLACE | {
     *("task_dict", "edge_info", "task_count", "last_loaded", "fileloc", "relative_fileloc", "partial"),
 }
-_RENDERING = frozenset({"tasks_map", "dbt_graph", "_deferred", "_slice_workers"})  # of a DbtDag
+_RENDERING = frozenset({"tasks_map", "dbt_graph", "_shaper_deferred", "_shaper_slice_workers"})  # of a DbtDag
 _LOGGERS = ("_log", "_cached_logger")
 _OUR_HOOKS = ("validate", "_parse_state", "prepare_template")
 _PROJECT_HASH = re.compile(r"\*\*dbt project hash:\*\* `\w+`")

@@ -80,7 +80,7 @@ class DbtLayers(Chainable, DependencyMixin):
             self._last_layers = [layer for name, layer in self._layers.items() if name not in earlier]
             self.tasks_map: Mapping[str, Node] = ChainMap(*(layer.tasks_map for layer in self._layers.values()))
             for name, group in header.added_groups.items():
-                self._groups[name] = _AddedGroup(name, group.tooltip, layers[0], self._deferred)
+                self._groups[name] = _AddedGroup(name, group.tooltip, layers[0], self._shaper_deferred)
             state = state_of(layers[0].dag)
             if self._part:
                 from cosmos_shaper.runtime.linked.sensors import Sensors
@@ -134,15 +134,15 @@ class DbtLayers(Chainable, DependencyMixin):
         carry_out(shape, self._groups, tasks_maps, sensors)
         first_nodes, self._last_planned = first_and_last(shape, self._groups, others)
         self._first_planned = [*first_nodes, *sensors.values()]
-        if layer._has_passes:
+        if layer._shaper_has_passes:
             self._planned_ids = set(layer.dag.task_dict)
 
     @property
-    def _first_nodes(self) -> list[Node]:
+    def _shaper_first_nodes(self) -> list[Node]:
         return self._with_own_tasks(self._first_planned, self._first_layers, roots_of)
 
     @property
-    def _last_nodes(self) -> list[Node]:
+    def _shaper_last_nodes(self) -> list[Node]:
         return self._with_own_tasks(self._last_planned, self._last_layers, leaves_of)
 
     @property
@@ -165,19 +165,19 @@ class DbtLayers(Chainable, DependencyMixin):
         ]
 
     @property
-    def _deferred(self) -> bool:
-        return any(getattr(group, "_deferred", None) for group in self)
+    def _shaper_deferred(self) -> bool:
+        return any(getattr(group, "_shaper_deferred", None) for group in self)
 
-    def _root_tasks(self) -> list[Task]:
+    def _shaper_roots(self) -> list[Task]:
         self._complete_slice()
-        return [task for node in self._first_nodes for task in roots_of(node)]
+        return [task for node in self._shaper_first_nodes for task in roots_of(node)]
 
-    def _leaf_tasks(self) -> list[Task]:
+    def _shaper_leaves(self) -> list[Task]:
         self._complete_slice()
-        return [task for node in self._last_nodes for task in leaves_of(node)]
+        return [task for node in self._shaper_last_nodes for task in leaves_of(node)]
 
     def _complete_slice(self) -> None:
-        if self._deferred:
+        if self._shaper_deferred:
             for group in self:
                 roots_of(group)  # in a slice, asking completes it, and only then are the first and last nodes known
 
@@ -196,7 +196,7 @@ class _AddedGroup(Chainable, TaskGroup):
             parent_group=layer.parent_group,
             dag=layer.dag,
         )
-        self._deferred = is_deferred
+        self._shaper_deferred = is_deferred
 
 
 def _rendered_layers(plan: Plan, given: Mapping[str, Mapping[str, Any]]) -> dict[str, LayerGroup]:

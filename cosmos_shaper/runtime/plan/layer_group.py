@@ -24,9 +24,9 @@ class LayerGroup(Chainable, Rendered, DbtTaskGroup):
     _no_wait: list[str] | None = None  # in a linked DAG, the ids of those that it does not wait for; `verify` asks
 
     def __init__(self, plan: Plan, name: str, *, slice_workers: bool = False, **arguments: Any) -> None:
-        self._has_passes = bool(plan.header.passes or plan.header.requires)
-        self._has_batches = BATCHES in plan.header.requires
-        self._has_sensors = LINKED_DAGS in plan.header.requires
+        self._shaper_has_passes = bool(plan.header.passes or plan.header.requires)
+        self._shaper_has_batches = BATCHES in plan.header.requires
+        self._shaper_has_sensors = LINKED_DAGS in plan.header.requires
         self._is_as_dbt_dag = arguments.pop("as_dbt_dag", False)
         if self._is_as_dbt_dag:
             arguments["prefix_group_id"] = False
@@ -34,9 +34,9 @@ class LayerGroup(Chainable, Rendered, DbtTaskGroup):
             from cosmos_shaper.runtime.plan.planned_graph import PlannedGraph
 
             def make_graph(**given: object) -> DbtGraph:
-                return PlannedGraph(plan, name, bool(self._deferred), **given)
+                return PlannedGraph(plan, name, bool(self._shaper_deferred), **given)
 
-            with self._rendering(make_graph, slice_workers=slice_workers):
+            with self._shaper_rendering(make_graph, slice_workers=slice_workers):
                 super().__init__(group_id=name, **arguments)
             return
         from cosmos_shaper.runtime.plan.layer_file import layer_file
@@ -57,7 +57,7 @@ class LayerGroup(Chainable, Rendered, DbtTaskGroup):
     def dbt_graph(self) -> DbtGraph:
         graph: DbtGraph | None = self.__dict__.get("dbt_graph")
         graph = graph or super().dbt_graph
-        if self._has_batches and not is_known(sys._getframe(1).f_globals.get("__name__", "")):
+        if self._shaper_has_batches and not is_known(sys._getframe(1).f_globals.get("__name__", "")):
             return getattr(graph, "without_batches", graph)  # which the plain path lacks
         return graph
 

@@ -39,7 +39,7 @@ class Conversion:
                 from cosmos_shaper.runtime.patches.tuning import tuned
 
                 stack.enter_context(tuned(self.mode))
-            if self.owner._has_batches:
+            if self.owner._shaper_has_batches:
                 from cosmos_shaper.runtime.batches.task_metadata import reaching_the_converter
 
                 stack.enter_context(reaching_the_converter())

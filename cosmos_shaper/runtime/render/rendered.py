@@ -28,15 +28,15 @@ def can_supply_graph() -> bool:
 
 
 class Rendered:
-    """For a subclass of Cosmos's DbtTaskGroup or DbtDag."""
+    """For a subclass of Cosmos's DbtTaskGroup or DbtDag. The prefix keeps our names apart from a user's subclass's."""
 
-    _deferred: Deferred | None = None  # in a slice, what renders it
-    _has_passes = _has_batches = _has_sensors = False  # it is part of a plan that has some
+    _shaper_deferred: Deferred | None = None  # in a slice, what renders it
+    _shaper_has_passes = _shaper_has_batches = _shaper_has_sensors = False  # it is part of a plan that has some
 
     @contextmanager
-    def _rendering(self, make_graph: GraphFactory, *, slice_workers: bool) -> Iterator[None]:
+    def _shaper_rendering(self, make_graph: GraphFactory, *, slice_workers: bool) -> Iterator[None]:
         """Wraps the call of Cosmos's constructor."""
-        self._slice_workers = slice_workers
+        self._shaper_slice_workers = slice_workers
 
         def take_over(convert: Callable[..., None]) -> Callable[..., None]:
             def construct(owner: Converter, *positional: object, **arguments: object) -> None:
@@ -56,6 +56,6 @@ class Rendered:
     @cached_property
     def dbt_graph(self) -> DbtGraph:
         """Cosmos sets this itself, except in a slice, where it is loaded only if someone asks."""
-        if self._deferred:
-            return self._deferred.whole_graph()
+        if self._shaper_deferred:
+            return self._shaper_deferred.whole_graph()
         raise AttributeError("dbt_graph")

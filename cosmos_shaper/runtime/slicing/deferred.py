@@ -41,7 +41,7 @@ class Deferred:
     def __init__(self, conversion: Conversion, journal: Journal) -> None:
         """All but the making of tasks happens now: Cosmos may raise, read files, or change a shared profile."""
         self.conversion, self._journal = conversion, journal
-        conversion.owner._deferred = self
+        conversion.owner._shaper_deferred = self
         self.prefix: str = conversion.group.child_id("")
         self._tasks_map = conversion.owner.tasks_map
         self._arguments: dict[str, object] = {}

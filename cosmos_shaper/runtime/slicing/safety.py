@@ -32,8 +32,8 @@ _POLICIES = (*ON_LOAD, "task_instance_mutation_hook") if IS_AIRFLOW_2 else ON_LO
 def reason_to_build_all(conversion: Conversion, task_id: str) -> str | None:
     if not setting("slice_workers"):
         return "[cosmos_shaper] slice_workers is off"
-    has_batches = conversion.owner._has_batches
-    may_be_a_sensor = conversion.owner._has_sensors and SENSOR_PREFIX in task_id
+    has_batches = conversion.owner._shaper_has_batches
+    may_be_a_sensor = conversion.owner._shaper_has_sensors and SENSOR_PREFIX in task_id
     if name_in(task_id) is None and not (has_batches or may_be_a_sensor):
         return "the task is not one dbt node's"
     if not _has_every_patch(conversion):

@@ -115,7 +115,7 @@ class Slice:
 
     def postpone_until_built(self, action: Callable[[], None], groups: Sequence[Node]) -> bool:
         """Keep an action on these groups for when they are complete. False if they are."""
-        if not (self._is_open and any(getattr(group, "_deferred", None) for group in groups)):
+        if not (self._is_open and any(getattr(group, "_shaper_deferred", None) for group in groups)):
             return False
         self._watch_new_groups()
         self._journal.add(action)
@@ -279,7 +279,7 @@ class Slice:
             self._viewed_groups.add(group.node_id)
 
     def _is_unfinished(self, group: Group) -> bool:
-        return group.node_id in self._unfinished_groups or bool(getattr(group, "_deferred", None))
+        return group.node_id in self._unfinished_groups or bool(getattr(group, "_shaper_deferred", None))
 
     def _find_task(self, task_id: str, _must_be_found: bool) -> None:
         if not self._is_from_the_file() or self._completes_for_places() or task_id in self._tasks:
@@ -293,7 +293,7 @@ class Slice:
         if not (self._is_unfinished(group) and self._is_from_the_file()):
             return
         deferred = self._deferred.get(group.node_id)
-        may_have_moved = deferred and (not must_be_found or deferred.conversion.owner._has_passes)
+        may_have_moved = deferred and (not must_be_found or deferred.conversion.owner._shaper_has_passes)
         if deferred and not may_have_moved and child_id not in children:
             self._build_task(child_id, deferred)
             if child_id not in children:
@@ -305,7 +305,7 @@ class Slice:
         if not self._is_from_the_file() or self._completes_for_places():
             return
         # It may be a task that serves the whole group, or a node whose batch only the whole plan names.
-        if key.count(".") < 2 or deferred.conversion.owner._has_batches:
+        if key.count(".") < 2 or deferred.conversion.owner._shaper_has_batches:
             self.complete(f"the DAG file asks for {key}")
         else:
             self._build(deferred, node_name(key))
@@ -314,7 +314,7 @@ class Slice:
 
     def _completes_for_places(self) -> bool:
         """A slice leaves each task in its layer, from which a pass may move it."""
-        if not any(deferred.conversion.owner._has_passes for deferred in self._deferred.values()):
+        if not any(deferred.conversion.owner._shaper_has_passes for deferred in self._deferred.values()):
             return False
         from cosmos_shaper.runtime.slicing.task_places import reads_a_task_s_place
 
@@ -336,7 +336,7 @@ class Slice:
         if task_id.startswith(deferred.prefix):
             own_id = task_id.removeprefix(deferred.prefix)
             self._build(deferred, name_in(own_id))
-            if deferred.conversion.owner._has_batches and "." not in own_id:
+            if deferred.conversion.owner._shaper_has_batches and "." not in own_id:
                 self._build(deferred, own_id)
 
     def _build(self, deferred: Deferred, name: str | None) -> None:

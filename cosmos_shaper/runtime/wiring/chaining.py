@@ -54,17 +54,17 @@ class _JoinedInCall:
 
 
 class Chainable:
-    """For a group, or for anything with `_first_nodes` and `_last_nodes`."""
+    """For a group, or for anything with `_shaper_first_nodes` and `_shaper_last_nodes`."""
 
-    _joined_task: _JoinedInCall | None = None
-    _joined_group: _JoinedInCall | None = None
+    __joined_task: _JoinedInCall | None = None
+    __joined_group: _JoinedInCall | None = None
 
     def set_downstream(self, task_or_task_list: object, edge_modifier: Label | None = None) -> None:
-        if others := self._without_labels(task_or_task_list, upstream=False):
+        if others := self.__without_labels(task_or_task_list, upstream=False):
             _link(self, others, label=edge_modifier)
 
     def set_upstream(self, task_or_task_list: object, edge_modifier: Label | None = None) -> None:
-        if others := self._without_labels(task_or_task_list, upstream=True):
+        if others := self.__without_labels(task_or_task_list, upstream=True):
             _link(others, self, forward=False, label=edge_modifier)
 
     # If our class extends that of the group on the left, Python calls these first. The plain path has no other way in.
@@ -93,41 +93,41 @@ class Chainable:
             if is_group(self) and is_empty(self):
                 warn_of_empty(self.group_id)
             elif can_catch_every_join() and not has_own_ends(self, "roots" if upstream else "leaves"):
-                self._join_task(other, caller, upstream, edge_modifier)
-                self._joined_task = _JoinedInCall(caller, {other.node_id})
+                self.__join_task(other, caller, upstream, edge_modifier)
+                self.__joined_task = _JoinedInCall(caller, {other.node_id})
                 return
         super().update_relative(other, upstream, edge_modifier)  # type: ignore[misc]
 
     @property
     def roots(self) -> list[Task]:
-        return [] if self._has_joined_for(sys._getframe(1)) else self._root_tasks()
+        return [] if self.__has_joined_for(sys._getframe(1)) else self._shaper_roots()
 
     @property
     def leaves(self) -> list[Task]:
-        return [] if self._has_joined_for(sys._getframe(1)) else self._leaf_tasks()
+        return [] if self.__has_joined_for(sys._getframe(1)) else self._shaper_leaves()
 
-    def _root_tasks(self) -> list[Task]:
+    def _shaper_roots(self) -> list[Task]:
         return roots_of(cast("Group", self))
 
-    def _leaf_tasks(self) -> list[Task]:
+    def _shaper_leaves(self) -> list[Task]:
         return leaves_of(cast("Group", self))
 
-    def _has_joined_for(self, caller: FrameType) -> bool:
-        joined, self._joined_task = self._joined_task, None
+    def __has_joined_for(self, caller: FrameType) -> bool:
+        joined, self.__joined_task = self.__joined_task, None
         return joined is not None and joined.frame is caller
 
-    def _without_labels(self, others: object, *, upstream: bool) -> list[object]:
+    def __without_labels(self, others: object, *, upstream: bool) -> list[object]:
         nodes = []
         for other in others if isinstance(others, Sequence) else [others]:
             if not isinstance(other, EdgeModifier):
                 nodes.append(other)
             elif registry.LABEL_SIDES.is_on():
-                self._join_label(other, upstream=upstream)
+                self.__join_label(other, upstream=upstream)
             else:
-                self._leave_label_to_airflow(other, upstream=upstream)
+                self.__leave_label_to_airflow(other, upstream=upstream)
         return nodes
 
-    def _join_label(self, label: Label, *, upstream: bool) -> None:
+    def __join_label(self, label: Label, *, upstream: bool) -> None:
         if upstream:
             label.roots.append(_BehindLabel(self))
             for node in label.leaves:
@@ -137,7 +137,7 @@ class Chainable:
             for node in label.roots:
                 _link(self, getattr(node, "group", node), label=label)
 
-    def _leave_label_to_airflow(self, label: Label, *, upstream: bool) -> None:
+    def __leave_label_to_airflow(self, label: Label, *, upstream: bool) -> None:
         if not is_group(self):
             label.update_relative(self, upstream=not upstream)
         elif upstream:
@@ -145,30 +145,30 @@ class Chainable:
         else:
             TaskGroup.set_downstream(self, label)
 
-    def _join_task(self, task: Node, caller: FrameType, upstream: bool, label: Label | None) -> None:
+    def __join_task(self, task: Node, caller: FrameType, upstream: bool, label: Label | None) -> None:
         others = [task]
         outer = caller.f_back and caller.f_back.f_back  # past the task's set_downstream or set_upstream
         if outer and outer.f_code.co_name == "postpone_or_join":  # another DAG's slice is open
             outer = outer.f_back
         if outer and outer.f_code is _code_of_set_relatives(TaskGroup) and is_group(outer.f_locals.get("self")):
-            if self._was_joined_with_its_group(task, outer):
+            if self.__was_joined_with_its_group(task, outer):
                 return
-            others, label = self._group_around(task, outer, upstream), outer.f_locals.get("edge_modifier")
+            others, label = self.__group_around(task, outer, upstream), outer.f_locals.get("edge_modifier")
         if upstream:
             _link(others, self, label=label)
         else:
             _link(self, others, forward=False, label=label)
 
-    def _was_joined_with_its_group(self, task: Node, call: FrameType) -> bool:
-        joined = self._joined_group
+    def __was_joined_with_its_group(self, task: Node, call: FrameType) -> bool:
+        joined = self.__joined_group
         if joined is None or joined.frame is not call or task.node_id not in joined.task_ids:
             return False
         joined.task_ids.remove(task.node_id)
         if not joined.task_ids:
-            self._joined_group = None
+            self.__joined_group = None
         return True
 
-    def _group_around(self, task: Node, call: FrameType, upstream: bool) -> list[Node]:
+    def __group_around(self, task: Node, call: FrameType, upstream: bool) -> list[Node]:
         """The task is the first of a group's leaves or roots. Join the whole group, and let the other calls pass."""
         group: Group = call.f_locals["self"]
         if is_empty(group):  # Airflow 3 hands on what came before it
@@ -178,17 +178,17 @@ class Chainable:
         if all(member is not task for member in tasks):
             return [task]
         still_to_come = {member.task_id for member in tasks if member is not task}
-        self._joined_group = _JoinedInCall(call, still_to_come) if still_to_come else None
+        self.__joined_group = _JoinedInCall(call, still_to_come) if still_to_come else None
         if is_empty(group):
             return list(tasks)
-        self._forget_direct_join(group, upstream)
+        self.__forget_direct_join(group, upstream)
         return [group]
 
-    def _forget_direct_join(self, group: Group, upstream: bool) -> None:
+    def __forget_direct_join(self, group: Group, upstream: bool) -> None:
         """Airflow has just noted a direct join on the group, which the graph view would draw beside the buffer."""
         if not is_group(self):
             noted = group.downstream_task_ids if upstream else group.upstream_task_ids
-            noted.difference_update(root.task_id for root in self._root_tasks())
+            noted.difference_update(root.task_id for root in self._shaper_roots())
         elif upstream:
             self.upstream_group_ids.discard(group.group_id)
             group.downstream_group_ids.discard(self.group_id)

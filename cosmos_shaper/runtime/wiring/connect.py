@@ -27,7 +27,10 @@ def connect(*stages: object) -> None:
 
 
 def link(upstream: object, downstream: object, *, forward: bool = True, label: Label | None = None) -> None:
-    before, after = list(_nodes(upstream, "_last_nodes", "leaves")), list(_nodes(downstream, "_first_nodes", "roots"))
+    before, after = (
+        list(_nodes(upstream, "_shaper_last_nodes", "leaves")),
+        list(_nodes(downstream, "_shaper_first_nodes", "roots")),
+    )
     nodes = [*before, *after]
     state = state_of(_adopt_into_one_dag(nodes))
     if state.postpone_join(partial(link, upstream, downstream, forward=forward, label=label), nodes):

@@ -1,8 +1,7 @@
-"""A task may call a method of the user's own group class, on any group and by any route. Its name gives it away."""
+"""What the user has added to the DAG's groups. A task may call that on any group, by any route."""
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.user_code import WordSearch, own_members, search_in_dag
@@ -11,31 +10,22 @@ from cosmos_shaper.runtime.wiring.groups import is_group
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag
 
-_PLACE_OF_A_GROUP = ("children", "default_args", "tasks_map")
+_REACHES_A_GROUP = r"\btask_group\b(?! ?\.group_id)"
+_NOT_FOR_A_TASK = ("__init__", "__annotations__", "__dict__", "__weakref__", "_abc_impl", "tasks_map", "dbt_graph")
 
 
-def members_of_groups(dag: Dag) -> list[tuple[str, object]]:
-    """The methods and attributes that the user has added, with their names."""
+def members_of_groups(dag: Dag) -> list[object]:
     groups = [dag.task_group]
     for group in groups:
         groups += filter(is_group, group.children.values())
-    of_classes = {kind: own_members(kind) for kind in {group.__class__ for group in groups}}
-    fields = [
-        (name, field)
-        for group in groups
-        for name, field in getattr(group, "__dict__", {}).items()
-        if callable(field) or (of_classes[group.__class__] and name not in _PLACE_OF_A_GROUP)
-    ]
-    members = (member for members in of_classes.values() for member in members)
-    return [(name, member) for name, member in (*members, *fields) if not name.startswith("__")]
+    members = [member for kind in {group.__class__ for group in groups} for member in own_members(kind)]
+    of_every_group = getattr(groups[0], "__dict__", {})
+    for group in groups:
+        members += (field for field in getattr(group, "__dict__", {}).items() if field[0] not in of_every_group)
+    return [member for name, member in members if name not in _NOT_FOR_A_TASK]
 
 
-def search_with_members(pattern: str, dag: Dag, members: list[tuple[str, object]]) -> WordSearch:
-    """For the pattern, and for the names of the members that lead to it, also through each other."""
-    while True:
-        search = search_in_dag(pattern, dag)
-        names = {name for name, member in members if search.finds_in(member)}
-        if not names:
-            return search
-        pattern += "".join(rf"|\.{re.escape(name)}\b" for name in sorted(names))
-        members = [(name, member) for name, member in members if name not in names]
+def search_with_members(pattern: str, dag: Dag, members: list[object]) -> WordSearch:
+    """If one of them has the pattern, so has whatever reaches a group."""
+    search = search_in_dag(pattern, dag)
+    return search_in_dag(f"{pattern}|{_REACHES_A_GROUP}", dag) if search.finds_in(members) else search

@@ -246,3 +246,16 @@ def test_a_graph_class_that_was_put_into_cosmos_is_used(tmp_path, monkeypatch, p
     with new_dag() as dag:
         DbtLayers(plan, **common(folder)) if way == "plan" else chained(folder, DbtTaskGroup, manifest=True)
     assert [task.owner for task in dag.tasks] == ["finance"] * 6
+
+
+def test_our_private_names_cannot_meet_those_of_a_subclass(tmp_path):
+    folder = write_project(tmp_path, wide(2))
+    names = []
+    for make in (cosmos.DbtTaskGroup, DbtTaskGroup):
+        with new_dag():
+            group = make("bronze", **layer_arguments(folder, "bronze"))
+            EmptyOperator(task_id="start") >> group
+        names.append({name for name in dir(group) if not name.endswith("__")})
+    added = names[1] - names[0]
+    assert added
+    assert [name for name in added if not name.startswith(("_shaper_", "_Chainable__"))] == []

@@ -1,5 +1,7 @@
 """What a slice cannot be sure of, outside the DAG file's own questions."""
 
+import gc
+
 import pytest
 from cosmos import ProjectConfig
 from cosmos.exceptions import CosmosValueError
@@ -100,6 +102,7 @@ def test_a_setup_block_does_not_adopt_tasks_that_are_built_late(folder, worker):
 
 
 def test_airflow_gets_its_own_methods_back(folder):
+    gc.collect()  # a DAG that another test never validated keeps the hooks in place
     with new_dag() as dag:
         chained(folder, DbtTaskGroup, extra=SLICED)
     dag.validate()

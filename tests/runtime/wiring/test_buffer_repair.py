@@ -389,7 +389,9 @@ class OwnChecks(Checks):
         (OwnChecks, lambda task: task.task_group.check(task), 10),
         (lambda: Checks(lambda task: task.upstream_list), None, 10),
         (lambda: Checks(print), None, 1),
-        (OwnChecks, lambda: 1, 1),
+        (OwnChecks, lambda task, name: getattr(task.task_group, name)(task), 10),
+        (OwnChecks, lambda text: text.check(), 1),
+        (OwnChecks, lambda task: task.task_group.group_id, 1),
     ],
 )
 def test_a_group_s_own_methods_and_attributes_are_searched(make, work, parents):
@@ -401,7 +403,7 @@ def test_a_group_s_own_methods_and_attributes_are_searched(make, work, parents):
     assert len(asking.upstream_task_ids) == parents
 
 
-def test_an_outer_group_s_method_counts_only_for_the_task_that_names_it():
+def test_an_outer_group_s_method_counts_only_for_the_task_that_reaches_a_group():
     with new_dag() as dag:
         with OwnChecks() as outer, TaskGroup(group_id="inner"):
             outer.gate = BranchPythonOperator(task_id="gate", python_callable=print)
