@@ -22,7 +22,7 @@ from cosmos_shaper.dagfile.probe.origins import (
     is_user_function,
     is_user_module,
 )
-from cosmos_shaper.dagfile.probe.reads import cell_values, looks_up_by_name, named_by_hints, reads_of
+from cosmos_shaper.dagfile.probe.reads import cell_values, hint_of_result, looks_up_by_name, named_by_hints, reads_of
 from cosmos_shaper.dagfile.probe.reflection import reflection_marks
 from cosmos_shaper.runtime.compat import BaseOperator
 from cosmos_shaper.runtime.templates import is_notifier_class
@@ -111,10 +111,8 @@ def _class(value: Any, kind: type) -> Contents:
 
 
 def _hints_of_results(model: type) -> list[Any]:
-    """A serializer's says how Pydantic writes its result."""
     members = (member.__func__ if type(member) in _WRAPPED else member for member in vars(model).values())
-    methods = filter(is_user_function, members)
-    return [(method.__annotations__.get("return"), named_by_hints(method, "return")) for method in methods]
+    return list(map(hint_of_result, filter(is_user_function, members)))
 
 
 def _descriptions_in(model: Any) -> list[str | None]:

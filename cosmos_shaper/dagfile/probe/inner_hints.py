@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import dis
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,13 +14,32 @@ from cosmos_shaper.runtime.bytecode import steps_of, with_nested
 
 _HINTS_ARE_PAIRS = sys.version_info >= (3, 10)  # before, they are built as a map, like keywords' defaults
 _BEFORE_HINTS = ("STORE_", "POP_", "SETUP_ANNOTATIONS", *("BUILD_MAP", "BUILD_CONST_KEY_MAP") * _HINTS_ARE_PAIRS)
-_NO_NAMES = re.compile(r"""\bLiteral\[[^\]]*\]|=\s*('[^']*'|"[^"]*")""")  # as in `Field(title="Orders")`
 
 
 def uses_in_inner_hints(function_code: CodeType) -> set[tuple[str, ...]]:
     """Quoted, or under `from __future__ import annotations`, a hint loads no variable until Pydantic reads it."""
-    texts = [text for code in with_nested(function_code) for text in _hints_in(code) if _is_an_expression(text)]
-    return {tuple(dotted.split(".")) for dotted in re.findall(r"[\w.]+", _NO_NAMES.sub(" ", " ".join(texts)))}
+    texts = (text for code in with_nested(function_code) for text in _hints_in(code))
+    return {use for text in texts for use in _uses_in(ast.Constant(text), may_be_quoted=True)}
+
+
+def _uses_in(node: ast.AST, *, may_be_quoted: bool) -> Iterator[tuple[str, ...]]:
+    """A string in a `Literal` or a call is only a value."""
+    if isinstance(node, ast.Constant) and type(node.value) is str and may_be_quoted:
+        with suppress(SyntaxError, ValueError):
+            yield from _uses_in(ast.parse(f"({node.value},)", mode="eval"), may_be_quoted=True)
+    elif use := _dotted(node):
+        yield use
+    else:
+        is_a_literal = isinstance(node, ast.Subscript) and _dotted(node.value)[-1:] == ("Literal",)
+        holds_values = is_a_literal or isinstance(node, ast.Call)
+        for child in ast.iter_child_nodes(node):
+            yield from _uses_in(child, may_be_quoted=may_be_quoted and not holds_values)
+
+
+def _dotted(node: ast.AST) -> tuple[str, ...]:
+    if isinstance(node, ast.Attribute) and (owner := _dotted(node.value)):
+        return (*owner, node.attr)
+    return (node.id,) if isinstance(node, ast.Name) else ()
 
 
 def _hints_in(code: CodeType) -> Iterator[str]:
@@ -45,12 +63,6 @@ def _hints_among(strings: list[str], function_code: CodeType) -> list[str]:
 
 def _is_a_definition(constant: object) -> bool:
     return isinstance(constant, CodeType) and constant.co_name.isidentifier()
-
-
-def _is_an_expression(text: str) -> bool:
-    with suppress(SyntaxError, ValueError):
-        return bool(ast.parse(f"({text},)", mode="eval"))
-    return False
 
 
 def _strings_before(steps: list[dis.Instruction], index: int) -> list[str]:

@@ -19,7 +19,7 @@ from typing import Any, ForwardRef
 
 from cosmos_shaper.dagfile.probe.fields import Contents, fields_of, is_hashed_by_value, name_of
 from cosmos_shaper.dagfile.probe.origins import CACHED_FUNCTION, is_from_library, is_user_function, is_user_module
-from cosmos_shaper.dagfile.probe.reads import named_by_a_reference
+from cosmos_shaper.dagfile.probe.reads import hint_of_result, named_by_a_reference, named_by_hints
 
 # Airflow's classes that keep only the name of the code that they run, and the field for it.
 _IMPORT_PATHS = {"AsyncCallback": "path", "SyncCallback": "path", "StartTriggerArgs": "trigger_cls"}
@@ -71,7 +71,17 @@ def is_logger(kind: type) -> bool:
 
 
 def without_bookkeeping(fields: dict[str, Any]) -> dict[str, Any]:
+    if "core_schema" in fields:  # a TypeAdapter, which makes the other two from it
+        fields = {**fields, "core_schema": _without_addresses(fields["core_schema"]), "validator": 0, "serializer": 0}
     return {name: field for name, field in fields.items() if not (_is_idle(field) or name in _OF_PYDANTIC)}
+
+
+def _without_addresses(schema: Any, key: object = None) -> Any:
+    if type(schema) is dict:
+        return {name: _without_addresses(part, name) for name, part in schema.items()}
+    if type(schema) in (list, tuple):
+        return type(schema)(map(_without_addresses, schema))
+    return re.sub(r":\d+", "", schema) if type(schema) is str and key in ("ref", "schema_ref") else schema
 
 
 def held_out_of_sight(value: Any, kind: type, fields: dict[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -84,7 +94,9 @@ def held_out_of_sight(value: Any, kind: type, fields: dict[str, Any]) -> Iterato
     if hasattr(kind, "__factory__"):  # a lazy proxy, which reduces to the result that it has here
         yield "its factory", value.__factory__
     if kind.__module__ == "pydantic.functional_serializers" and is_user_function(function := fields.get("func")):
-        yield "its hint of a result", getattr(function, "__annotations__", {}).get("return")
+        yield "its hint of a result", hint_of_result(function)
+    if kind.__name__ == "ValidateCallWrapper" and is_user_function(function := fields.get("schema_type")):
+        yield "its hints", named_by_hints(function, outer_locals=value.ns_resolver.types_namespace.locals)
 
 
 def _given_to_structlog(fields: dict[str, Any]) -> list[Any]:

@@ -56,8 +56,7 @@ _SPECIAL_IN_A_FORMAT = re.compile(r"\{[\w.\[\]]*\.(__\w+__)")
 @lru_cache(maxsize=None)  # noqa: UP033, as Python 3.8 has no `cache`
 def _names_in(function_code: CodeType) -> Names:
     """With those that only stand in a hint or a format string."""
-    names = names_in(function_code)
-    in_hints = {use for use in uses_in_inner_hints(function_code) if use[0] not in _BUILT_IN}
+    names, in_hints = names_in(function_code), uses_in_inner_hints(function_code)
     names.global_uses.update(in_hints)
     names.local_uses.update(in_hints)
     names.attributes.update(_SPECIAL_IN_A_FORMAT.findall(_strings_in(function_code)))
@@ -122,18 +121,24 @@ def _names_of_functions(values: dict[str, Any]) -> set[str]:
     return {value.__name__ for value in values.values() if type(value) is FunctionType or issubclass(type(value), type)}
 
 
-def named_by_hints(definition: Any, only: str | None = None) -> dict[str, Any]:
+def named_by_hints(definition: Any, only: str | None = None, outer_locals: Any = ()) -> dict[str, Any]:
     """A hint that is text is looked up in its module only when a library, such as Pydantic, needs it."""
     if isinstance(definition, type):
         hints = vars(definition).get("__annotations__")
         namespace = getattr(sys.modules.get(definition.__module__), "__dict__", {})
     else:
         hints, namespace = definition.__annotations__, getattr(inspect.unwrap(definition), "__globals__", {})
+    namespace = {**namespace, **outer_locals} if outer_locals else namespace
     given = [hint for name, hint in hints.items() if only in (None, name)] if type(hints) is dict else ()
     texts = [hint if type(hint) is str else " ".join(re.findall(r"'[^']*'", repr(hint))) for hint in given]
     uses = (dotted.split(".") for dotted in re.findall(r"[\w.]+", " ".join(texts)))
     found = (_follow(name, namespace[name], attributes) for name, *attributes in uses if name in namespace)
     return {f"the hint {name}": value for pairs in found for name, value in pairs}
+
+
+def hint_of_result(serializer: Any) -> list[Any]:
+    """It says how Pydantic writes that result."""
+    return [serializer.__annotations__.get("return"), named_by_hints(serializer, "return")]
 
 
 def named_by_a_reference(hint: Any) -> list[Any]:

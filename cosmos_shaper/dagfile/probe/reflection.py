@@ -14,7 +14,7 @@ _READERS = {
     "__doc__": {"__doc__", "getdoc", "json_schema"},
     "__annotations__": {
         *("__annotations__", "get_type_hints", "get_annotations", "annotation", "return_annotation"),
-        *("TypeAdapter", "validate_call", "getfullargspec"),
+        *("TypeAdapter", "validate_call", "getfullargspec", "PlainSerializer", "WrapSerializer"),
     },
 }
 

@@ -182,6 +182,8 @@ CHANGED = [
     "Kind = typing.Literal['WORD']\nexec('from __future__ import annotations\\n'\n"
     "'def run():\\n def load(*kinds: int) -> list[Kind]: pass\\n return load')",
     "def f(): 'WORD'\ndef run(): return '{0.__doc__}'.format(f)",
+    "KINDS = ('WORD',)\ndef run():\n class Row: kind: 'typing.Optional[typing.Literal[KINDS]]'\n return Row",
+    "class Warning: text = 'WORD'\ndef run():\n class Row: warnings: 'list[\"Warning\"]'\n return Row",
     "Money = float if NEW else int\ndef f(a: 'Money'): pass\ndef run(): return typing.get_type_hints(f)",
     "class A:\n @staticmethod\n def f(a: 'WORD'): pass\ndef run(): return A.f.__annotations__",
     "def f(): 'WORD'\nsteps = [f]\ndel f\ndef run(): return [step.__doc__ for step in steps]",
@@ -236,6 +238,11 @@ else:
         "import pydantic\nclass X(pydantic.BaseModel):\n a: int\n"
         " @pydantic.field_validator('a')\n def check(cls, a): return 'WORD'",
         "import pydantic\nclass X(pydantic.BaseModel): 'WORD'",
+        "import pydantic\nclass A(pydantic.BaseModel): mode: str = 'WORD'\nX = pydantic.TypeAdapter(list[A])",
+        "import pydantic\ndef f(a: int if NEW else str): pass\nX = pydantic.TypeAdapter(f)",
+        "import pydantic\nMoney = float if NEW else int\ndef f(a) -> 'Money': pass\nX = pydantic.PlainSerializer(f)",
+        "import pydantic\ndef make(kind):\n @pydantic.validate_call\n def load(a: 'kind'): pass\n return load\n"
+        "X = make(float if NEW else int)",
         "import pydantic\nMoney = float if NEW else int\nclass X(pydantic.BaseModel):\n a: int\n"
         " @pydantic.field_serializer('a')\n @staticmethod\n def write(a) -> 'Money': return a",
         "import pydantic\nclass A(pydantic.BaseModel): mode: str = 'WORD'\nX = pydantic.RootModel[list[A]]\n"
