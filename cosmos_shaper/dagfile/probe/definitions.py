@@ -11,7 +11,15 @@ from contextlib import suppress
 from contextvars import Context, ContextVar
 from typing import Any
 
-from cosmos_shaper.dagfile.probe.fields import Contents, behaviour, fields_of, name_of, record, with_order
+from cosmos_shaper.dagfile.probe.fields import (
+    Contents,
+    behaviour,
+    fields_of,
+    name_of,
+    record,
+    with_order,
+    without_addresses,
+)
 from cosmos_shaper.dagfile.probe.imports import marks_of_a_fresh_import
 from cosmos_shaper.dagfile.probe.instructions import instructions_of
 from cosmos_shaper.dagfile.probe.marks import RUNS_OWN_CODE, renders_mark
@@ -104,6 +112,8 @@ def _class(value: Any, kind: type) -> Contents:
     if "__pydantic_core_schema__" in vars(value):
         fields["its descriptions"] = _descriptions_in(value)
         fields["its hints of results"] = _hints_of_results(value)
+        if "<locals>" in value.__qualname__ and type(schema := value.__pydantic_core_schema__) is dict:
+            fields["its schema"] = without_addresses(schema)  # a hint may name a variable of that function
     marks = [identity_of(value.__name__, value), *reflection_marks(value)]
     if any(base.__name__ == "BaseTrigger" for base in value.__mro__):  # the triggerer imports it
         marks += marks_of_a_fresh_import([value.__module__])

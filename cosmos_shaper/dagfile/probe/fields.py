@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 import types
 from collections.abc import Mapping, Sequence
@@ -89,3 +90,12 @@ def has_native_state(kind: type) -> bool:
 def _slots_of(kind: type) -> list[Any]:
     with_slots = (base for base in kind.__mro__ if "__slots__" in vars(base))
     return [slot for base in with_slots for slot in vars(base).values() if type(slot) is types.MemberDescriptorType]
+
+
+def without_addresses(schema: Any, key: object = None) -> Any:
+    """Pydantic's schema names each class with its `id`."""
+    if type(schema) is dict:
+        return {name: without_addresses(part, name) for name, part in schema.items()}
+    if type(schema) in (list, tuple):
+        return type(schema)(map(without_addresses, schema))
+    return re.sub(r":\d+", "", schema) if type(schema) is str and key in ("ref", "schema_ref") else schema

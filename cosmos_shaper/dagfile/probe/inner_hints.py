@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import dis
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import dropwhile, takewhile
 from types import CodeType
@@ -14,6 +14,12 @@ from cosmos_shaper.runtime.bytecode import steps_of, with_nested
 
 _HINTS_ARE_PAIRS = sys.version_info >= (3, 10)  # before, they are built as a map, like keywords' defaults
 _BEFORE_HINTS = ("STORE_", "POP_", "SETUP_ANNOTATIONS", *("BUILD_MAP", "BUILD_CONST_KEY_MAP") * _HINTS_ARE_PAIRS)
+_GENERICS = frozenset(
+    {
+        *("list", "dict", "set", "frozenset", "tuple", "type", "List", "Dict", "Set", "Tuple", "Type"),
+        *("Optional", "Union", "Sequence", "Mapping", "Iterable", "RootModel"),
+    }
+)
 
 
 def uses_in_inner_hints(function_code: CodeType) -> set[tuple[str, ...]]:
@@ -43,7 +49,7 @@ def _dotted(node: ast.AST) -> tuple[str, ...]:
 
 
 def _hints_in(code: CodeType) -> Iterator[str]:
-    if "__annotations__" not in code.co_names and not any(map(_is_a_definition, code.co_consts)):
+    if {"__annotations__", *_GENERICS}.isdisjoint(code.co_names) and not any(map(_is_a_definition, code.co_consts)):
         return
     steps = steps_of(code)
     for index, step in enumerate(steps):
@@ -51,6 +57,17 @@ def _hints_in(code: CodeType) -> Iterator[str]:
             yield from _strings_before(steps, index)
         elif step.opname == "LOAD_CONST" and _is_a_definition(step.argval):
             yield from _hints_among(_strings_before(steps, index), step.argval)
+        elif step.opname == "BINARY_SUBSCR":
+            yield from _quoted_in_a_generic(steps, index)
+
+
+def _quoted_in_a_generic(steps: list[dis.Instruction], index: int) -> list[str]:
+    """As in `Rows = list["Row"]`, which is no annotation."""
+    end = index - (steps[index - 1].opname == "BUILD_TUPLE")
+    start = end - (steps[end].argval if end < index else 1)
+    if start < 1 or str(steps[start - 1].argval) not in _GENERICS:
+        return []
+    return _strings_among(step.argval for step in steps[start:end] if step.opname == "LOAD_CONST")
 
 
 def _hints_among(strings: list[str], function_code: CodeType) -> list[str]:
@@ -73,5 +90,9 @@ def _strings_before(steps: list[dis.Instruction], index: int) -> list[str]:
         for place in reversed(places)
         if steps[place].opname == "LOAD_CONST" and steps[place - 1].argval != "Literal"
     ]
+    return _strings_among(constants)
+
+
+def _strings_among(constants: Iterable[object]) -> list[str]:
     parts = (part for constant in constants for part in (constant if type(constant) is tuple else [constant]))
     return [part for part in parts if type(part) is str]

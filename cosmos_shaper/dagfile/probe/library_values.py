@@ -17,7 +17,7 @@ from functools import lru_cache
 from pathlib import PurePath
 from typing import Any, ForwardRef
 
-from cosmos_shaper.dagfile.probe.fields import Contents, fields_of, is_hashed_by_value, name_of
+from cosmos_shaper.dagfile.probe.fields import Contents, fields_of, is_hashed_by_value, name_of, without_addresses
 from cosmos_shaper.dagfile.probe.origins import CACHED_FUNCTION, is_from_library, is_user_function, is_user_module
 from cosmos_shaper.dagfile.probe.reads import hint_of_result, named_by_a_reference, named_by_hints
 
@@ -72,16 +72,8 @@ def is_logger(kind: type) -> bool:
 
 def without_bookkeeping(fields: dict[str, Any]) -> dict[str, Any]:
     if "core_schema" in fields:  # a TypeAdapter, which makes the other two from it
-        fields = {**fields, "core_schema": _without_addresses(fields["core_schema"]), "validator": 0, "serializer": 0}
+        fields = {**fields, "core_schema": without_addresses(fields["core_schema"]), "validator": 0, "serializer": 0}
     return {name: field for name, field in fields.items() if not (_is_idle(field) or name in _OF_PYDANTIC)}
-
-
-def _without_addresses(schema: Any, key: object = None) -> Any:
-    if type(schema) is dict:
-        return {name: _without_addresses(part, name) for name, part in schema.items()}
-    if type(schema) in (list, tuple):
-        return type(schema)(map(_without_addresses, schema))
-    return re.sub(r":\d+", "", schema) if type(schema) is str and key in ("ref", "schema_ref") else schema
 
 
 def held_out_of_sight(value: Any, kind: type, fields: dict[str, Any]) -> Iterator[tuple[str, Any]]:

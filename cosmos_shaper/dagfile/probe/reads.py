@@ -105,7 +105,7 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
             values[name] = vars(builtins)[name]
     doubts += identities_in(function, names, values)
     if names.attributes & {"query", "eval"}:
-        values.update(_named_in_queries(function))
+        values.update(_named_in_queries(function, [*values.values(), *cell_values(function).values()]))
     if any(value is sys.modules for value in values.values()):
         values = {name: value for name, value in values.items() if value is not sys.modules}
         doubts.append("looks up code in sys.modules")
@@ -154,9 +154,10 @@ def _user_modules() -> list[ModuleType]:
     return [module for module in list(sys.modules.values()) if type(module) is ModuleType and is_user_module(module)]
 
 
-def _named_in_queries(function: FunctionType) -> Iterator[tuple[str, Any]]:
+def _named_in_queries(function: FunctionType, read: list[Any]) -> Iterator[tuple[str, Any]]:
     """pandas takes `@name` from its caller's variables."""
-    for name in re.findall(r"@(\w+)", _strings_in(function.__code__)):
+    texts = [_strings_in(function.__code__), *(value for value in read if type(value) is str)]
+    for name in re.findall(r"@(\w+)", " ".join(texts)):
         if name in function.__globals__:
             yield name, function.__globals__[name]
 

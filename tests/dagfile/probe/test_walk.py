@@ -182,6 +182,11 @@ CHANGED = [
     "Kind = typing.Literal['WORD']\nexec('from __future__ import annotations\\n'\n"
     "'def run():\\n def load(*kinds: int) -> list[Kind]: pass\\n return load')",
     "def f(): 'WORD'\ndef run(): return '{0.__doc__}'.format(f)",
+    *(
+        f"class Row: mode = 'WORD'\ndef run(): return {hint}"
+        for hint in ("typing.Optional['Row']", "dict[str, 'Row']", "typing.Union['Row', 'int']")
+    ),
+    "LEAST, FILTER = 'WORD', 'name > @LEAST'\ndef run(frame): return frame.query(FILTER)",
     "KINDS = ('WORD',)\ndef run():\n class Row: kind: 'typing.Optional[typing.Literal[KINDS]]'\n return Row",
     "class Warning: text = 'WORD'\ndef run():\n class Row: warnings: 'list[\"Warning\"]'\n return Row",
     "Money = float if NEW else int\ndef f(a: 'Money'): pass\ndef run(): return typing.get_type_hints(f)",
@@ -238,6 +243,8 @@ else:
         "import pydantic\nclass X(pydantic.BaseModel):\n a: int\n"
         " @pydantic.field_validator('a')\n def check(cls, a): return 'WORD'",
         "import pydantic\nclass X(pydantic.BaseModel): 'WORD'",
+        "import pydantic\ndef make():\n Kind = typing.Literal['WORD']\n @dataclasses.dataclass\n"
+        " class Row: a: 'Kind'\n class Batch(pydantic.BaseModel): rows: list[Row]\n return Batch\nX = make()",
         "import pydantic\nclass A(pydantic.BaseModel): mode: str = 'WORD'\nX = pydantic.TypeAdapter(list[A])",
         "import pydantic\ndef f(a: int if NEW else str): pass\nX = pydantic.TypeAdapter(f)",
         "import pydantic\nMoney = float if NEW else int\ndef f(a) -> 'Money': pass\nX = pydantic.PlainSerializer(f)",
@@ -314,6 +321,7 @@ UNREAD = [
     "def run():\n from later import SAME as same\n return same",
     "def run(a: 'WORD' = 1):\n 'WORD'\n return 1",
     "class X: 'WORD'",
+    "name = 'WORD'\ndef run(row): return list(row['name']), dict(row[1, 'name'])",
     "name = 'WORD'\ndef run():\n def f(a: str = 'name', *, b: typing.Literal['name'], c='eval', d='name'): pass",
     "name = 'WORD'\ndef run():\n class Row: a: 'Annotated[Literal[\"name\"], Field(title=\"name\")]'",
     "name = 'WORD'\ndef run():\n class Row: name: 'str' = 'name'\n def f(name: 'str'): pass\n return Row, f",
