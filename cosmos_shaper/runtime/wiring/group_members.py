@@ -10,7 +10,7 @@ from cosmos_shaper.runtime.wiring.groups import is_group
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag
 
-_REACHES_A_GROUP = r"\btask_group\b(?! ?\.group_id)"
+_REACHES_A_GROUP = r"task_group(_dict)?\b(?!\.group_id)"  # code lists each word once, so only a template shows that
 _NOT_FOR_A_TASK = ("__init__", "__annotations__", "__dict__", "__weakref__", "_abc_impl", "tasks_map", "dbt_graph")
 
 

@@ -391,7 +391,8 @@ class OwnChecks(Checks):
         (lambda: Checks(print), None, 1),
         (OwnChecks, lambda task, name: getattr(task.task_group, name)(task), 10),
         (OwnChecks, lambda text: text.check(), 1),
-        (OwnChecks, lambda task: task.task_group.group_id, 1),
+        (OwnChecks, lambda task: (task.task_group.group_id, task.task_group.check(task)), 10),
+        (OwnChecks, lambda task, dag: dag.task_group_dict["checks"].check(task), 10),
     ],
 )
 def test_a_group_s_own_methods_and_attributes_are_searched(make, work, parents):
