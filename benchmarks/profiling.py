@@ -55,11 +55,12 @@ def time_verify() -> None:
     table = Table("verify, in CPU seconds", "Before", "After", f"At {FIRST_RELEASE}", "verify", "Ratio")
     python = python_of(migrated("3.3"))
     variables = environment("3.3", PROJECT=project("medallion"))
+    as_released = {**variables, "PYTHONPATH": str(first_release())}
     for before, after in (("plain", "drop-in"), ("plain", "plain"), ("hand-tuned", "hand-tuned")):
         # -P, or the current folder would hide PYTHONPATH.
         command = [python, "-P", "-m", "cosmos_shaper", "verify", wired(before), wired(after), "--python", python]
         released, ours = best(
-            partial(process, *command, env={**variables, "PYTHONPATH": str(first_release())}),
+            partial(process, *command, env=as_released),
             partial(process, *command, env=variables),
         )
         ratio = table.against(ours["seconds"] / released["seconds"], most=1.5)

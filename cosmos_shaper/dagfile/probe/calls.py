@@ -14,6 +14,7 @@ from types import FrameType
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.origins import is_user_code
+from cosmos_shaper.dagfile.probe.renders import is_ours, is_planned
 from cosmos_shaper.dagfile.probe.spelling import Speller
 from cosmos_shaper.runtime.compat import TaskGroup
 
@@ -187,8 +188,8 @@ def _describe(owner: Any) -> dict[str, Any]:
         "manifest": _place(graph.project.manifest_path),
         "ls_file": _place(render.dbt_ls_path),
         "project": _place(render.project_path or execution.project_path),
-        "is_ours": hasattr(owner, "_shaper_rendering"),
-        "is_planned": hasattr(owner, "_layer_file"),
+        "is_ours": is_ours(owner),
+        "is_planned": is_planned(owner),
     }
 
 

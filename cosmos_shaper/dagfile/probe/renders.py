@@ -118,8 +118,8 @@ class Renders:
             "batches": [node.config["batch"] for key, node in graph.filtered_nodes.items() if key.startswith("batch.")],
             "load_mode": graph.load_method.name,
             "load_seconds": self._loading[id(owner)],
-            "is_ours": hasattr(owner, "_shaper_rendering"),
-            "is_planned": _is_planned(owner),
+            "is_ours": is_ours(owner),
+            "is_planned": is_planned(owner),
             "no_wait": getattr(owner, "_no_wait", None),
             "project": str(graph.render_config.project_path or graph.execution_config.project_path),
             "sees_whole_project": _sees_whole_project(owner),
@@ -131,7 +131,11 @@ def _name_of(owner: Any) -> str:
     return str(owner.group_id if isinstance(owner, TaskGroup) else owner.dag_id)
 
 
-def _is_planned(owner: Any) -> bool:
+def is_ours(owner: Any) -> bool:
+    return hasattr(owner, "_shaper_rendering")
+
+
+def is_planned(owner: Any) -> bool:
     return hasattr(owner, "_layer_file")
 
 

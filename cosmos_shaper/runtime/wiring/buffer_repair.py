@@ -115,8 +115,8 @@ def _asks(task: Task, search: WordSearch) -> bool:
         if any("{%" in str(part) for part in parts if type(part) in (str, dict, list)):  # it may include a file
             parts += rendering_parts(task).values()
     else:
-        fields = (field for field in vars(task).items() if field[0] != "task_group")
-        parts = [value for name, value in fields if not name.startswith(_NOT_ITS_WORK)]
+        fields = vars(task).items()
+        parts = [value for name, value in fields if name != "task_group" and not name.startswith(_NOT_ITS_WORK)]
         parts += rendering_parts(task).values()
         if task.template_ext and task.operator_name.startswith("@"):  # `@task.bash` renders what its function returns
             given = [getattr(task, name, None) for name in ("python_callable", "op_args", "op_kwargs")]

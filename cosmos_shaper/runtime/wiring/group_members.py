@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.runtime.user_code import WordSearch, own_members, search_in_dag
-from cosmos_shaper.runtime.wiring.groups import is_group
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag
@@ -15,11 +14,9 @@ _NOT_FOR_A_TASK = ("__init__", "__annotations__", "__dict__", "__weakref__", "_a
 
 
 def members_of_groups(dag: Dag) -> list[object]:
-    groups = [dag.task_group]
-    for group in groups:
-        groups += filter(is_group, group.children.values())
+    groups = dag.task_group.get_task_group_dict().values()
     members = [member for kind in {group.__class__ for group in groups} for member in own_members(kind)]
-    of_every_group = getattr(groups[0], "__dict__", {})
+    of_every_group = getattr(dag.task_group, "__dict__", {})
     for group in groups:
         members += (field for field in getattr(group, "__dict__", {}).items() if field[0] not in of_every_group)
     return [member for name, member in members if name not in _NOT_FOR_A_TASK]

@@ -15,6 +15,14 @@ def tasks(prefix, count, **more): return [EmptyOperator(task_id=prefix + str(n),
 class Slow(TaskGroup):
     def get_roots(self): return time.sleep(0.3) or super().get_roots()
 """
+
+
+def verify_old_and_new(shaper, folder, source):
+    for name, is_new in (("old", "False"), ("new", "True")):
+        (folder / f"{name}.py").write_text(HEAD + source.replace("IS_NEW", is_new))
+    return shaper("verify", "old.py", "new.py", "--format=json").json
+
+
 SLOW_JOINS = """
 import functools, importlib, json, os
 
@@ -51,9 +59,7 @@ first[-1].retries = 500 if IS_NEW else importlib.import_module("fan_out").count(
 def test_a_slow_join_has_the_edges_that_airflow_would_make(shaper, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     (tmp_path / "fan_out.py").write_text("def count(task): return len(task.downstream_task_ids)")
-    for name, is_new in (("old", "False"), ("new", "True")):
-        (tmp_path / f"{name}.py").write_text(HEAD + SLOW_JOINS.replace("IS_NEW", is_new))
-    found = shaper("verify", "old.py", "new.py", "--format=json").json
+    found = verify_old_and_new(shaper, tmp_path, SLOW_JOINS)
     assert [(place["dag_id"], place["task_id"]) for place in found["differences"]] == [("grown", "load.erp0")]
     assert "the setting json.dump" in {place["argument"] for place in found["not_compared"]}
     assert found["notes"][0].startswith("The files choose by MORE_DAGS,")
@@ -91,9 +97,7 @@ with new_dag("same"):
 
 
 def test_a_slow_join_runs_the_file_s_own_hooks_and_leaves_an_outer_group_its_roots(shaper, tmp_path):
-    for name, is_new in (("old", "False"), ("new", "True")):
-        (tmp_path / f"{name}.py").write_text(HEAD + OWN_ENDS.replace("IS_NEW", is_new))
-    found = shaper("verify", "old.py", "new.py", "--format=json").json["differences"]
+    found = verify_old_and_new(shaper, tmp_path, OWN_ENDS)["differences"]
     places = {(place["dag_id"], place["task_id"]) for place in found}
     assert places == {("hook", "gate"), ("hook", "a1"), ("roots", "last.b0")}
 
@@ -113,8 +117,6 @@ for name in ("same", "changed"):
 
 
 def test_a_group_s_own_edges_count_for_a_task_that_reads_them(shaper, tmp_path):
-    for name, is_new in (("old", "False"), ("new", "True")):
-        (tmp_path / f"{name}.py").write_text(HEAD + READS_ITS_GROUP.replace("IS_NEW", is_new))
-    found = shaper("verify", "old.py", "new.py", "--format=json").json
+    found = verify_old_and_new(shaper, tmp_path, READS_ITS_GROUP)
     assert found["differences"] == []
     assert [(place["dag_id"], place["task_id"]) for place in found["not_compared"]] == [("changed", "second.counts")]
