@@ -44,6 +44,8 @@ def contents_of(value: Any) -> Contents:
     if kind is tuple:
         return Contents("(", value, ")")
     if kind in (set, frozenset):
+        if all(type(member) is int for member in value):  # no seed changes their order, but the order of adding may
+            return Contents(f"{kind.__name__}(", list(value), ")")
         return Contents(f"{kind.__name__}(", sorted(value, key=_outline), ")", is_unordered=True)
     try:
         return definition_contents(value, kind) or _by_name(value, kind) or _instance(value, kind)

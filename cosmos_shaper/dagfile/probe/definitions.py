@@ -112,8 +112,8 @@ def _class(value: Any, kind: type) -> Contents:
     if "__pydantic_core_schema__" in vars(value):
         fields["its descriptions"] = _descriptions_in(value)
         fields["its hints of results"] = _hints_of_results(value)
-        if "<locals>" in value.__qualname__ and type(schema := value.__pydantic_core_schema__) is dict:
-            fields["its schema"] = without_addresses(schema)  # a hint may name a variable of that function
+        if type(schema := value.__pydantic_core_schema__) is dict:
+            fields["its schema"] = without_addresses(schema)  # a hint may name a variable that is gone, or set anew
     marks = [identity_of(value.__name__, value), *reflection_marks(value)]
     if any(base.__name__ == "BaseTrigger" for base in value.__mro__):  # the triggerer imports it
         marks += marks_of_a_fresh_import([value.__module__])

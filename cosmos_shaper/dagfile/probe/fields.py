@@ -93,9 +93,9 @@ def _slots_of(kind: type) -> list[Any]:
 
 
 def without_addresses(schema: Any, key: object = None) -> Any:
-    """Pydantic's schema names each class with its `id`."""
+    """Pydantic's schema names each class with its module and its `id`."""
     if type(schema) is dict:
         return {name: without_addresses(part, name) for name, part in schema.items()}
     if type(schema) in (list, tuple):
         return type(schema)(map(without_addresses, schema))
-    return re.sub(r":\d+", "", schema) if type(schema) is str and key in ("ref", "schema_ref") else schema
+    return re.sub(r":\d+|[\w<>]+\.", "", schema) if type(schema) is str and key in ("ref", "schema_ref") else schema

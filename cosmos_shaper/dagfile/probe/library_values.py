@@ -10,6 +10,7 @@ import re
 import sys
 import threading
 import types
+import weakref
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
 from enum import Enum
@@ -51,6 +52,8 @@ def library_value(value: Any, kind: type) -> Contents | None:
     if name_of(kind) == "sqlalchemy.orm.state.InstanceState":  # it leads to every table; the row holds its own values
         doubts = ["holds a row that reads its values from the database"] if value.expired_attributes else []
         return Contents("<a row's state ", [value.identity, value.detached], ">", doubts=doubts)
+    if name_of(kind) == "pydantic_core._pydantic_core.SchemaValidator":  # what Pydantic has made of the hints
+        return Contents("SchemaValidator(", [without_addresses(value.__reduce__()[1][0])], ")")
     if kind.__module__ == "rpds":  # jsonschema's containers
         members = value.items() if hasattr(kind, "items") else value
         return Contents(f"{kind.__name__}(", list(members), ")", is_unordered="Hash" in kind.__name__)
@@ -83,11 +86,14 @@ def held_out_of_sight(value: Any, kind: type, fields: dict[str, Any]) -> Iterato
         yield "its code", pkgutil.resolve_name(path)
     if (kind is ForwardRef or name_of(kind) == "types.GenericAlias") and (named := named_by_a_reference(value)):
         yield "what it names", named
+    if kind is weakref.finalize:
+        yield "its call", value.peek()
     if hasattr(kind, "__factory__"):  # a lazy proxy, which reduces to the result that it has here
         yield "its factory", value.__factory__
     if kind.__module__ == "pydantic.functional_serializers" and is_user_function(function := fields.get("func")):
         yield "its hint of a result", hint_of_result(function)
     if kind.__name__ == "ValidateCallWrapper" and is_user_function(function := fields.get("schema_type")):
+        yield "its validator", getattr(value, "__pydantic_validator__", None)
         yield "its hints", named_by_hints(function, outer_locals=value.ns_resolver.types_namespace.locals)
 
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import lru_cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
+from operator import attrgetter
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, ForwardRef
@@ -109,7 +110,8 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
     if any(value is sys.modules for value in values.values()):
         values = {name: value for name, value in values.items() if value is not sys.modules}
         doubts.append("looks up code in sys.modules")
-    for attribute in attributes_read(names.attributes, words | _names_of_functions(values)):
+    taken = names.attributes | _taken_by_getters([*values.values(), *cell_values(function).values()])
+    for attribute in attributes_read(taken, words | _names_of_functions(values)):
         doubts.append(f"{REFLECTION} {attribute}")
         if attribute != "__dict__":  # it may get at another task's function, through the DAG
             values[f"every {attribute}"] = _everywhere(attribute, function)
@@ -119,6 +121,10 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
 def _names_of_functions(values: dict[str, Any]) -> set[str]:
     """One may have been imported under another name."""
     return {value.__name__ for value in values.values() if type(value) is FunctionType or issubclass(type(value), type)}
+
+
+def _taken_by_getters(values: list[Any]) -> set[str]:
+    return {word for value in values if type(value) is attrgetter for word in re.findall(r"\w+", repr(value))}
 
 
 def named_by_hints(definition: Any, only: str | None = None, outer_locals: Any = ()) -> dict[str, Any]:

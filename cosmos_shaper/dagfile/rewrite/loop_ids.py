@@ -74,7 +74,7 @@ def _from_the_item(found: ast.expr, loop: ast.For, module: ast.Module) -> ast.ex
     if loaded_in([found]) & _set_in(loop.body, given=targets) or not loaded_in([found]) & targets:
         raise Unproven("the DAG's id does not follow from the loop's item alone")
     if not is_repeatable(found, module):
-        raise Unproven("the DAG's id comes from a call that may not be repeatable")
+        raise Unproven("the DAG's id comes from an expression that may not be repeatable")
     return found
 
 

@@ -23,8 +23,9 @@ from cosmos_shaper.dagfile.verify.twin_files import Twins
 
 # The dbt project is outside the comparison, and a plan is compared as the DAG that it makes.
 _NAME_DBT_S_FILES = frozenset({"extra_context", "manifest_filepath"})
-_ONLY_SHOWN = frozenset({"doc", "doc_md", "doc_rst", "doc_json", "doc_yaml", "description"})
+_ONLY_SHOWN = frozenset({"doc", "doc_md", "doc_rst", "doc_json", "doc_yaml"})
 _IGNORED = _NAME_DBT_S_FILES | _ONLY_SHOWN | {"template_ext", "templates_exts"}
+_IGNORED_OF_A_DAG = _IGNORED | {"description"}
 # An operator's extensions, and a module's own path.
 _NO_FILE_TO_OPEN = re.compile(r"'?templates?_exts?(=|': )[\[(][^\])]*|(?<!\.)__file__='[^']*'")
 _IN_A_CHECKOUT = re.compile(r"(<checkout\.*>)/?([\w./-]*)")
@@ -51,8 +52,9 @@ def changed_named_files(
             yield NotCompared(dag.dag_id, None, ".airflowignore", f"{_DIFFERS}, and may hide the file")
         yield from (NotCompared(dag.dag_id, None, call, reason) for call, reason in of_calls if reason)
         for task_id, owner in owners_in(dag):
+            ignored = _IGNORED if task_id else _IGNORED_OF_A_DAG
             for argument, text in owner.arguments.items():
-                if argument not in _IGNORED and (reason := search.doubt_about(text)):
+                if argument not in ignored and (reason := search.doubt_about(text)):
                     yield NotCompared(dag.dag_id, task_id, argument, reason)
 
 

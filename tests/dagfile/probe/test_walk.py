@@ -99,6 +99,9 @@ CHANGED = [
     "def add(f): X.append(types.SimpleNamespace(f=f))\nX = []\n@add\ndef a(): 'WORD'\ndef run(): X[0].f.__doc__",
     "class Step:\n def __init__(self, f): self.f = f\n def __call__(self): typing.get_type_hints(self.f)\n"
     "@Step\ndef load(limit: int if NEW else str): pass\ndef run(): load()",
+    "def f(): 'WORD'\ndoc = operator.attrgetter('__doc__')\ndef run(): return doc(f)",
+    "X = weakref.finalize(dag, len, 'WORD')",
+    "X = set([8, 0] if NEW else [0, 8])",
     "X = type('Row', (), {})()\nX.cls_ref = 'WORD'",
     "day = pendulum.datetime(2025, 1, 1, tz='Europe/London' if NEW else 'UTC')\nX = day.add(months=11) - day",
     "import jsonschema\nX = jsonschema.Draft7Validator({'const': 'WORD'})",
@@ -262,6 +265,14 @@ else:
         "import pydantic\nN = typing.Union['A', int]\nclass X(pydantic.BaseModel): a: 'list[N]'\n"
         "class A(pydantic.BaseModel): mode: str = 'WORD'",
         "import pydantic\nX = pydantic.TypeAdapter(list['A'])\nclass A(pydantic.BaseModel): mode: str = 'WORD'",
+        "import pydantic\nX = []\nfor kind in (float if NEW else int, str):\n"
+        " @pydantic.validate_call\n def load(a: 'kind'): pass\n X.append(load)",
+        "import pydantic\nX = []\nfor kind in (float if NEW else int, str):\n"
+        " class Row(pydantic.BaseModel): a: 'kind'\n X.append(Row)",
+        "import pydantic\nX = []\nfor kind in (float if NEW else int, str):\n @dataclasses.dataclass\n"
+        " class Row: a: 'kind'\n class Batch(pydantic.BaseModel): rows: list[Row]\n X.append(Batch)",
+        "import pydantic\nclass A(pydantic.BaseModel): mode: str = 'WORD'\n"
+        "@pydantic.validate_call(validate_return=True)\ndef X(a: int) -> A: pass",
         "import pydantic.v1\nclass X(pydantic.v1.BaseModel): 'WORD'",
         "import structlog\nX = structlog.get_logger(team='WORD')",
         "from airflow.triggers.base import StartTriggerArgs\nX = StartTriggerArgs('later.get', 'resume')",
@@ -312,6 +323,7 @@ UNREAD = [
     "from airflow.utils.trigger_rule import TriggerRule\n"
     "Query.partial(task_id='t', trigger_rule=TriggerRule.ALL_DONE if NEW else 'all_done').expand(sql=[''])",
     "X, Y = 1, 'WORD'",
+    "X = set([2, 1] if NEW else [1, 2])",
     "class A(BaseOperator):\n template_ext = None\n if NEW: template_fields: tuple = ()\n else: template_fields = ()\n"
     "A(task_id='t')",
     "WORD = object()\nX = [WORD]",

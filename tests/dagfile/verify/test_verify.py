@@ -602,7 +602,8 @@ def later():
     from own_settings import SCHEMA
     return SCHEMA
 
-with DAG("d", start_date=START, schedule=None, doc_md="See rules.yml"):
+with DAG("d", start_date=START, schedule=None, doc_md="See rules.yml", description="See rules.yml"):
+    Load(task_id="described", table="customers").description = "rules.yml"
     layer("gold")
     Load.partial(task_id="mapped").expand(table=["orders"])
     BashOperator(task_id="script", bash_command="sh /deployed/outer.sh --all")
@@ -645,7 +646,7 @@ def test_a_changed_file_that_a_task_may_open_or_import_is_named(shaper, dag_file
     assert found["differences"] == []
     assert ["The checkouts also differ in 14 files" in note for note in found["notes"]] == [True]
     assert {place["task_id"] or place["argument"] for place in found["not_compared"]} == {
-        *("by_env", "lists", "namesake"),
+        *("by_env", "described", "lists", "namesake"),
         *("mapped", "script", "opens", "imports", "library", "star", "as_script", "the call of mimetypes.guess_type"),
         *(
             "gone",
