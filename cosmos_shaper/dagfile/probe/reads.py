@@ -16,6 +16,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, ForwardRef
 
+from cosmos_shaper.dagfile.probe.hints import uses_in_hints, uses_in_inner_hints
 from cosmos_shaper.dagfile.probe.imports import (
     HeldBack,
     changes_by,
@@ -24,7 +25,6 @@ from cosmos_shaper.dagfile.probe.imports import (
     marks_of_import,
     top_level_code,
 )
-from cosmos_shaper.dagfile.probe.inner_hints import uses_in_inner_hints
 from cosmos_shaper.dagfile.probe.marks import FILLS_A_TEMPLATE, IMPORT_HELD_BACK, REFLECTION, RENDERS_FIELDS
 from cosmos_shaper.dagfile.probe.namesakes import identities_in
 from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
@@ -136,10 +136,13 @@ def named_by_hints(definition: Any, only: str | None = None, outer_locals: Any =
         hints, namespace = definition.__annotations__, getattr(inspect.unwrap(definition), "__globals__", {})
     namespace = {**namespace, **outer_locals} if outer_locals else namespace
     given = [hint for name, hint in hints.items() if only in (None, name)] if type(hints) is dict else ()
-    texts = [hint if type(hint) is str else " ".join(re.findall(r"'[^']*'", repr(hint))) for hint in given]
-    uses = (dotted.split(".") for dotted in re.findall(r"[\w.]+", " ".join(texts)))
+    uses = uses_in_hints(text for hint in given for text in ([hint] if type(hint) is str else _quoted_in(hint)))
     found = (_follow(name, namespace[name], attributes) for name, *attributes in uses if name in namespace)
     return {f"the hint {name}": value for pairs in found for name, value in pairs}
+
+
+def _quoted_in(hint: Any) -> list[str]:
+    return re.findall(r"""'[^']*'|"[^"]*\"""", repr(hint))
 
 
 def hint_of_result(serializer: Any) -> list[Any]:
@@ -150,7 +153,7 @@ def hint_of_result(serializer: Any) -> list[Any]:
 def named_by_a_reference(hint: Any) -> list[Any]:
     """What `list["Row"]` may mean. Only its user knows in which module to look."""
     given = [hint.__forward_arg__] if type(hint) is ForwardRef else hint.__args__
-    uses = [dotted.split(".") for text in given if type(text) is str for dotted in re.findall(r"[\w.]+", text)]
+    uses = uses_in_hints(text for text in given if type(text) is str)
     namespaces = list(map(vars, _user_modules())) if uses else []
     found = (_follow(name, one[name], attributes) for name, *attributes in uses for one in namespaces if name in one)
     return list({id(value): value for pairs in found for _, value in pairs}.values())

@@ -179,6 +179,7 @@ CHANGED = [
     " def execute(self, context): self.sql = 'a.sql'; self.render_template_fields(context)\nA(task_id='t', sql='')",
     "class Inner: mode = 'WORD'\nclass X: inner: 'Inner'",
     "class X: inner: typing.Optional['helpers.get']",
+    "class Inner: mode = 'WORD'\nclass X: inner: typing.Optional[\"tuple[Literal['a'], Inner]\"]",
     "Kind = typing.Literal['WORD']\ndef run():\n class Row: kinds: list['Kind'] = []\n return Row",
     "Kind = typing.Literal['WORD']\ndef run():\n def load(kind: 'Kind', n=1): pass\n return load",
     "def run():\n import later\n class Row: name: 'later.CONST'\n return Row",
@@ -323,6 +324,7 @@ UNREAD = [
     "from airflow.utils.trigger_rule import TriggerRule\n"
     "Query.partial(task_id='t', trigger_rule=TriggerRule.ALL_DONE if NEW else 'all_done').expand(sql=[''])",
     "X, Y = 1, 'WORD'",
+    "name = 'WORD'\nclass X: a: 'Annotated[Literal[\"name\"], Field(title=\"name\")]'",
     "X = set([2, 1] if NEW else [1, 2])",
     "class A(BaseOperator):\n template_ext = None\n if NEW: template_fields: tuple = ()\n else: template_fields = ()\n"
     "A(task_id='t')",

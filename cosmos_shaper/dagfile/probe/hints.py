@@ -1,4 +1,4 @@
-"""The hints, as text, of the classes and functions that a function defines when it runs."""
+"""The variables that hints name as text, also in the classes and functions that a function defines when it runs."""
 
 from __future__ import annotations
 
@@ -25,7 +25,12 @@ _GENERICS = frozenset(
 def uses_in_inner_hints(function_code: CodeType) -> set[tuple[str, ...]]:
     """Quoted, or under `from __future__ import annotations`, a hint loads no variable until Pydantic reads it."""
     texts = (text for code in with_nested(function_code) for text in _hints_in(code))
-    return {use for text in texts for use in _uses_in(ast.Constant(text), may_be_quoted=True)}
+    return set(uses_in_hints(texts))
+
+
+def uses_in_hints(texts: Iterable[str]) -> list[tuple[str, ...]]:
+    """Each variable, with the attributes that are then taken."""
+    return [use for text in texts for use in _uses_in(ast.Constant(text), may_be_quoted=True)]
 
 
 def _uses_in(node: ast.AST, *, may_be_quoted: bool) -> Iterator[tuple[str, ...]]:
