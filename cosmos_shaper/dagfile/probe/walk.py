@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -60,6 +61,7 @@ class Walk:
         self._in_cycles: dict[int, _Visit] = {}
         self._cycle_of: dict[int, int] = {}
         self._most_repeats = _MOST_REPEATS
+        self._marked = lru_cache(maxsize=1024)(self._with_marks)  # most of a task's texts are also the last one's
 
     def describe(self, value: Any) -> Described:
         if type(value) in LITERALS or (type(value) in (list, dict, tuple) and not value):  # most arguments are
@@ -144,11 +146,14 @@ class Walk:
                 self._cycle_of[id(visit.value)] = id(visits[0].value)
 
     def _plain(self, text: str, doubts: frozenset[str]) -> Described:
+        described = self._marked(text)
+        return Described(described.text, doubts | described.doubts) if doubts else described
+
+    def _with_marks(self, text: str) -> Described:
         for path, name in self._stand_ins:
             if path in text:
                 text = re.sub(re.escape(path) + r"(?![\w.-])", name, text)
-        found = [*marks_in(text)]
-        return Described(text, doubts.union(found) if found else doubts)
+        return Described(text, frozenset(marks_in(text)))
 
     def _shortened(self, described: Described) -> Described:
         if len(described.text) <= _LONGEST_PART:
