@@ -37,6 +37,7 @@ from cosmos_shaper.runtime.templates import is_notifier_class
 
 _DROP_IN = "cosmos_shaper.runtime.drop_in"  # each class there stands for its last base, which is Cosmos's
 _WRAPPED = (staticmethod, classmethod)
+_OF_WRAPT = ("FunctionWrapper", "BoundFunctionWrapper")  # as its C extension has them
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 
 
@@ -59,6 +60,9 @@ def definition_contents(value: Any, kind: type) -> Contents | None:
         return Contents("property(", [kind, value.fget, value.fset, value.fdel, behaviour(fields_of(value))], ")")
     if issubclass(kind, _WRAPPED):
         return Contents("method(", [kind, value.__func__], ")")
+    if kind.__name__ in _OF_WRAPT and kind.__module__ in ("_wrappers", "builtins"):
+        held = (part for part in gc.get_referents(value) if part is not kind)
+        return Contents("wrapt(", [behaviour(part) if type(part) is dict else part for part in held], ")")
     if kind is types.GetSetDescriptorType:
         return Contents(repr(value))
     if kind is types.MappingProxyType:

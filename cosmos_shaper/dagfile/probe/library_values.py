@@ -18,7 +18,13 @@ from functools import lru_cache
 from pathlib import PurePath
 from typing import Any, ForwardRef
 
-from cosmos_shaper.dagfile.probe.fields import Contents, fields_of, is_hashed_by_value, name_of, without_addresses
+from cosmos_shaper.dagfile.probe.fields import (
+    Contents,
+    fields_of,
+    is_hashed_by_value,
+    name_of,
+    without_addresses,
+)
 from cosmos_shaper.dagfile.probe.origins import CACHED_FUNCTION, is_from_library, is_user_function, is_user_module
 from cosmos_shaper.dagfile.probe.reads import hint_of_result, named_by_a_reference, named_by_hints
 
@@ -54,6 +60,8 @@ def library_value(value: Any, kind: type) -> Contents | None:
         return Contents("<a row's state ", [value.identity, value.detached], ">", doubts=doubts)
     if name_of(kind) == "pydantic_core._pydantic_core.SchemaValidator":  # what Pydantic has made of the hints
         return Contents("SchemaValidator(", [without_addresses(value.__reduce__()[1][0])], ")")
+    if kind.__name__ == "BlockValuesRefs":  # which of pandas's frames share memory
+        return Contents("<references>")
     if kind.__module__ == "rpds":  # jsonschema's containers
         members = value.items() if hasattr(kind, "items") else value
         return Contents(f"{kind.__name__}(", list(members), ")", is_unordered="Hash" in kind.__name__)

@@ -20,6 +20,8 @@ READS_TAGS = "reads its DAG's tags"  # Airflow 2 keeps their order
 RENDERS = "renders"  # then the extensions of its template files
 RENDERS_FIELDS = "has its task's fields rendered"
 REFLECTION = "reflection"  # then an attribute, and a definition's value of it, or nothing for a reader
+RUNS_A_QUERY = "runs a query"
+NAMED_IN_A_QUERY = "has after an @"  # then a word
 
 RUNS_OWN_CODE = "runs the user's code"  # so it matters which objects it shares
 CHANGES_A_CONTAINER = "changes a list, a dictionary or a set"
@@ -30,6 +32,7 @@ IDENTITY = "identity"  # then a kind of use, a name, what tells one of that name
 _MARKS = (
     *(READS_TASKS, READS_NEIGHBOURS, HOLDS_A_TASK, HOLDS_A_BRANCH, READS_A_FILE, FILLS_A_TEMPLATE, READS_OWNER),
     *(READS_GROUP, READS_FOLDER, READS_TAGS, REFLECTION, RUNS_OWN_CODE, CHANGES_A_CONTAINER, RUNS_ON_IMPORT, IDENTITY),
+    *(RUNS_A_QUERY, NAMED_IN_A_QUERY),
 )
 
 

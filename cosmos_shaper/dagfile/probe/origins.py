@@ -102,3 +102,7 @@ def cosmos_s_fields(kind: type) -> frozenset[str]:
 def words_of(method: Any) -> tuple[str, ...]:
     """The attributes and globals that it names, under any decorators."""
     return getattr(getattr(inspect.unwrap(method), "__code__", None), "co_names", ())
+
+
+def user_modules() -> list[ModuleType]:
+    return [module for module in list(sys.modules.values()) if type(module) is ModuleType and is_user_module(module)]

@@ -27,7 +27,8 @@ from cosmos_shaper.dagfile.probe.imports import (
 )
 from cosmos_shaper.dagfile.probe.marks import FILLS_A_TEMPLATE, IMPORT_HELD_BACK, REFLECTION, RENDERS_FIELDS
 from cosmos_shaper.dagfile.probe.namesakes import identities_in
-from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module
+from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_function, is_user_module, user_modules
+from cosmos_shaper.dagfile.probe.queries import globals_for_queries
 from cosmos_shaper.dagfile.probe.reflection import attributes_read
 from cosmos_shaper.runtime.bytecode import formats_the_context, with_nested
 from cosmos_shaper.runtime.used_names import Import, Names, names_in
@@ -105,15 +106,14 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
         elif name in vars(builtins) and (name not in _BUILT_IN or _matters_in_library(vars(builtins)[name])):
             values[name] = vars(builtins)[name]
     doubts += identities_in(function, names, values)
-    if names.attributes & {"query", "eval"}:
-        values.update(_named_in_queries(function, [*values.values(), *cell_values(function).values()]))
+    values.update(globals_for_queries(words, _strings_in(function.__code__), function.__globals__))
     if any(value is sys.modules for value in values.values()):
         values = {name: value for name, value in values.items() if value is not sys.modules}
         doubts.append("looks up code in sys.modules")
     taken = names.attributes | _taken_by_getters([*values.values(), *cell_values(function).values()])
     for attribute in attributes_read(taken, words | _names_of_functions(values)):
         doubts.append(f"{REFLECTION} {attribute}")
-        if attribute != "__dict__":  # it may get at another task's function, through the DAG
+        if attribute in ("__doc__", "__annotations__"):  # it may get at another task's function, through the DAG
             values[f"every {attribute}"] = _everywhere(attribute, function)
     return values, doubts
 
@@ -154,21 +154,9 @@ def named_by_a_reference(hint: Any) -> list[Any]:
     """What `list["Row"]` may mean. Only its user knows in which module to look."""
     given = [hint.__forward_arg__] if type(hint) is ForwardRef else hint.__args__
     uses = uses_in_hints(text for text in given if type(text) is str)
-    namespaces = list(map(vars, _user_modules())) if uses else []
+    namespaces = list(map(vars, user_modules())) if uses else []
     found = (_follow(name, one[name], attributes) for name, *attributes in uses for one in namespaces if name in one)
     return list({id(value): value for pairs in found for _, value in pairs}.values())
-
-
-def _user_modules() -> list[ModuleType]:
-    return [module for module in list(sys.modules.values()) if type(module) is ModuleType and is_user_module(module)]
-
-
-def _named_in_queries(function: FunctionType, read: list[Any]) -> Iterator[tuple[str, Any]]:
-    """pandas takes `@name` from its caller's variables."""
-    texts = [_strings_in(function.__code__), *(value for value in read if type(value) is str)]
-    for name in re.findall(r"@(\w+)", " ".join(texts)):
-        if name in function.__globals__:
-            yield name, function.__globals__[name]
 
 
 def _follow(name: str, value: Any, attributes: Sequence[str]) -> Iterator[tuple[str, Any]]:
@@ -279,7 +267,7 @@ def _extends_import_path(importer: FunctionType) -> bool:
 
 def _everywhere(attribute: str, reader: FunctionType) -> list[tuple[Any, ...]]:
     """That attribute of each function and class that the user's modules, or the reader's closure, hold."""
-    namespaces: list[Any] = [*map(vars, _user_modules()), reader.__globals__, cell_values(reader)]
+    namespaces: list[Any] = [*map(vars, user_modules()), reader.__globals__, cell_values(reader)]
     own_names = {namespace.get("__name__") for namespace in namespaces}
     held = [member for namespace in namespaces for value in namespace.values() for member in _unpacked(value)]
     classes = [value for value in held if issubclass(type(value), type) and value.__module__ in own_names]

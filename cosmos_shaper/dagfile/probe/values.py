@@ -39,6 +39,7 @@ from cosmos_shaper.dagfile.probe.marks import (
 )
 from cosmos_shaper.dagfile.probe.namesakes import namesakes_among
 from cosmos_shaper.dagfile.probe.origins import cosmos_s_fields, is_from_library, is_user_function, words_of
+from cosmos_shaper.dagfile.probe.queries import named_in_queries
 from cosmos_shaper.dagfile.probe.reflection import reflected_among
 from cosmos_shaper.dagfile.probe.rendered_later import files_rendered_by
 from cosmos_shaper.dagfile.probe.walk import Walk
@@ -60,6 +61,7 @@ _OUR_HOOKS = ("validate", "_parse_state", "prepare_template")
 _PROJECT_HASH = re.compile(r"\*\*dbt project hash:\*\* `\w+`")
 _CLASS_CODE = "its class's code"
 _TEMPLATES = "its template files"
+_IN_QUERIES = "the variables that its queries name"
 _UNFOUND = "names {}, which cannot be imported here"
 _IN_PROCESS = frozenset({"@task", "@task.bash", "@task.branch", "@task.sensor", "@task.short_circuit"})
 _SCALARS = frozenset({int, float, bool, type(None)})
@@ -246,6 +248,11 @@ def _described(fields: dict[str, Any], walk: Walk, dag: Any, task: Any = None) -
         reads |= found
         if reasons := sorted(filter(is_doubt, found)):
             doubts[name] = "; ".join(reasons)
+    if named := named_in_queries(reads):
+        texts[_IN_QUERIES], found = walk.describe(named)
+        reads |= found
+        if reasons := sorted(filter(is_doubt, found)):
+            doubts[_IN_QUERIES] = "; ".join(reasons)
     if reflected := reflected_among(reads):
         texts["what its code reads of functions and classes"] = walk.describe(reflected).text
     identities = [mark for mark in reads if mark.startswith(IDENTITY)]

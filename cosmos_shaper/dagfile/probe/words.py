@@ -9,6 +9,7 @@ from cosmos_shaper.dagfile.probe.marks import (
     CHANGES_A_CONTAINER,
     FILLS_A_TEMPLATE,
     HOLDS_A_BRANCH,
+    NAMED_IN_A_QUERY,
     READS_A_FILE,
     READS_FOLDER,
     READS_GROUP,
@@ -16,6 +17,7 @@ from cosmos_shaper.dagfile.probe.marks import (
     READS_OWNER,
     READS_TAGS,
     READS_TASKS,
+    RUNS_A_QUERY,
 )
 
 _BRACE = re.compile(r"[{}]")
@@ -78,6 +80,10 @@ def marks_in(text: str) -> Iterator[str]:
             yield READS_A_FILE
         if _JINJA.search(text):
             yield FILLS_A_TEMPLATE
+    if "LOAD_ATTR query'" in text or "LOAD_ATTR eval'" in text:
+        yield RUNS_A_QUERY
+    if "@" in text:
+        yield from (f"{NAMED_IN_A_QUERY} {name}" for name in re.findall(r"@(\w+)", text))
     if "owner" in text and _OWNER.search(text):
         yield READS_OWNER
     if _reads_tasks(text):

@@ -13,9 +13,10 @@ from cosmos_shaper.dagfile.verify.mentions import data_in, strings_in, words_in
 from cosmos_shaper.dagfile.verify.twin_files import Twins, changed_files
 
 UNSORTED_LISTINGS = ("glob", "iglob", "rglob", "iterdir", "listdir", "scandir")
+_LISTINGS = (*UNSORTED_LISTINGS, "walk", "iter_modules", "list_templates", "copytree", "make_archive")
 _LISTS = re.compile(
-    rf"(LOAD_\w+ |=glob\.|=posix\.)({'|'.join(UNSORTED_LISTINGS)}|walk|iter_modules|list_templates)\b"
-    r"|[\w\"}]/\w*\*|\bin \*|\b(ls|find) [^']*[/$]"  # in a shell
+    rf"(LOAD_\w+ |=glob\.|=posix\.)({'|'.join(_LISTINGS)})\b"
+    r"|[\w\"}]/\w*\*|\bin \*|\b(ls|find) [^']*([/$|]| -\w)"  # in a shell
 )
 _URL = re.compile(r"\w://[^\s']*")
 

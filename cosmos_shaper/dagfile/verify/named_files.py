@@ -34,7 +34,8 @@ _RUNS_A_MODULE = re.compile(r"-[a-zA-Z]{0,3}m")  # among Python's options
 _OF_A_VARYING_MODULE = r"""(?<![\w%-])(?<!commit )-[a-zA-Z]{0,3}m((\s|\\n?)+["']?[${%]| *["'](?![\w$]))"""
 _STARTS_PYTHON_ON_A_MODULE = re.compile(rf"python[\w.]* +(-\w+ +)*-[a-zA-Z]{{0,3}}m\b|{_OF_A_VARYING_MODULE}")
 _IMPORTS_BY_NAME = re.compile(
-    rf"\b(import_module|import_string|__import__|runpy|spec_from_file_location)\b|{_OF_A_VARYING_MODULE}"
+    r"\b(import_module|import_string|__import__|runpy|spec_from_file_location|resolve_name|pydoc|find_spec)\b"
+    rf"|\b(exec|eval)\(|{_OF_A_VARYING_MODULE}"
 )
 _MOST_CHARACTERS_SEARCHED = 2**20
 _MOST_PARTS_OF_A_MODULE = 8

@@ -171,6 +171,16 @@ CHANGED = [
     "@functools.lru_cache(2)\ndef X(): return {}, []\nX()[1].append('WORD')",
     "@functools.lru_cache(None)\ndef X(): return json.JSONEncoder()\nX().indent = 'WORD'",
     "REGIONS = 'WORD'\ndef run(frame): return frame.query('region in @REGIONS')",
+    "LEAST, RULES = 'WORD', ['name > @LEAST']\ndef run(frame): return [frame.query(rule) for rule in RULES]",
+    "LEAST = 'WORD'\n"
+    "PythonOperator(task_id='t', python_callable=lambda frame, q: frame.eval(q), op_kwargs={'q': 'a > @LEAST'})",
+    "LEAST = 'WORD'\ndef run(pd): return pd.eval('LEAST + 1')",
+    "class Rows(list):\n def __arrow_c_stream__(self): pass\nrates = Rows(['WORD'])\n"
+    "def run(duckdb, text): return duckdb.sql(text)",
+    "class A: __module__ = 'WORD'\ndef run(): return A.__module__",
+    "import wrapt\n@wrapt.decorator\ndef timed(f, _, a, k): return 'WORD'\n@timed\ndef X(): pass",
+    "import wrapt\n@wrapt.decorator\ndef timed(f, _, a, k): pass\n"
+    "class A:\n @timed\n def f(self): return self.a\nrow = A()\nrow.a = 'WORD'\nX = row.f",
     "X = types.SimpleNamespace(**dict.fromkeys(sorted('ab', reverse=NEW)))",
     "A = type('A', (), dict.fromkeys(sorted('ab', reverse=NEW)))\ndef run(): return list(vars(A))",
     "write('a.txt', 'WORD')\ndag.jinja_environment_kwargs = {'block_start_string': '<%', 'block_end_string': '%>'}\n"
@@ -324,6 +334,9 @@ UNREAD = [
     "from airflow.utils.trigger_rule import TriggerRule\n"
     "Query.partial(task_id='t', trigger_rule=TriggerRule.ALL_DONE if NEW else 'all_done').expand(sql=[''])",
     "X, Y = 1, 'WORD'",
+    "class X: __module__ = 'WORD'",
+    "name, X = 'WORD', 'team@name.org'",
+    "name = 'WORD'\ndef run(cursor): return cursor.execute('select name from name')",
     "name = 'WORD'\nclass X: a: 'Annotated[Literal[\"name\"], Field(title=\"name\")]'",
     "X = set([2, 1] if NEW else [1, 2])",
     "class A(BaseOperator):\n template_ext = None\n if NEW: template_fields: tuple = ()\n else: template_fields = ()\n"

@@ -672,12 +672,14 @@ import commented.same, jobs.load, packed.settings, unnamed.settings
 
 COMMANDS = dict(
     lists="cat jobs/*", runner="python run.py load", folder="python jobs", packs="zip -r all.zip packed",
-    comments="cat commented/*", wrapped="sh start.sh jobs.load",
+    comments="cat commented/*", wrapped="sh start.sh jobs.load", finds="find jobs -type f | xargs cat",
+    resolves="python resolve.py",
 )
 with DAG("d", start_date=START, schedule=None):
     for task_id, command in COMMANDS.items():
         BashOperator(task_id=task_id, bash_command=command)
     BashOperator(task_id="by_env", bash_command="uv run -m $JOB", env={"JOB": "jobs.load"})
+    PythonOperator(task_id="copies", python_callable=lambda shutil, to: shutil.copytree("jobs", to))
     PythonOperator(task_id="calls", python_callable=lambda: unnamed.settings.SAME)
 """
 
@@ -690,12 +692,15 @@ def test_an_imported_module_that_a_task_may_also_take_as_a_file(shaper, dag_file
         sources["commented/same.py"] = f"LIMIT = 1  # {number}"
         sources["start.sh"] = '"$PYTHON" -m "$1"'
         sources["jobs/__main__.py"] = "import load"
+        sources["resolve.py"] = "import pkgutil, sys\npkgutil.resolve_name(sys.argv[1])"
         sources["run.py"] = "import importlib, sys\nimportlib.import_module('jobs.' + sys.argv[1])"
         for name, source in sources.items():
             (file.parent / name).parent.mkdir(exist_ok=True)
             (file.parent / name).write_text(source)
     found = shaper("verify", *files, "--format=json").json
-    assert {place["task_id"] for place in found["not_compared"]} == {"lists", "runner", "folder", "wrapped", "by_env"}
+    assert {place["task_id"] for place in found["not_compared"]} == {
+        *("lists", "runner", "folder", "wrapped", "by_env", "finds", "resolves", "copies"),
+    }
     (note,) = found["notes"]
     assert "differ in 2 files" in note
     assert "packed/settings.py" in note
