@@ -71,6 +71,8 @@ class ParseState:
     def finish(self) -> None:
         if self._slice:
             self._slice.finish()
+            if self._slice.is_partial:  # its replay must find the earlier joins as they were, and then finishes again
+                return
         self._recheck_buffers()
         self._buffers, self._joins = self._all_buffers(), None
         if self._buffers:
@@ -92,7 +94,7 @@ class ParseState:
             self._recheck_buffers()
         else:
             self.finish()
-            if not self._buffers and vars(self._dag).get(_VALIDATE) is self:
+            if not (self._buffers or self._joins) and vars(self._dag).get(_VALIDATE) is self:
                 del vars(self._dag)[_VALIDATE]
         validate = type(self._dag).validate
         validate(self._dag)

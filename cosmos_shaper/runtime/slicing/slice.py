@@ -71,6 +71,10 @@ class Slice:
         self._holds_the_task = self._is_open = self._is_building = self._is_complete = False
         self._has_missed_a_set = False  # of edges, which the file took from a new group before it was watched
 
+    @property
+    def is_partial(self) -> bool:
+        return bool(self._deferred) and not self._is_complete
+
     def add(self, conversion: Conversion) -> bool:
         """False if the group is to be rendered now, in full."""
         if self._is_complete or (self._deferred and not self._is_open):

@@ -15,13 +15,15 @@ from tests.support.projects import layer_files, wide, write_project
 DAG_FILE = """
 from pathlib import Path
 import company_alerts
-from cosmos_shaper import DbtTaskGroup
-from tests.support.dags import chained, new_dag
+from cosmos_shaper import DbtTaskGroup, connect
+from tests.support.dags import EmptyOperator, chained, new_dag
 
 with new_dag(auto_register=False, user_defined_macros={"ask": company_alerts.ask}) as dag:  # of airflow
+    # EARLIER
     extra = {"slice_workers": True, "operator_args": {"vars": {"answer": "{{ ask(dag, task) }}"}}}
     layers = chained(Path(__file__).with_name("shop"), DbtTaskGroup, extra=extra)
     company_alerts.marts = layers[2].tasks_map
+    # LATER
     layers[2].tasks_map["model.shop.g1"].trigger_rule = "all_done"
 """
 LIBRARY = """
@@ -59,13 +61,13 @@ def run_with(worker, tmp_path, monkeypatch):
     (tmp_path / "site-packages").mkdir()
     monkeypatch.syspath_prepend(tmp_path / "site-packages")
 
-    def run(question):
+    def run(question, earlier="", later=""):
         source = LIBRARY.format(question=question)
         (tmp_path / "site-packages/company_alerts.py").write_text(source)
         for task_id in (None, "silver.s1_run"):
             worker(task_id)
-            dag = load_file(tmp_path, DAG_FILE)
-            assert (len(dag.tasks) == 2) == bool(task_id)
+            dag = load_file(tmp_path, DAG_FILE.replace("# EARLIER", earlier).replace("# LATER", later))
+            assert sum("." in task.task_id for task in dag.tasks) == (2 if task_id else 18)
             task = dag.get_task("silver.s1_run").prepare_for_execution()
             task.render_template_fields({"dag": dag, "task": task})
             yield dag
@@ -83,6 +85,25 @@ def test_a_library_gets_the_full_dag_s_answer(run_with, question, caplog):
     assert parents(completed) == parents(full)
     assert [task.upstream_task_ids for task in completed.tasks] == [task.upstream_task_ids for task in full.tasks]
     assert "as the task runs" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("[connect(sensors, load) for load in loads]", ""),
+        ("connect(sensors, loads)", "loads[0].trigger_rule = 'all_done'"),
+        ("connect(sensors, loads)", "for load in loads: load.trigger_rule = 'one_failed'"),
+        ("connect(sensors, loads[:9])", "connect(sensors, loads[9:])"),
+        ("connect(sensors, loads[:2])", "connect(sensors, loads[2:])"),
+    ],
+)
+def test_a_join_from_before_the_slice_that_is_made_again(run_with, earlier, later):
+    tasks = "sensors, loads = ([EmptyOperator(task_id=f'{kind}{n}') for n in range(20)] for kind in 'sl')"
+    full, completed = (
+        {task.task_id: (task.upstream_task_ids, task.downstream_task_ids, task.trigger_rule) for task in dag.tasks}
+        for dag in run_with("dag.task_ids", f"{tasks}; {earlier}", f"loads >> layers[0]\n    {later}")
+    )
+    assert completed == full
 
 
 def test_a_library_that_asks_about_its_own_task_leaves_the_slice(run_with):
