@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from cosmos_shaper.predict.buffers import RULES_ACROSS_SCOPES
@@ -14,6 +15,7 @@ from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges, keep_
 from cosmos_shaper.runtime.wiring.buffer_warnings import is_named_by_the_file, warn_of_a_lost_rule, warn_of_a_stranger
 from cosmos_shaper.runtime.wiring.group_members import members_of_groups, search_with_members
 from cosmos_shaper.runtime.wiring.groups import is_teardown
+from cosmos_shaper.runtime.wiring.installed_work import names_in_installed_work
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import BufferSides, Dag, Task
@@ -118,6 +120,8 @@ def _asks(task: Task, search: WordSearch) -> bool:
         fields = vars(task).items()
         parts = [value for name, value in fields if name != "task_group" and not name.startswith(_NOT_ITS_WORK)]
         parts += rendering_parts(task).values()
+        if names := names_in_installed_work(task):
+            parts.append(attrgetter(*names))
         if task.template_ext and task.operator_name.startswith("@"):  # `@task.bash` renders what its function returns
             given = [getattr(task, name, None) for name in ("python_callable", "op_args", "op_kwargs")]
             if search.with_files(tuple(task.template_ext)).finds_in([*given, *strings_in_params(task)]):

@@ -515,6 +515,36 @@ def test_a_dbt_task_that_names_its_neighbours_keeps_them(tmp_path, monkeypatch, 
     assert (asking.upstream_task_ids, len(buffers(dag))) == ({task.task_id for task in first}, 1)
 
 
+COMPANY_PACKAGE = """
+from cosmos_shaper.runtime.compat import BaseOperator
+
+class Gather(BaseOperator):
+    def execute(self, context): return self.parents()
+    def parents(self): return self.upstream_task_ids
+
+class Load(BaseOperator):
+    def execute(self, context): return self.task_id
+
+def gather(task): return [parent.task_id for parent in task.upstream_list]
+"""
+
+
+def test_an_installed_operator_or_callable_that_names_its_neighbours_keeps_them(tmp_path, monkeypatch):
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages/company_operators.py").write_text(COMPANY_PACKAGE)
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
+    company = import_module("company_operators")
+    with new_dag() as dag:
+        roots = [company.Gather(task_id="class"), PythonOperator(task_id="call", python_callable=company.gather)]
+        roots.append(company.Load(task_id="quiet"))
+        connect(tasks("a", 10), [*roots, *tasks("b", 10)])
+    dag.validate()
+    described = describe_tasks(roots, Walk(dags=[dag]))  # as `verify` sees them
+    del sys.modules["company_operators"]
+    assert [task["reads_neighbours"] for task in described.values()] == [True, True, False]
+    assert [len(root.upstream_task_ids) for root in roots] == [10, 10, 1]
+
+
 def importing(task):
     from reads_parents import parents_of
 
