@@ -12,6 +12,7 @@ from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.worker import current_target
 
 if TYPE_CHECKING:
+    from cosmos_shaper.runtime.linked.sensors import Sensors
     from cosmos_shaper.runtime.render.conversion import Conversion
     from cosmos_shaper.runtime.slicing.slice import Slice
     from cosmos_shaper.runtime.types import BufferSides, Dag, Node, Task
@@ -58,9 +59,9 @@ class ParseState:
             self._slice = Slice(self._dag, target.task_id)
         return bool(self._slice.add(conversion))
 
-    def offer_task(self, make: Callable[[str], bool]) -> None:
+    def offer_sensors(self, sensors: Sensors) -> None:
         if self._slice:
-            self._slice.offer_task(make)
+            self._slice.offer_sensors(sensors)
 
     def postpone_until_built(self, action: Callable[[], None], groups: Sequence[Node]) -> bool:
         return self._slice is not None and self._slice.postpone_until_built(action, groups)

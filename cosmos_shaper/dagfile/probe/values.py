@@ -49,7 +49,7 @@ from cosmos_shaper.runtime.imported_modules import imported_by
 from cosmos_shaper.runtime.templates import search_path_doubts, strings_in_params, template_files
 from cosmos_shaper.runtime.wiring.buffer_safety import GIVEN_RULE, skips_children
 from cosmos_shaper.runtime.wiring.groups import GROUP_EDGES, enclosing_groups
-from cosmos_shaper.runtime.wiring.installed_work import names_in_installed_work
+from cosmos_shaper.runtime.wiring.installed_work import words_in_installed_work
 
 # Where a task stands and who its neighbours are is compared apart; the rest here is bookkeeping.
 _PLACE = frozenset({"dag", "_dag", "task_group", "_task_group"})
@@ -101,8 +101,8 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
     if sources:
         fields[_TEMPLATES] = sources
     described = _described(fields, walk, task.dag, task)
-    if names := names_in_installed_work(task):
-        described["reads_neighbours"] |= READS_NEIGHBOURS in marks_in(" ".join(names))
+    if words := words_in_installed_work(task):
+        described["reads_neighbours"] |= READS_NEIGHBOURS in marks_in(" ".join(words))
     if sent_away and is_user_function(sent_away):
         imported = imported_by(sent_away.__code__, None)
         modules = (module.__name__ for module in imported if isinstance(module, ModuleType))

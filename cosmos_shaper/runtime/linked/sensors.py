@@ -50,9 +50,9 @@ class Sensors:
         self._given_rules = {_rule_in(layers[layer.name]) for layer in part.header.layers}
         self._made: dict[str, Task] = {}
 
-    def make_if_one_is(self, task_id: str) -> bool:
-        units = [unit for unit in self._part.sensors() if self._group.child_id(unit.tasks[0]) == task_id]
-        return bool(self.tasks_for(units))
+    def units_of(self, task_id: str) -> list[Unit]:
+        """Empty if it is no sensor's id."""
+        return [unit for unit in self._part.sensors() if self._group.child_id(unit.tasks[0]) == task_id]
 
     def tasks_for(self, units: Iterable[Unit]) -> dict[str, Task]:
         """By unit id, for those that are sensors."""

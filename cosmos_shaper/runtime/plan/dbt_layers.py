@@ -86,7 +86,7 @@ class DbtLayers(Chainable, DependencyMixin):
                 from cosmos_shaper.runtime.linked.sensors import Sensors
 
                 self._sensors = Sensors(self._part, enclosing_groups(layers[0])[-1], wait_args or {}, of_all)
-                state.offer_task(self._sensors.make_if_one_is)
+                state.offer_sensors(self._sensors)
                 for layer in self._layers.values():
                     layer._no_wait = [self._part.dag_id_prefix + other for other in self._part.dag.no_wait]
             if not state.postpone_until_built(partial(self._carry_out, opened), layers):

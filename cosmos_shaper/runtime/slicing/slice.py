@@ -15,7 +15,7 @@ from functools import partial
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from cosmos_shaper.model.naming import name_in, node_name
+from cosmos_shaper.model.naming import SENSOR_PREFIX, name_in, node_name
 from cosmos_shaper.runtime.compat import DAGNode, SetupTeardownContext
 from cosmos_shaper.runtime.parse_state import state_of
 from cosmos_shaper.runtime.patches import registry
@@ -38,6 +38,7 @@ from cosmos_shaper.runtime.wiring.groups import (
 )
 
 if TYPE_CHECKING:
+    from cosmos_shaper.runtime.linked.sensors import Sensors
     from cosmos_shaper.runtime.types import Dag, Group, Node, Task
 
 _log = logging.getLogger("cosmos_shaper")
@@ -67,6 +68,7 @@ class Slice:
         self._watched: list[tuple[object, str, Watched]] = []
         self._stand_ins: list[Watched] = []  # kept for good, since a deep copy that is under way knows them by id
         self._new_groups: list[Group] = []
+        self._sensors: list[Sensors] = []
         self._requests: dict[str, set[Deferred]] = {}  # by a node's name, the groups that were asked for it
         self._holds_the_task = self._is_open = self._is_building = self._is_complete = False
         self._has_missed_a_set = False  # of edges, which the file took from a new group before it was watched
@@ -112,10 +114,11 @@ class Slice:
             self._holds_the_task = self._task_id in self._tasks
         return True
 
-    def offer_task(self, make: Callable[[str], bool]) -> None:
-        """`make` adds the task of an id to the DAG, and says so, if it is one of the plan's that is in no group."""
+    def offer_sensors(self, sensors: Sensors) -> None:
+        """These are the plan's tasks that are in no group."""
+        self._sensors.append(sensors)
         if self._is_open and not self._holds_the_task:
-            self._holds_the_task = make(self._task_id)
+            self._holds_the_task = bool(sensors.tasks_for(sensors.units_of(self._task_id)))
 
     def postpone_until_built(self, action: Callable[[], None], groups: Sequence[Node]) -> bool:
         """Keep an action on these groups for when they are complete. False if they are."""
@@ -331,6 +334,8 @@ class Slice:
     # Building one node
 
     def _build_namesakes(self, node_id: str) -> None:
+        if SENSOR_PREFIX in node_id and any(sensors.units_of(node_id) for sensors in self._sensors):
+            self.complete(f"the DAG file asks for {node_id}")
         for deferred in self._deferred.values():
             if node_id.startswith(deferred.prefix):
                 self._build_task(node_id, deferred)

@@ -15,7 +15,7 @@ from cosmos_shaper.runtime.wiring.buffer_task import add_edges, cut_edges, keep_
 from cosmos_shaper.runtime.wiring.buffer_warnings import is_named_by_the_file, warn_of_a_lost_rule, warn_of_a_stranger
 from cosmos_shaper.runtime.wiring.group_members import members_of_groups, search_with_members
 from cosmos_shaper.runtime.wiring.groups import is_teardown
-from cosmos_shaper.runtime.wiring.installed_work import names_in_installed_work
+from cosmos_shaper.runtime.wiring.installed_work import HOOKS, words_in_installed_work
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import BufferSides, Dag, Task
@@ -28,7 +28,6 @@ _CHILDREN = (
 )
 _CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "success", "failure", "retry", "skipped"))
 _NOT_ITS_WORK = (*_CALLBACKS, "_BaseOperator__")  # a callback in `default_args` would leave no buffer at all
-_HOOKS = ("_pre_execute_hook", "_post_execute_hook")  # `skip_if` and `run_if` are among these
 
 
 def repair_buffers(dag: Dag, buffers: Mapping[str, BufferSides]) -> None:
@@ -113,15 +112,15 @@ def _outside_its_scopes(buffer: Task, teardowns: list[Task]) -> set[str]:
 def _asks(task: Task, search: WordSearch) -> bool:
     """Whether the task's work names its neighbours, as to pull each parent's XCom."""
     if task.__class__.__module__.partition(".")[0] in ("cosmos", "cosmos_shaper"):  # there are thousands
-        parts = [getattr(task, name, None) for name in (*_HOOKS, "interceptors", *task.template_fields)]
+        parts = [getattr(task, name, None) for name in (*HOOKS, "interceptors", *task.template_fields)]
         if any("{%" in str(part) for part in parts if type(part) in (str, dict, list)):  # it may include a file
             parts += rendering_parts(task).values()
     else:
         fields = vars(task).items()
         parts = [value for name, value in fields if name != "task_group" and not name.startswith(_NOT_ITS_WORK)]
         parts += rendering_parts(task).values()
-        if names := names_in_installed_work(task):
-            parts.append(attrgetter(*names))
+        if words := words_in_installed_work(task):
+            parts.append(attrgetter(*words))
         if task.template_ext and task.operator_name.startswith("@"):  # `@task.bash` renders what its function returns
             given = [getattr(task, name, None) for name in ("python_callable", "op_args", "op_kwargs")]
             if search.with_files(tuple(task.template_ext)).finds_in([*given, *strings_in_params(task)]):

@@ -1,6 +1,7 @@
 """Plans of linked DAGs, as real Airflow and Cosmos load them."""
 
 from datetime import timedelta
+from importlib import import_module
 
 import pendulum
 import pytest
@@ -8,7 +9,7 @@ from airflow import settings
 
 from cosmos_shaper import DbtLayers, planned_dags
 from cosmos_shaper.errors import UsageError
-from cosmos_shaper.runtime.compat import DAG, TaskGroup
+from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, TaskGroup
 from tests.support import dags
 from tests.support.dags import COSMOS, common, edge_count, flags_for, new_dag
 from tests.support.linked import BY_FOLDER, HOURLY, NIGHTLY, write_config
@@ -117,6 +118,19 @@ def test_a_worker_builds_one_dag_and_has_the_full_dag_s_operator(
             ((sliced, _),) = load_dags(plan, folder, **arguments).values()
             assert dags.arguments_of(sliced.get_task(task.task_id)) == dags.arguments_of(task)
             assert len(sliced.task_dict) <= 2 or task.task_id.endswith("_test")
+
+
+@pytest.mark.parametrize(("name", "task_id"), [("wait_for_hourly", "wait_for_hourly__1"), ("wait_for_s3",) * 2])
+def test_a_worker_numbers_a_task_that_has_a_sensor_s_id(shop, worker, name, task_id):
+    plan, folder = shop(flags=["--wiring=lineage"])
+    decorators = import_module("airflow.decorators" if IS_AIRFLOW_2 else "airflow.sdk")
+    worker("gold.report_run", "nightly")
+    with DAG("nightly", schedule=NIGHTLY["schedule"], start_date=START) as dag:
+        DbtLayers(plan, slice_workers=True, **common(folder))
+        made = decorators.task(task_id=name)(lambda: None)().operator
+    dag.validate()
+    assert made.task_id == task_id
+    assert (len(dag.tasks) == 2) == (name == task_id)
 
 
 def test_only_what_needs_the_other_dag_waits(shop):

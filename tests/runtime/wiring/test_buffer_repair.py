@@ -9,6 +9,7 @@ from importlib import import_module
 from itertools import permutations
 from pathlib import Path
 from random import Random
+from types import ModuleType
 
 import jinja2
 import pytest
@@ -516,33 +517,56 @@ def test_a_dbt_task_that_names_its_neighbours_keeps_them(tmp_path, monkeypatch, 
 
 
 COMPANY_PACKAGE = """
+from functools import cached_property, lru_cache, partial, wraps
 from cosmos_shaper.runtime.compat import BaseOperator
+from tests.support.dags import PythonOperator
 
-class Gather(BaseOperator):
-    def execute(self, context): return self.parents()
-    def parents(self): return self.upstream_task_ids
+def gather(task, limit=None): return [parent.task_id for parent in task.upstream_list]
+def plainly(function): return lambda *given: function(*given)
+def reporting(function): return wraps(function)(lambda task: (task.upstream_task_ids, function()))
+def calling(function): return PythonOperator(task_id="root", python_callable=function)
+def having(member): return type("Load", (BaseOperator,), {"parents": member, "__module__": __name__})(task_id="root")
 
-class Load(BaseOperator):
-    def execute(self, context): return self.task_id
+class Reporter:
+    def __call__(self, task): return self.send(task)
+    def send(self, task): return task.upstream_task_ids
 
-def gather(task): return [parent.task_id for parent in task.upstream_list]
+ROOT = lambda: WORK
 """
+INSTALLED_READERS = [
+    *(
+        f"having({wrap}(gather))"
+        for wrap in ("", "property", "cached_property", "staticmethod", "lru_cache", "plainly")
+    ),
+    "having(lambda self: getattr(self, 'upstream_task_ids', []))",
+    "having(lambda self: self.render_template('{{ task.upstream_task_ids }}', {}))",
+    *(f"calling({work})" for work in ("gather", "partial(gather, limit=1)", "Reporter()", "Reporter().send")),
+    "calling(reporting(print))",
+    "PythonOperator(task_id='root', python_callable=print, pre_execute=gather)",
+]
 
 
-def test_an_installed_operator_or_callable_that_names_its_neighbours_keeps_them(tmp_path, monkeypatch):
-    (tmp_path / "site-packages").mkdir()
-    (tmp_path / "site-packages/company_operators.py").write_text(COMPANY_PACKAGE)
-    monkeypatch.syspath_prepend(tmp_path / "site-packages")
-    company = import_module("company_operators")
+@pytest.mark.parametrize("package", ["company_operators", "airflow.providers.company"])
+@pytest.mark.parametrize("work", [*INSTALLED_READERS, "having(lambda self: self.task_id)", "calling(plainly(print))"])
+def test_an_installed_operator_or_callable_that_names_its_parents_keeps_them(tmp_path, monkeypatch, package, work):
+    company = ModuleType(package)
+    company.__file__ = str(tmp_path / "site-packages/company.py")
+    monkeypatch.setitem(sys.modules, package, company)
+    exec(compile(COMPANY_PACKAGE.replace("WORK", work), company.__file__, "exec"), vars(company))
     with new_dag() as dag:
-        roots = [company.Gather(task_id="class"), PythonOperator(task_id="call", python_callable=company.gather)]
-        roots.append(company.Load(task_id="quiet"))
-        connect(tasks("a", 10), [*roots, *tasks("b", 10)])
+        connect(tasks("a", 10), [root := company.ROOT(), *tasks("b", 10)])
     dag.validate()
-    described = describe_tasks(roots, Walk(dags=[dag]))  # as `verify` sees them
-    del sys.modules["company_operators"]
-    assert [task["reads_neighbours"] for task in described.values()] == [True, True, False]
-    assert [len(root.upstream_task_ids) for root in roots] == [10, 10, 1]
+    assert len(root.upstream_task_ids) == (10 if work in INSTALLED_READERS else 1)
+    described = describe_tasks([root], Walk(dags=[dag]))["root"]  # as `verify` sees it
+    assert described["reads_neighbours"] == (work in INSTALLED_READERS)
+
+
+def test_airflow_s_own_short_circuit_may_stand_behind_a_buffer():
+    with new_dag() as dag:
+        root = import_module(PythonOperator.__module__).ShortCircuitOperator(task_id="root", python_callable=bool)
+        connect(tasks("a", 10), [root, *tasks("b", 10)])
+    dag.validate()
+    assert len(root.upstream_task_ids) == 1
 
 
 def importing(task):
