@@ -44,7 +44,7 @@ def contents_of(value: Any) -> Contents:
     if kind is tuple:
         return Contents("(", value, ")")
     if kind in (set, frozenset):
-        if all(type(member) is int for member in value):  # no seed changes their order, but the order of adding may
+        if all(map(_is_numeric, value)):  # no seed changes their order, but the order of adding may
             return Contents(f"{kind.__name__}(", list(value), ")")
         return Contents(f"{kind.__name__}(", sorted(value, key=_outline), ")", is_unordered=True)
     try:
@@ -56,6 +56,10 @@ def contents_of(value: Any) -> Contents:
 def is_marker(value: Any) -> bool:
     kind = type(value)
     return kind is object or not (is_from_library(kind) or has_native_state(kind) or fields_of(value))
+
+
+def _is_numeric(value: Any) -> bool:
+    return all(map(_is_numeric, value)) if type(value) is tuple else issubclass(type(value), (int, float))
 
 
 def _outline(member: Any, depth: int = 3) -> str:

@@ -51,6 +51,8 @@ def library_value(value: Any, kind: type) -> Contents | None:
         fold = " repeated" if value.fold and value.utcoffset() is None else ""
         unit = getattr(value, "unit", "")  # pandas's
         return Contents(f"{kind.__name__}({value.isoformat()}{fold}{unit}, ", [value.tzinfo], ")")
+    if issubclass(kind, timedelta) and hasattr(kind, "unit"):  # pandas's
+        return Contents(f"{value!r} in {value.unit}")
     if issubclass(kind, timedelta) and hasattr(kind, "start"):  # pendulum's, whose text lacks the time zone
         return Contents(f"{kind.__name__}(", [value.start, value.end, repr(value)], ")")
     if issubclass(kind, timedelta) and (given := getattr(value, "_signature", None)):  # a day may have 23 hours

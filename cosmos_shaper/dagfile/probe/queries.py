@@ -9,15 +9,15 @@ from typing import Any
 from cosmos_shaper.dagfile.probe.marks import NAMED_IN_A_QUERY, RUNS_A_QUERY
 from cosmos_shaper.dagfile.probe.origins import user_modules
 
-_RUN_SQL = frozenset({"sql", "execute", "executemany", "query", "from_query", "table", "sqldf", "SQLContext"})
+_RUN_SQL = frozenset({"sql", "execute", "executemany", "query", "table", "duckdb", "_duckdb", "sqldf", "SQLContext"})
 _OF_A_TABLE = ("__array__", "__arrow_c_stream__", "collect_schema", "to_batches")
 
 
-def globals_for_queries(words: set[str], own_strings: str, namespace: dict[str, Any]) -> dict[str, Any]:
+def globals_for_queries(words: set[str], texts: list[str], namespace: dict[str, Any]) -> dict[str, Any]:
     """Those that a function with these words may hand over. SQL may come from anywhere, so every table counts."""
-    names = re.findall(r"\w+", own_strings) if words & {"eval", "evaluate"} else []
+    names = re.findall(r"\w+", " ".join(texts)) if words & {"eval", "evaluate"} else []
     if words & _RUN_SQL:
-        names += [name for name, value in namespace.items() if _is_a_table(type(value))]
+        names += [name for name, value in namespace.items() if _is_a_table(value)]
     return {name: namespace[name] for name in names if name in namespace}
 
 
@@ -31,5 +31,7 @@ def named_in_queries(marks: Collection[str]) -> list[tuple[str, Any]]:
     return list(found.values())
 
 
-def _is_a_table(kind: type) -> bool:
+def _is_a_table(value: Any) -> bool:
+    """Or a dictionary of columns."""
+    kind = type(next(iter(value.values()), None) if type(value) is dict else value)
     return any(name in vars(base) for base in kind.__mro__ for name in _OF_A_TABLE)

@@ -13,7 +13,7 @@ from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from operator import attrgetter
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, ForwardRef
 
 from cosmos_shaper.dagfile.probe.hints import uses_in_hints, uses_in_inner_hints
@@ -106,21 +106,24 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
         elif name in vars(builtins) and (name not in _BUILT_IN or _matters_in_library(vars(builtins)[name])):
             values[name] = vars(builtins)[name]
     doubts += identities_in(function, names, values)
-    values.update(globals_for_queries(words, _strings_in(function.__code__), function.__globals__))
+    read = [*values.values(), *cell_values(function).values(), *(function.__defaults__ or ())]
+    words |= _names_of_functions(read)
+    texts = [_strings_in(function.__code__), *(value for value in read if type(value) is str)]
+    values.update(globals_for_queries(words, texts, function.__globals__))
     if any(value is sys.modules for value in values.values()):
         values = {name: value for name, value in values.items() if value is not sys.modules}
         doubts.append("looks up code in sys.modules")
-    taken = names.attributes | _taken_by_getters([*values.values(), *cell_values(function).values()])
-    for attribute in attributes_read(taken, words | _names_of_functions(values)):
+    for attribute in attributes_read(names.attributes | _taken_by_getters(read), words):
         doubts.append(f"{REFLECTION} {attribute}")
         if attribute in ("__doc__", "__annotations__"):  # it may get at another task's function, through the DAG
             values[f"every {attribute}"] = _everywhere(attribute, function)
     return values, doubts
 
 
-def _names_of_functions(values: dict[str, Any]) -> set[str]:
-    """One may have been imported under another name."""
-    return {value.__name__ for value in values.values() if type(value) is FunctionType or issubclass(type(value), type)}
+def _names_of_functions(values: list[Any]) -> set[str]:
+    """And of their packages. One may have been imported under another name."""
+    functions = [value for value in values if issubclass(type(value), (FunctionType, BuiltinFunctionType, type))]
+    return {name for one in functions for name in (one.__name__, str(one.__module__).partition(".")[0])}
 
 
 def _taken_by_getters(values: list[Any]) -> set[str]:

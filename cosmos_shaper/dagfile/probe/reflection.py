@@ -1,4 +1,4 @@
-"""Docstrings, hints, a definition's module and the order of its members count only to code that asks for them."""
+"""Docstrings, hints, a definition's place and the order of its members count only to code that asks for them."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from cosmos_shaper.runtime.bytecode import with_nested
 _READERS = {
     "__dict__": {"__dict__", "vars"},
     "__module__": {"__module__"},
+    "__qualname__": {"__qualname__"},
     "__doc__": {"__doc__", "getdoc", "json_schema"},
     "__annotations__": {
         *("__annotations__", "get_type_hints", "get_annotations", "annotation", "return_annotation"),
@@ -28,7 +29,7 @@ def attributes_read(attributes: set[str], words: set[str]) -> list[str]:
 
 
 def reflection_marks(definition: Any) -> Iterator[str]:
-    shown = {"__doc__": definition.__doc__, "__module__": definition.__module__}
+    shown = {name: getattr(definition, name) for name in ("__doc__", "__module__", "__qualname__")}
     if isinstance(definition, type):
         shown["__dict__"] = [name for name in vars(definition) if name[:2] != "__"]
     else:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cosmos_shaper.dagfile.child import Checkouts
 from cosmos_shaper.dagfile.environment import import_path
+from cosmos_shaper.dagfile.verify.twin_files import Twins
 from cosmos_shaper.errors import InputError
 
 
@@ -48,6 +49,27 @@ def borrowed(shared_paths: Collection[str], checkouts: list[Checkouts]) -> Itera
                 twin = other / path.relative_to(home)
                 if _differ(path, twin):
                     yield path, twin
+
+
+def borrowed_after_a_move(
+    shared_modules: Collection[str], dag_files: Collection[str], files: list[Twins]
+) -> Iterator[tuple[Path, Path]]:
+    """Each module with another that differs and may be its twin, as when the DAGs or the module have a new folder."""
+    folders = [folder for file in dag_files for folder in Path(file).resolve().parents]
+    modules = [Path(module).resolve() for module in shared_modules]
+    sources = [twins for twins in files if twins.own.suffix == ".py"] if modules else []
+    unpaired = [file.resolve() for twins in sources if not all(map(Path.exists, twins)) for file in twins]
+    for module in modules:
+        places = [module.relative_to(folder) for folder in folders if module.is_relative_to(folder)]
+        guesses = [folder / place for folder in folders if not module.is_relative_to(folder) for place in places]
+        if module in unpaired:
+            guesses += (file for file in unpaired if _module_name(file) == _module_name(module))
+        if twin := next((guess for guess in guesses if guess not in modules and _differ(module, guess)), None):
+            yield module, twin
+
+
+def _module_name(file: Path) -> str:
+    return file.parent.name if file.stem == "__init__" else file.stem
 
 
 def _differ(path: Path, twin: Path) -> bool:

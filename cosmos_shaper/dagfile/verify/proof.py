@@ -15,7 +15,7 @@ from cosmos_shaper.dagfile.child import Checkouts, Child, Question
 from cosmos_shaper.dagfile.loaded import Dag, Loaded, Parse
 from cosmos_shaper.dagfile.profile.costs import shown_path
 from cosmos_shaper.dagfile.topology import Cycle, Topology
-from cosmos_shaper.dagfile.verify.checkouts import borrowed, checkouts_of, refuse_borrowed
+from cosmos_shaper.dagfile.verify.checkouts import borrowed, borrowed_after_a_move, checkouts_of, refuse_borrowed
 from cosmos_shaper.dagfile.verify.comparison import UNSTABLE, Comparison, NotCompared, dags_by_id
 from cosmos_shaper.dagfile.verify.differences import Difference, buffers_between
 from cosmos_shaper.dagfile.verify.library_calls import changed_library_calls
@@ -97,6 +97,9 @@ def verify(child: Child, before_file: str, after_file: str, *more_files: str, re
     not_compared += files_that_read_the_id(renamed, dag_files)
     alike = checkouts if are_alike(checkouts, dag_files) else []
     files = list(twin_files(alike, dag_files))
+    for module, twin in islice(borrowed_after_a_move(shared, dag_files, files), _PATHS_NAMED):
+        reason = f"is imported by both files, though {shown_path(str(twin))} differs from it"
+        not_compared += (NotCompared(dag_id, None, shown_path(str(module)), reason) for dag_id in news)
     sources = trees_of([before_file, *before.full.modules]), trees_of([*after_files, *after.full.modules])
     is_same_program = (
         all(sources) and is_same_code(*sources) and _read_the_same(before.full, after.full, checkouts, dag_files)
@@ -196,7 +199,7 @@ def _changed_for_tasks(before: Parse, after: Parse, checkouts: list[Checkouts], 
 def _notes_on_files(before: Loaded, after: Loaded, shared_modules: list[str], changed: list[Path]) -> Iterator[str]:
     if shared_modules:
         names = ", ".join(map(shown_path, shared_modules[:_PATHS_NAMED]))
-        yield f"Both files import the same {names}. To check a change there, use two checkouts."
+        yield f"Both files import the same {names}. To check a change there, keep it at one place in two checkouts."
     if changed:
         names = ", ".join(shown_path(str(path)) for path in changed[:_PATHS_NAMED])
         yield (

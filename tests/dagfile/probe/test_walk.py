@@ -177,6 +177,12 @@ CHANGED = [
     "LEAST = 'WORD'\ndef run(pd): return pd.eval('LEAST + 1')",
     "class Rows(list):\n def __arrow_c_stream__(self): pass\nrates = Rows(['WORD'])\n"
     "def run(duckdb, text): return duckdb.sql(text)",
+    "LEAST, FORMULA = 'WORD', 'LEAST + 1'\ndef run(pd): return pd.eval(FORMULA)",
+    "class Column(list):\n def __array__(self): pass\nrates = {'a': Column(['WORD'])}\n"
+    "def sql(text): pass\nfetch = sql\ndef run(text): return fetch(text)",
+    "def f(): pass\nf.__qualname__ = 'WORD'\ndef run(): return f.__qualname__",
+    "X = set(sorted([0.0, 8.0], reverse=NEW))",
+    "X = set(sorted(itertools.product(range(2), range(2)), reverse=NEW))",
     "class A: __module__ = 'WORD'\ndef run(): return A.__module__",
     "import wrapt\n@wrapt.decorator\ndef timed(f, _, a, k): return 'WORD'\n@timed\ndef X(): pass",
     "import wrapt\n@wrapt.decorator\ndef timed(f, _, a, k): pass\n"

@@ -453,6 +453,24 @@ def test_a_module_that_airflow_imported_from_one_checkout(shaper, dag_file, tmp_
     assert (run.code, "company.py differs" in run.words) == (3, True), run.words
 
 
+@pytest.mark.parametrize(
+    ("dags", "old_module", "new_module"),
+    [("airflow/dags", "libs/company.py", "libs/company.py"), ("dags", "src/company.py", "libs/company/__init__.py")],
+)
+def test_a_module_that_both_files_import_after_a_move(
+    shaper, dag_file, tmp_path, monkeypatch, dags, old_module, new_module
+):
+    body = "import company\nd = DAG('d', start_date=START, schedule=None, description=company.TEAM)"
+    files = dag_file(body, "old/dags/dag.py"), dag_file(body, f"new/{dags}/dag.py")
+    for module in (tmp_path / "old" / old_module, tmp_path / "new" / new_module):
+        module.parent.mkdir(parents=True)
+        module.write_text(f"TEAM = {str(module)!r}")
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path / 'new/libs'}{os.pathsep}{os.environ.get('PYTHONPATH', '')}")
+    (place,) = shaper("verify", *files, "--format=json").json["not_compared"]
+    assert place["argument"] == f"new/{new_module}"
+    assert f"old/{old_module} differs" in place["reason"]
+
+
 INPUTS = """
 import contextlib, importlib.util, jinja2, sqlalchemy, sys, tempfile
 from pathlib import Path
