@@ -18,6 +18,7 @@ _KNOWN_MODULES = tuple(f"{package}." for package in KNOWN_PACKAGES)
 _PLAIN = frozenset(
     {str, int, bool, tuple, list, dict, type(None), ModuleType, GetSetDescriptorType, MemberDescriptorType}
 )
+_MAKE_A_TASK = frozenset({"__init__", "add_task", "add"})  # no library is trusted with these
 _HOLDERS = {
     property: "fget",
     **dict.fromkeys((staticmethod, classmethod), "__func__"),
@@ -44,7 +45,7 @@ def _foreign_name(space: object, is_trusted: Callable[[str], bool]) -> str | Non
     searched, classes = _WITHOUT_ANY.get((space, is_trusted), ((), []))
     if len(values) != len(searched) or not all(map(is_, values, searched)):
         for name, value in vars(space).items():
-            if type(value) not in _PLAIN and is_foreign(value, is_trusted):
+            if type(value) not in _PLAIN and is_foreign(value, is_standard if name in _MAKE_A_TASK else is_trusted):
                 return name
         if isinstance(space, ModuleType):
             classes = [kind for kind in values if isinstance(kind, type) and kind.__module__ == space.__name__]

@@ -11,6 +11,8 @@ from cosmos_shaper.runtime.worker import current_target, running_frames
 
 _Item = TypeVar("_Item")
 _READY_MADE = (list, tuple, set, frozenset, dict, range, str, MappingView)  # reading these twice changes nothing
+_GO_BY_PLACE = frozenset({"enumerate", "zip", "zip_longest", "islice"})
+_OUR_MODULES = (__name__, "cosmos_shaper.runtime.linked.planned_dags", "cosmos_shaper.runtime.worker")
 _UNKNOWN = object()
 _GROUP_OF_ROWS = type(next(groupby([0]))[1])
 
@@ -27,6 +29,9 @@ def needed_dags(items: Iterable[_Item], key: Callable[[_Item], str | None] | Non
     if wanted and _is_in_an_imported_module():
         logging.getLogger(__name__).info("needed_dags yields every item, because another file imports this one.")
         wanted = None
+    if wanted and _may_be_counted():
+        logging.getLogger(__name__).info("needed_dags yields every item, because the file may count or zip them.")
+        wanted = None
     if key and wanted is None:
         return iter(items)
     dag_id_of = partial(_dag_id_by, key) if key else _dag_id_of
@@ -41,6 +46,17 @@ def _is_in_an_imported_module() -> bool:
     """The importer may read what any round has left behind."""
     running = (frame for frame in running_frames() if frame.f_code.co_name == "<module>")
     return sum(frame.f_globals.get("__name__") != "__main__" for frame in running) > 1
+
+
+def _may_be_counted() -> bool:
+    """As in `enumerate(needed_dags(...))`, where a worker's one item would be the first."""
+    callers = (frame for frame in running_frames() if frame.f_globals.get("__name__") not in _OUR_MODULES)
+    caller = next(callers)
+    if _GO_BY_PLACE.isdisjoint(caller.f_code.co_names):
+        return False
+    from cosmos_shaper.runtime.bytecode import steps_of  # few workers need it
+
+    return next(step for step in steps_of(caller.f_code) if step.offset > caller.f_lasti).opname != "GET_ITER"
 
 
 def _dag_id_by(key: Callable[[_Item], str | None], item: _Item) -> object:

@@ -47,6 +47,21 @@ def test_an_item_that_the_key_cannot_read_is_left_to_the_loop(worker, make, dag_
     assert list(needed_dags(make(items), key=lambda item: item["id"])) == [items[index] for index in expected]
 
 
+@pytest.mark.parametrize(
+    ("pairs", "count"),
+    [
+        ("enumerate(needed_dags(IDS))", 3),
+        ("zip(range(3), needed_dags(IDS, key=str))", 3),
+        ("enumerate(list(needed_dags(IDS)))", 3),
+        ("needed_dags(enumerate(IDS), key=lambda pair: pair[1])", 1),
+    ],
+)
+def test_a_worker_s_item_keeps_its_place(worker, pairs, count):
+    worker("any_task", "web")
+    found = eval(f"[pair for pair in {pairs}]")
+    assert (found[-1], len(found)) == ((2, "web"), count)
+
+
 def grouped():
     return groupby(["a1", "a2", "b1"], key=lambda row: row[0])
 

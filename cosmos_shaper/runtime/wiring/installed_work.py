@@ -17,27 +17,38 @@ if TYPE_CHECKING:
 
 HOOKS = ("_pre_execute_hook", "_post_execute_hook")  # `skip_if` and `run_if` are among these
 _HOLD_FUNCTIONS = (property, staticmethod, classmethod, cached_property, partial, partialmethod, MethodType)
-# Weak, so that a class that a DAG file defines does not outlive its parse.
-_OF_OPERATORS: WeakKeyDictionary[type, set[str]] = WeakKeyDictionary()
+# Weak, so that a class or function that a DAG file defines does not outlive its parse.
+_KNOWN_WORDS: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
 
 
 def words_in_installed_work(task: Task) -> set[str]:
     """The names and templates in its operator's own methods, its `python_callable` and its hooks."""
-    operator = task.__class__
-    if operator not in _OF_OPERATORS:
-        _OF_OPERATORS[operator] = _words_in(_members_of(operator))
-    return _OF_OPERATORS[operator] | _words_in(getattr(task, name, None) for name in ("python_callable", *HOOKS))
+    given = (getattr(task, name, None) for name in ("python_callable", *HOOKS))
+    return _words_of_work(task.__class__).union(*(_words_of_work(work) for work in given if work is not None))
+
+
+def _words_of_work(work: Any) -> set[str]:
+    is_class = issubclass(type(work), type)
+    if not (is_class or type(work) is FunctionType):
+        return _words_in([work])
+    if work not in _KNOWN_WORDS:
+        _KNOWN_WORDS[work] = _words_in(_members_of(work) if is_class else [work])
+    return _KNOWN_WORDS[work]
 
 
 def _words_in(members: Iterable[Any]) -> set[str]:
-    pending, seen = [member for member in members if member is not None], set()
+    pending, seen = list(members), set()
     words: set[str] = set()
     for member in pending:
         if id(member) not in seen:
             seen.add(id(member))
             pending += _held_by(member)
             if type(member) is FunctionType and _is_installed(member):
-                words.update(word for code in with_nested(member.__code__) for word in _words_of(code))
+                own_words = {word for code in with_nested(member.__code__) for word in _words_of(code)}
+                words |= own_words
+                pending += _helpers_of(member, own_words)
+            elif type(member) is str and "{{" in member:
+                words.add(member)
     return words
 
 
@@ -49,6 +60,16 @@ def _held_by(member: Any) -> list[Any]:
     if issubclass(kind, _HOLD_FUNCTIONS) or kind.__name__ == "_lru_cache_wrapper":
         return [getattr(member, "func", None), *gc.get_referents(member)]
     return _members_of(kind) if callable(member) and not issubclass(kind, type) else []
+
+
+def _helpers_of(function: FunctionType, words: set[str]) -> list[FunctionType]:
+    """The functions of its own package that it names."""
+    named = (value for value in map(function.__globals__.get, words) if type(value) is FunctionType)
+    return [helper for helper in named if _package_of(helper) == _package_of(function)]
+
+
+def _package_of(function: FunctionType) -> str:
+    return str(function.__module__).partition(".")[0]
 
 
 def _members_of(kind: type) -> list[Any]:

@@ -1,13 +1,16 @@
 """What a slice cannot be sure of, outside the DAG file's own questions."""
 
 import gc
+import sys
+from types import ModuleType
 
 import pytest
 from cosmos import ProjectConfig
 from cosmos.exceptions import CosmosValueError
+from cosmos.operators.local import DbtRunLocalOperator
 
 from cosmos_shaper import DbtTaskGroup
-from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, DAGNode
+from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, DAGNode
 from tests.support.dags import AIRFLOW, EmptyOperator, chained, layer_arguments, load_file, new_dag, parents
 from tests.support.options import keeps_xcom_arguments
 from tests.support.projects import wide, write_project
@@ -44,6 +47,26 @@ def test_a_cluster_policy_sees_the_full_dag(folder, cluster_policy, policy, capl
     cluster_policy(policy)
     assert load_file(folder.parent, THREE_LAYERS).get_task("silver.s1_run").retries == 9
     assert f"because the cluster has a {policy.__name__}" in caplog.text
+
+
+TRACKER = """
+import functools
+made = []
+def tracking(method):
+    return functools.wraps(method)(lambda *given, **more: made.append(method(*given, **more)))
+"""
+
+
+@pytest.mark.parametrize(("owner", "method"), [(DbtRunLocalOperator, "__init__"), (DAG, "add_task")])
+def test_an_installed_package_that_sees_each_task_being_made(folder, monkeypatch, caplog, owner, method):
+    caplog.set_level("INFO", "cosmos_shaper")
+    tracker = ModuleType("tracker")
+    tracker.__file__ = str(folder / "site-packages/tracker.py")
+    monkeypatch.setitem(sys.modules, "tracker", tracker)
+    exec(compile(TRACKER, tracker.__file__, "exec"), vars(tracker))
+    monkeypatch.setattr(owner, method, tracker.tracking(getattr(owner, method)))
+    assert len(load_file(folder.parent, THREE_LAYERS).tasks) == 9
+    assert method in caplog.text
 
 
 def test_a_policy_that_comes_after_the_groups(folder, cluster_policy):

@@ -542,6 +542,8 @@ INSTALLED_READERS = [
     "having(lambda self: self.render_template('{{ task.upstream_task_ids }}', {}))",
     *(f"calling({work})" for work in ("gather", "partial(gather, limit=1)", "Reporter()", "Reporter().send")),
     "calling(reporting(print))",
+    "having(lambda self: gather(self))",
+    "having('{{ task.upstream_task_ids }}')",
     "PythonOperator(task_id='root', python_callable=print, pre_execute=gather)",
 ]
 
