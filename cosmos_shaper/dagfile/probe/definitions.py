@@ -22,7 +22,7 @@ from cosmos_shaper.dagfile.probe.fields import (
 )
 from cosmos_shaper.dagfile.probe.imports import marks_of_a_fresh_import
 from cosmos_shaper.dagfile.probe.instructions import instructions_of
-from cosmos_shaper.dagfile.probe.marks import RUNS_OWN_CODE, renders_mark
+from cosmos_shaper.dagfile.probe.marks import REFLECTION, RUNS_OWN_CODE, renders_mark
 from cosmos_shaper.dagfile.probe.namesakes import identity_of
 from cosmos_shaper.dagfile.probe.origins import (
     is_from_library,
@@ -141,6 +141,7 @@ def _descriptions_in(model: Any) -> list[str | None]:
 
 def _library_function(function: Any) -> Contents:
     doubts = [f"looks up code with {function.__name__}"] if looks_up_by_name(function) else []
+    doubts += [f"{REFLECTION} __dict__"] if function is vars else []  # as a macro, it stands in no code
     return Contents(name_of(function), doubts=doubts)
 
 

@@ -29,7 +29,12 @@ from cosmos_shaper.dagfile.probe.origins import CACHED_FUNCTION, is_from_library
 from cosmos_shaper.dagfile.probe.reads import hint_of_result, named_by_a_reference, named_by_hints
 
 # Airflow's classes that keep only the name of the code that they run, and the field for it.
-_IMPORT_PATHS = {"AsyncCallback": "path", "SyncCallback": "path", "StartTriggerArgs": "trigger_cls"}
+_IMPORT_PATHS = {
+    "AsyncCallback": "path",
+    "SyncCallback": "path",
+    "StartTriggerArgs": "trigger_cls",
+    "RetryRule": "exception",
+}
 _OF_A_LOGGER = frozenset({"manager", *vars(logging.Logger(""))})
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
 # Pydantic's: a class's address, and the whole module in which it has looked up hints.
@@ -62,8 +67,10 @@ def library_value(value: Any, kind: type) -> Contents | None:
         return Contents("<a row's state ", [value.identity, value.detached], ">", doubts=doubts)
     if name_of(kind) == "pydantic_core._pydantic_core.SchemaValidator":  # what Pydantic has made of the hints
         return Contents("SchemaValidator(", [without_addresses(value.__reduce__()[1][0])], ")")
-    if kind.__name__ == "BlockValuesRefs":  # which of pandas's frames share memory
-        return Contents("<references>")
+    if kind.__module__.startswith("pandas.") and kind.__name__.endswith(("BlockValuesRefs", "HashTable")):
+        return Contents("<pandas's bookkeeping>")
+    if kind.__name__ == "_GeneratorContextManager" and "func" in vars(value):  # not entered, so its generator is new
+        return Contents("contextmanager(", [value.func, value.args, value.kwds], ")")
     if kind.__module__ == "rpds":  # jsonschema's containers
         members = value.items() if hasattr(kind, "items") else value
         return Contents(f"{kind.__name__}(", list(members), ")", is_unordered="Hash" in kind.__name__)
@@ -92,8 +99,9 @@ def without_bookkeeping(fields: dict[str, Any]) -> dict[str, Any]:
 def held_out_of_sight(value: Any, kind: type, fields: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     if kind is CACHED_FUNCTION and (results := _changeable_results(value)):
         yield "its cached results", results
-    if kind.__module__.startswith("airflow.") and (path := fields.get(_IMPORT_PATHS.get(kind.__name__, ""))):
-        yield "its code", pkgutil.resolve_name(path)
+    if kind.__module__.startswith("airflow.") and (given := fields.get(_IMPORT_PATHS.get(kind.__name__, ""))):
+        paths = given if type(given) is list else [given]
+        yield "its code", [pkgutil.resolve_name(path) for path in paths if type(path) is str]
     if (kind is ForwardRef or name_of(kind) == "types.GenericAlias") and (named := named_by_a_reference(value)):
         yield "what it names", named
     if kind is weakref.finalize:

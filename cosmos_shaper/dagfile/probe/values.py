@@ -60,7 +60,7 @@ _NOT_OF_A_DAG = _PLACE | {
 _RENDERING = frozenset({"tasks_map", "dbt_graph", "_shaper_deferred", "_shaper_slice_workers"})  # of a DbtDag
 _LOGGERS = ("_log", "_cached_logger")
 _OUR_HOOKS = ("validate", "_parse_state", "prepare_template")
-_PROJECT_HASH = re.compile(r"\*\*dbt project hash:\*\* `\w+`")
+_PROJECT_HASH = re.compile(r"(\n\n)?\*\*dbt project hash:\*\* `\w+`")
 _CLASS_CODE = "its class's code"
 _TEMPLATES = "its template files"
 _IN_QUERIES = "the variables that its queries name"
@@ -135,7 +135,7 @@ def dag_arguments(dag: Any, walk: Walk, side_effects: dict[str, Any] | None = No
     kind: type = type(dag)
     fields = _fields(dag, _NOT_OF_A_DAG | (_RENDERING & cosmos_s_fields(kind)))
     # The hash covers the project's folder, which may hold the DAG file or the plan.
-    fields["doc_md"] = _PROJECT_HASH.sub("", fields.get("doc_md") or "").strip()
+    fields["doc_md"] = _PROJECT_HASH.sub("", fields.get("doc_md") or "")
     fields["tags"] = sorted(fields.get("tags") or ())
     unfound = _add_named_code(fields, (dag.jinja_environment_kwargs or {}).get("extensions"))
     described = _described({**fields, **(side_effects or {})}, walk, dag)
@@ -296,8 +296,8 @@ def _shared_objects(
 def _put_dbt_lists_in_order(fields: dict[str, Any]) -> None:
     """Cosmos takes the order of these from a set, or from the manifest; dbt ignores it."""
     if isinstance(words := fields.get("exclude"), str):
-        template, brace, rest = words.rpartition("}")  # in Jinja the order counts
-        fields["exclude"] = [template + brace + rest[:1], *sorted(rest.split())] if brace else sorted(words.split())
+        end = max(map(words.rfind, "}'\"")) + 1  # in Jinja and in quotes the order counts
+        fields["exclude"] = [words[: end + 1], *sorted(words[end:].split())] if end else sorted(words.split())
     elif isinstance(words, list):
         fields["exclude"] = sorted(map(str, words))
     if isinstance(fields.get("tests_per_model"), dict):

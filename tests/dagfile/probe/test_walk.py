@@ -183,6 +183,9 @@ CHANGED = [
     "def f(): pass\nf.__qualname__ = 'WORD'\ndef run(): return f.__qualname__",
     "X = set(sorted([0.0, 8.0], reverse=NEW))",
     "X = set(sorted(itertools.product(range(2), range(2)), reverse=NEW))",
+    "X, dag.doc_md = 1, 'Sales' + ' ' * NEW",
+    "A = type('A', (), dict.fromkeys(sorted('ab', reverse=NEW)))\nX, dag.user_defined_macros = 1, {'of': vars, 'A': A}",
+    "@contextlib.contextmanager\ndef timed(name): yield\n@timed('WORD')\ndef X(): pass",
     "class A: __module__ = 'WORD'\ndef run(): return A.__module__",
     "import wrapt\n@wrapt.decorator\ndef timed(f, _, a, k): return 'WORD'\n@timed\ndef X(): pass",
     "import wrapt\n@wrapt.decorator\ndef timed(f, _, a, k): pass\n"
@@ -242,6 +245,8 @@ CHANGED = [
     "from cosmos.operators.local import DbtRunLocalOperator as Run\nfrom tests.support.dags import PROFILE\n"
     "tags = sorted(['a', 'b'], reverse=NEW)\n"
     "Run(task_id='t', project_dir='.', profile_config=PROFILE, exclude='{{ %s if x else %s }}' % (*tags,))",
+    "from cosmos.operators.local import DbtRunLocalOperator as Run\nfrom tests.support.dags import PROFILE\n"
+    "Run(task_id='t', project_dir='.', profile_config=PROFILE, exclude='a \"b c\"' if NEW else '\"b a c\"')",
 ]
 if AIRFLOW >= (2, 9):
     CHANGED += [
@@ -297,6 +302,8 @@ else:
     ]
 if AIRFLOW >= (3, 2):
     CHANGED.append("async def late(): return 'WORD'\nX = decorators.AsyncCallback(late)")
+if AIRFLOW >= (3, 3):
+    CHANGED.append("X = decorators.RetryRule(exception=[KeyError, 'later.get'])")
 CHANGES = "\ndef run(): X[0].clear()"
 CHANGED += [
     "X = dict.fromkeys('ab', []) if NEW else {key: [] for key in 'ab'}" + CHANGES,
