@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from functools import partial
+from inspect import CO_GENERATOR
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from cosmos_shaper.runtime.worker import current_target, running_frames
 
 _Item = TypeVar("_Item")
 _READY_MADE = (list, tuple, set, frozenset, dict, range, str, MappingView)  # reading these twice changes nothing
-_GO_BY_PLACE = frozenset({"enumerate", "zip", "zip_longest", "islice"})
+_GO_BY_PLACE = frozenset({"enumerate", "zip", "zip_longest", "islice", "map"})
 _OUR_MODULES = (__name__, "cosmos_shaper.runtime.linked.planned_dags", "cosmos_shaper.runtime.worker")
 _UNKNOWN = object()
 _GROUP_OF_ROWS = type(next(groupby([0]))[1])
@@ -50,13 +51,17 @@ def _is_in_an_imported_module() -> bool:
 
 def _may_be_counted() -> bool:
     """As in `enumerate(needed_dags(...))`, where a worker's one item would be the first."""
-    callers = (frame for frame in running_frames() if frame.f_globals.get("__name__") not in _OUR_MODULES)
-    caller = next(callers)
-    if _GO_BY_PLACE.isdisjoint(caller.f_code.co_names):
-        return False
-    from cosmos_shaper.runtime.bytecode import steps_of  # few workers need it
+    from cosmos_shaper.runtime.bytecode import steps_of, with_nested
 
-    return next(step for step in steps_of(caller.f_code) if step.offset > caller.f_lasti).opname != "GET_ITER"
+    caller = next(frame for frame in running_frames() if frame.f_globals.get("__name__") not in _OUR_MODULES)
+    dag_file = next((frame for frame in running_frames() if frame.f_code.co_name == "<module>"), caller)
+    searched = [*with_nested(caller.f_code), *with_nested(dag_file.f_code)]
+    if all(_GO_BY_PLACE.isdisjoint(code.co_names) for code in searched):
+        return False
+    code, place = caller.f_code, caller.f_lasti
+    following = [step.opname for step in steps_of(code) if step.offset > place]
+    is_a_for_statement = following[:2] == ["GET_ITER", "FOR_ITER"] and not code.co_name.endswith("comp>")
+    return not is_a_for_statement or bool(code.co_flags & CO_GENERATOR)
 
 
 def _dag_id_by(key: Callable[[_Item], str | None], item: _Item) -> object:

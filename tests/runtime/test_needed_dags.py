@@ -47,18 +47,33 @@ def test_an_item_that_the_key_cannot_read_is_left_to_the_loop(worker, make, dag_
     assert list(needed_dags(make(items), key=lambda item: item["id"])) == [items[index] for index in expected]
 
 
+COUNTING = """
+def ids(): return needed_dags(IDS)
+def numbered(items): return enumerate(items)
+def one_by_one():
+    for name in needed_dags(IDS): yield name
+for pair in {pairs}:
+    found.append(pair)
+"""
+
+
 @pytest.mark.parametrize(
     ("pairs", "count"),
     [
         ("enumerate(needed_dags(IDS))", 3),
         ("zip(range(3), needed_dags(IDS, key=str))", 3),
         ("enumerate(list(needed_dags(IDS)))", 3),
+        ("enumerate(ids())", 3),
+        ("numbered(needed_dags(IDS))", 3),
+        ("enumerate([name for name in needed_dags(IDS)])", 3),
+        ("enumerate(one_by_one())", 3),
         ("needed_dags(enumerate(IDS), key=lambda pair: pair[1])", 1),
     ],
 )
 def test_a_worker_s_item_keeps_its_place(worker, pairs, count):
     worker("any_task", "web")
-    found = eval(f"[pair for pair in {pairs}]")
+    found = []
+    exec(COUNTING.format(pairs=pairs), {"needed_dags": needed_dags, "IDS": IDS, "found": found, "__name__": "__main__"})
     assert (found[-1], len(found)) == ((2, "web"), count)
 
 

@@ -99,9 +99,11 @@ def without_bookkeeping(fields: dict[str, Any]) -> dict[str, Any]:
 def held_out_of_sight(value: Any, kind: type, fields: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     if kind is CACHED_FUNCTION and (results := _changeable_results(value)):
         yield "its cached results", results
-    if kind.__module__.startswith("airflow.") and (given := fields.get(_IMPORT_PATHS.get(kind.__name__, ""))):
-        paths = given if type(given) is list else [given]
-        yield "its code", [pkgutil.resolve_name(path) for path in paths if type(path) is str]
+    for base in kind.__mro__:
+        if base.__name__ in _IMPORT_PATHS and base.__module__.startswith("airflow."):
+            given = fields.get(_IMPORT_PATHS[base.__name__])
+            paths = given if type(given) is list else [given]
+            yield "its code", [pkgutil.resolve_name(path) for path in paths if type(path) is str]
     if (kind is ForwardRef or name_of(kind) == "types.GenericAlias") and (named := named_by_a_reference(value)):
         yield "what it names", named
     if kind is weakref.finalize:

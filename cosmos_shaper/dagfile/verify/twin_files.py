@@ -53,7 +53,7 @@ def twin_files(checkouts: list[Checkouts], dag_files: Collection[str]) -> Iterat
                 continue
             if any(map(_is_readable_file, pair)) or _link_elsewhere(pair):
                 yield pair
-            elif not (name.startswith(".") or any(map(_is_set_apart, pair))):
+            elif not (_is_hidden(name) or any(map(_is_set_apart, pair))):
                 folders.append(pair)
 
 
@@ -74,6 +74,11 @@ def _may_be_for_a_task(twins: Twins, *, was_read: bool) -> bool:
     if all(map(_is_readable_file, twins)):
         return not (was_read and twins.own.name == "manifest.json")
     return not (was_read or twins.own.name.startswith("."))
+
+
+def _is_hidden(folder_name: str) -> bool:
+    """But not `.dbt`, the usual home of `profiles.yml`."""
+    return folder_name.startswith(".") and folder_name != ".dbt"
 
 
 def _entries(folder: Path) -> set[str]:

@@ -304,6 +304,7 @@ if AIRFLOW >= (3, 2):
     CHANGED.append("async def late(): return 'WORD'\nX = decorators.AsyncCallback(late)")
 if AIRFLOW >= (3, 3):
     CHANGED.append("X = decorators.RetryRule(exception=[KeyError, 'later.get'])")
+    CHANGED.append("class Rule(decorators.RetryRule): pass\nX = Rule(exception='later.get')")
 CHANGES = "\ndef run(): X[0].clear()"
 CHANGED += [
     "X = dict.fromkeys('ab', []) if NEW else {key: [] for key in 'ab'}" + CHANGES,

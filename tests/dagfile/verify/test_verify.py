@@ -286,6 +286,19 @@ def test_a_moved_file_is_named_though_the_dags_folders_share_no_other_name(shape
     assert (place["task_id"], "load.sql" in place["reason"]) == ("load", True)
 
 
+def test_a_changed_profile_in_dbt_s_hidden_folder_is_named(shaper, dag_file):
+    body = """
+    with DAG("d", start_date=START, schedule=None):
+        PythonOperator(task_id="load", python_callable=lambda: open(".dbt/profiles.yml").read())
+    """
+    files = [dag_file(body, f"{word}/dags/d.py") for word in ("old", "new")]
+    for file, schema in zip(files, ("prod", "dev"), strict=True):
+        file.with_name(".dbt").mkdir()
+        (file.parent / ".dbt/profiles.yml").write_text(schema)
+    (place,) = shaper("verify", *files, "--format=json").json["not_compared"]
+    assert (place["task_id"], "profiles.yml" in place["reason"]) == ("load", True)
+
+
 def test_reordering_names_a_model_whose_ancestors_no_group_has_loaded(shaper, dag_file, tmp_path):
     body = """
     from tests.support.dags import layer_arguments
