@@ -18,13 +18,7 @@ from functools import lru_cache
 from pathlib import PurePath
 from typing import Any, ForwardRef
 
-from cosmos_shaper.dagfile.probe.fields import (
-    Contents,
-    fields_of,
-    is_hashed_by_value,
-    name_of,
-    without_addresses,
-)
+from cosmos_shaper.dagfile.probe.fields import Contents, fields_of, is_hashed_by_value, name_of, without_addresses
 from cosmos_shaper.dagfile.probe.origins import CACHED_FUNCTION, is_from_library, is_user_function, is_user_module
 from cosmos_shaper.dagfile.probe.reads import hint_of_result, named_by_a_reference, named_by_hints
 

@@ -155,7 +155,7 @@ class Slice:
         return True
 
     def complete(self, reason: str) -> None:
-        if self._is_complete or not self._deferred:
+        if not self.is_partial:
             return
         _log.info("Building all of %s, because %s.", self.dag.dag_id, reason)
         self._is_complete = True

@@ -67,6 +67,8 @@ def run_with(worker, tmp_path, monkeypatch):
         for task_id in (None, "silver.s1_run"):
             worker(task_id)
             dag = load_file(tmp_path, DAG_FILE.replace("# EARLIER", earlier).replace("# LATER", later))
+            if not earlier:
+                assert (len(dag.tasks) == 2) == bool(task_id)
             assert sum("." in task.task_id for task in dag.tasks) == (2 if task_id else 18)
             task = dag.get_task("silver.s1_run").prepare_for_execution()
             task.render_template_fields({"dag": dag, "task": task})
