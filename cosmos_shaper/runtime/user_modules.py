@@ -3,13 +3,9 @@
 import sys
 
 from cosmos_shaper.runtime.compat import KNOWN_PACKAGES
+from cosmos_shaper.runtime.found_by_name import IMPORTERS
 
-FINDS_CODE = frozenset(  # by a name, which may be that of any of the user's
-    {
-        *("import_module", "import_string", "__import__", "globals", "eval", "exec", "__subclasses__"),
-        *("exec_module", "load_module", "run_path", "run_module", "resolve_name"),
-    }
-)
+FINDS_CODE = IMPORTERS | {"globals", "eval", "exec", "__subclasses__", "locate", "getmodule"}
 
 
 def is_known(module: str) -> bool:

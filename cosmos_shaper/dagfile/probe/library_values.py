@@ -64,7 +64,7 @@ def library_value(value: Any, kind: type) -> Contents | None:
     if kind.__module__.startswith("pandas.") and kind.__name__.endswith(("BlockValuesRefs", "HashTable")):
         return Contents("<pandas's bookkeeping>")
     if kind.__name__ == "_GeneratorContextManager" and "func" in vars(value):  # not entered, so its generator is new
-        return Contents("contextmanager(", [value.func, value.args, value.kwds], ")")
+        return Contents("contextmanager(", [value.func, value.args, value.kwds, _start_of(value.gen)], ")")
     if kind.__module__ == "rpds":  # jsonschema's containers
         members = value.items() if hasattr(kind, "items") else value
         return Contents(f"{kind.__name__}(", list(members), ")", is_unordered="Hash" in kind.__name__)
@@ -76,6 +76,12 @@ def library_value(value: Any, kind: type) -> Contents | None:
         options = dict(getattr(value, "storage_options", {}))
         return Contents(f"{kind.__name__}(", [str(value), options] if options else [str(value)], ")")
     return _library_global(value, kind)
+
+
+def _start_of(generator: Any) -> Any:
+    """One that has begun is left as it is, to be named as not compared."""
+    is_new = inspect.isgenerator(generator) and inspect.getgeneratorstate(generator) == inspect.GEN_CREATED
+    return [generator.gi_code, inspect.getgeneratorlocals(generator)] if is_new else generator
 
 
 def is_logger(kind: type) -> bool:

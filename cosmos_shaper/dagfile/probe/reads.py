@@ -31,6 +31,7 @@ from cosmos_shaper.dagfile.probe.origins import is_library_file, is_user_functio
 from cosmos_shaper.dagfile.probe.queries import globals_for_queries
 from cosmos_shaper.dagfile.probe.reflection import attributes_read
 from cosmos_shaper.runtime.bytecode import formats_the_context, with_nested
+from cosmos_shaper.runtime.found_by_name import IMPORTERS
 from cosmos_shaper.runtime.used_names import Import, Names, names_in
 
 _LOOKS_UP_BY_NAME = frozenset(
@@ -40,13 +41,10 @@ _LOOKS_UP_BY_NAME = frozenset(
         *("importlib.reload", "logging.config.dictConfig", "logging.config.fileConfig"),
     }
 )
-_LOOK_UP_ATTRIBUTES = frozenset(
-    {
-        *("import_module", "import_string", "exec_module", "load_module", "run_path", "run_module", "resolve_name"),
-        *("__import__", "__globals__", "f_globals", "__subclasses__", "getsource"),
-        *("getsourcelines", "getfile", "getsourcefile", "co_firstlineno"),
-    }
-)
+_LOOK_UP_ATTRIBUTES = IMPORTERS | {
+    *("__globals__", "f_globals", "__subclasses__"),
+    *("getsource", "getsourcelines", "getfile", "getsourcefile", "co_firstlineno"),
+}
 _LOOK_UP_TEMPLATES = frozenset({"render_template", "get_template", "select_template", "get_or_select_template"})
 # Any string that code with these reaches may name one of its task's template files.
 _RENDER_FIELDS = frozenset({"render_template_fields", "render_templates", "resolve_template_files", "get_template_env"})
@@ -113,7 +111,8 @@ def reads_of(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
     if any(value is sys.modules for value in values.values()):
         values = {name: value for name, value in values.items() if value is not sys.modules}
         doubts.append("looks up code in sys.modules")
-    for attribute in attributes_read(names.attributes | _taken_by_getters(read), words):
+    in_formats = {name for text in texts for name in _SPECIAL_IN_A_FORMAT.findall(text)}
+    for attribute in attributes_read(names.attributes | in_formats | _taken_by_getters(read), words):
         doubts.append(f"{REFLECTION} {attribute}")
         if attribute in ("__doc__", "__annotations__"):  # it may get at another task's function, through the DAG
             values[f"every {attribute}"] = _everywhere(attribute, function)

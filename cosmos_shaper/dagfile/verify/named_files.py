@@ -20,6 +20,7 @@ from cosmos_shaper.dagfile.verify.mentions import (
     words_in,
 )
 from cosmos_shaper.dagfile.verify.twin_files import Twins
+from cosmos_shaper.runtime.found_by_name import IMPORTERS
 
 # The dbt project is outside the comparison, and a plan is compared as the DAG that it makes.
 _NAME_DBT_S_FILES = frozenset({"extra_context", "manifest_filepath"})
@@ -34,7 +35,7 @@ _RUNS_A_MODULE = re.compile(r"-[a-zA-Z]{0,3}m")  # among Python's options
 _OF_A_VARYING_MODULE = r"""(?<![\w%-])(?<!commit )-[a-zA-Z]{0,3}m((\s|\\n?)+["']?[${%]| *["'](?![\w$]))"""
 _STARTS_PYTHON_ON_A_MODULE = re.compile(rf"python[\w.]* +(-\w+ +)*-[a-zA-Z]{{0,3}}m\b|{_OF_A_VARYING_MODULE}")
 _IMPORTS_BY_NAME = re.compile(
-    r"\b(import_module|import_string|__import__|runpy|spec_from_file_location|resolve_name|pydoc|find_spec)\b"
+    rf"\b({'|'.join(sorted(IMPORTERS))}|runpy|spec_from_file_location|pydoc|find_spec)\b"
     rf"|\b(exec|eval)\(|{_OF_A_VARYING_MODULE}"
 )
 _MOST_CHARACTERS_SEARCHED = 2**20

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import warnings
 from collections.abc import Mapping
 from operator import attrgetter
@@ -56,16 +57,18 @@ def _repair(
     rule = buffer_rule(buffer)
     is_across = rule in RULES_ACROSS_SCOPES and all(parent.trigger_rule != "always" for parent in parents)
     outside = set() if is_across else _outside_its_scopes(buffer, teardowns)
+    readers = _readers_among([child for child in children if child.task_id in roots], for_parents, buffer)
+    readers |= _readers_among([parent for parent in parents if parent.task_id in leaves], for_children, buffer)
     unsuited_roots = [
         child
         for child in children
         if child.task_id in roots
-        and (not rule or buffer_rule(child) != rule or child.task_id in outside or _asks(child, for_parents))
+        and (not rule or buffer_rule(child) != rule or child.task_id in outside or child.task_id in readers)
     ]
     unsuited_leaves = [
         parent
         for parent in parents
-        if parent.task_id in leaves and (not may_precede_buffer(parent) or _asks(parent, for_children))
+        if parent.task_id in leaves and (not may_precede_buffer(parent) or parent.task_id in readers)
     ]
     add_edges(parents, unsuited_roots)
     add_edges(unsuited_leaves, children)
@@ -107,6 +110,16 @@ def _outside_its_scopes(buffer: Task, teardowns: list[Task]) -> set[str]:
         if buffer.task_id in scope:
             outside |= buffer.downstream_task_ids - scope
     return outside
+
+
+def _readers_among(tasks: list[Task], search: WordSearch, buffer: Task) -> set[str]:
+    readers = {task.task_id for task in tasks if _asks(task, search)}
+    if readers:
+        logging.getLogger("cosmos_shaper").info(
+            "Direct edges stay in place of %s for the tasks whose code may read their neighbours: %s, such as %s.",
+            *(buffer.task_id, len(readers), min(readers)),
+        )
+    return readers
 
 
 def _asks(task: Task, search: WordSearch) -> bool:

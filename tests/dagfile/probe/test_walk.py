@@ -205,6 +205,8 @@ CHANGED = [
     "Kind = typing.Literal['WORD']\nexec('from __future__ import annotations\\n'\n"
     "'def run():\\n def load(*kinds: int) -> list[Kind]: pass\\n return load')",
     "def f(): 'WORD'\ndef run(): return '{0.__doc__}'.format(f)",
+    "TEXT = '{0.__doc__}'\ndef f(): 'WORD'\ndef run(): return TEXT.format(f)",
+    "def steps(name): yield name\nX = contextlib.contextmanager(steps)('a')\nX.gen = steps('WORD')",
     *(
         f"class Row: mode = 'WORD'\ndef run(): return {hint}"
         for hint in ("typing.Optional['Row']", "dict[str, 'Row']", "typing.Union['Row', 'int']")

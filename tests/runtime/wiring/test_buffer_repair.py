@@ -2,6 +2,7 @@
 
 import copy
 import operator
+import pydoc
 import runpy
 import sys
 from datetime import datetime, timedelta, timezone
@@ -258,14 +259,17 @@ def imports_from_elsewhere(task):
         lambda step, task: getattr(sys.modules[__name__], step)(task),
         lambda path, task: runpy.run_path(path)["main"](task),
         lambda name, task, load=import_module: load(name).main(task),
+        lambda name, task: pydoc.locate(name)(task),
         lambda side, task: getattr(task, f"{side}_task_ids"),
     ],
 )
-def test_work_that_may_read_its_parents_in_a_roundabout_way(work):
+def test_work_that_may_read_its_parents_in_a_roundabout_way(work, caplog):
     with new_dag() as dag:
         connect(tasks("a", 10), [root := Calling(work=work, task_id="root"), *tasks("b", 10)])
-    dag.validate()
+    with caplog.at_level("INFO", "cosmos_shaper"):
+        dag.validate()
     assert len(root.upstream_task_ids) == 10
+    assert "may read their neighbours: 1, such as root." in caplog.text
 
 
 def test_an_operator_s_own_hook_is_work_whatever_its_name():
