@@ -18,7 +18,9 @@ _KNOWN_MODULES = tuple(f"{package}." for package in KNOWN_PACKAGES)
 _PLAIN = frozenset(
     {str, int, bool, tuple, list, dict, type(None), ModuleType, GetSetDescriptorType, MemberDescriptorType}
 )
-_MAKE_A_TASK = frozenset({"__init__", "add_task", "add"})  # no library is trusted with these
+_MAKE_A_TASK = frozenset(  # no library is trusted with these
+    {"__init__", "add_task", "add", "set_downstream", "set_upstream", "_set_relatives", "__rshift__", "__lshift__"}
+)
 _HOLDERS = {
     property: "fget",
     **dict.fromkeys((staticmethod, classmethod), "__func__"),

@@ -16,7 +16,7 @@ from cosmos_shaper.runtime.user_modules import is_among_packages, is_installed
 
 def imported_by(function_code: CodeType, package: str | None) -> Iterator[ModuleType | CodeType]:
     """The user's modules. One that is not loaded yet is not run here: its code stands for it."""
-    return _own_modules(_imported_names(function_code, package))
+    return _own_modules(imported_names(function_code, package))
 
 
 def named_by(import_path: str) -> Iterator[object]:
@@ -32,13 +32,13 @@ def _own_modules(names: list[str]) -> Iterator[ModuleType | CodeType]:
             continue
         if name in sys.modules:
             yield sys.modules[name]
-        elif (spec := _spec_of(name)) and (code := _own_code(spec)):
+        elif (spec := _spec_of(name)) and not is_among_packages(spec.origin or "") and (code := _code_of(spec)):
             yield code
             its_package = name if spec.submodule_search_locations else name.rpartition(".")[0]
-            names += [more for more in _imported_names(code, its_package) if more not in names]
+            names += [more for more in imported_names(code, its_package) if more not in names]
 
 
-def _imported_names(code: CodeType, package: str | None) -> list[str]:
+def imported_names(code: CodeType, package: str | None) -> list[str]:
     """With each name after `from ... import`, as it may be a module too."""
     if not any(dis.opmap["IMPORT_NAME"] in part.co_code[::2] for part in with_nested(code)):
         return []  # nearly always, and far quicker than reading the instructions
@@ -57,12 +57,19 @@ def _spec_of(name: str) -> ModuleSpec | None:
     parent, _, own_name = name.rpartition(".")
     if not parent:
         return PathFinder.find_spec(name)
-    folders = getattr(_spec_of(parent), "submodule_search_locations", None)
+    loaded = getattr(sys.modules.get(parent), "__dict__", {}).get("__path__")
+    folders = loaded or getattr(_spec_of(parent), "submodule_search_locations", None)
     return PathFinder.find_spec(own_name, list(folders)) if folders else None
 
 
-def _own_code(spec: ModuleSpec) -> CodeType | None:
-    if isinstance(spec.loader, SourceFileLoader) and not is_among_packages(spec.loader.path):
+def code_of_module(name: str) -> CodeType | None:
+    """Of anyone's, without running it."""
+    spec = _spec_of(name)
+    return _code_of(spec) if spec else None
+
+
+def _code_of(spec: ModuleSpec) -> CodeType | None:
+    if isinstance(spec.loader, SourceFileLoader):
         with suppress(ImportError, OSError, SyntaxError):  # the task will fail on it
             return spec.loader.get_code(spec.name)
     return None

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from functools import partial
-from inspect import CO_GENERATOR
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -12,7 +11,6 @@ from cosmos_shaper.runtime.worker import current_target, running_frames
 
 _Item = TypeVar("_Item")
 _READY_MADE = (list, tuple, set, frozenset, dict, range, str, MappingView)  # reading these twice changes nothing
-_GO_BY_PLACE = frozenset({"enumerate", "zip", "zip_longest", "islice", "map"})
 _OUR_MODULES = (__name__, "cosmos_shaper.runtime.linked.planned_dags", "cosmos_shaper.runtime.worker")
 _UNKNOWN = object()
 _GROUP_OF_ROWS = type(next(groupby([0]))[1])
@@ -51,17 +49,11 @@ def _is_in_an_imported_module() -> bool:
 
 def _may_be_counted() -> bool:
     """As in `enumerate(needed_dags(...))`, where a worker's one item would be the first."""
-    from cosmos_shaper.runtime.bytecode import steps_of, with_nested
+    from cosmos_shaper.runtime.counted_items import may_be_counted
 
     caller = next(frame for frame in running_frames() if frame.f_globals.get("__name__") not in _OUR_MODULES)
-    dag_file = next((frame for frame in running_frames() if frame.f_code.co_name == "<module>"), caller)
-    searched = [*with_nested(caller.f_code), *with_nested(dag_file.f_code)]
-    if all(_GO_BY_PLACE.isdisjoint(code.co_names) for code in searched):
-        return False
-    code, place = caller.f_code, caller.f_lasti
-    following = [step.opname for step in steps_of(code) if step.offset > place]
-    is_a_for_statement = following[:2] == ["GET_ITER", "FOR_ITER"] and not code.co_name.endswith("comp>")
-    return not is_a_for_statement or bool(code.co_flags & CO_GENERATOR)
+    top_level = next((frame for frame in running_frames() if frame.f_code.co_name == "<module>"), None)
+    return may_be_counted(caller, top_level)
 
 
 def _dag_id_by(key: Callable[[_Item], str | None], item: _Item) -> object:

@@ -38,6 +38,7 @@ _QUICK_TO_SEARCH = 50  # values
 _MOST_REPEATS = 20  # of a search from the start, or many tasks that share a config would take quadratic time
 _SKIPPING = ("Branch", "BaseBranch", "ShortCircuit")  # how those operators' names begin
 _READS_A_FILE = r"^( \.\S+)* \.(open|read_text|read_bytes)( |$)"  # among the words of code
+_HOLD_PARAMS = ("ParamsDict", "Param")
 _METHODS = ("pre_execute", "execute", "post_execute")
 _TASKS_OF_A_DAG = frozenset({"task_dict", "task_group", "_task_group", "tasks_map", "edge_info"})
 _ATTRIBUTES = ("task_", "tasks_", "get_", "upstream_", "downstream_", "priority_")  # how those about other tasks begin
@@ -243,7 +244,7 @@ def _is_a_library_s_own(value: object) -> bool:
     if package in sys.stdlib_module_names:
         return package == "logging"
     is_rendered = hasattr(type(value), "openapi_types") or hasattr(type(value), "template_fields")  # as in a pod
-    is_container = isinstance(value, (dict, list, tuple, set, ChainMap))
+    is_container = isinstance(value, (dict, list, tuple, set, ChainMap)) or type(value).__name__ in _HOLD_PARAMS
     return is_installed(module) and not (callable(value) or is_container or is_rendered)
 
 

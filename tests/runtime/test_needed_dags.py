@@ -1,4 +1,5 @@
 import logging
+import runpy
 import subprocess
 import sys
 from itertools import groupby
@@ -75,6 +76,29 @@ def test_a_worker_s_item_keeps_its_place(worker, pairs, count):
     found = []
     exec(COUNTING.format(pairs=pairs), {"needed_dags": needed_dags, "IDS": IDS, "found": found, "__name__": "__main__"})
     assert (found[-1], len(found)) == ((2, "web"), count)
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("names = list(needed_dags(IDS))\nfor name in names: found.append(len(names))", [3, 3, 3]),
+        ("first, *rest = needed_dags(IDS)\nfound.append(first)", ["sales"]),
+        ("names = needed_dags(IDS)\nfound.append(next(names))", ["sales"]),
+        ("def names(): return sorted(needed_dags(IDS))\nfound.append(names()[0])", ["finance"]),
+        ("from cosmos_shaper import needed_dags as own\nfound.append(tuple(own(IDS)).index('web'))", [2]),
+        ("import collections\nfor count in collections.Counter(needed_dags(IDS)).values(): found.append(1)", [1] * 3),
+        ("names = needed_dags(IDS)\nfor name in names: found.append(name)", ["web"]),
+        ("names = IDS\nif names:\n names = needed_dags(names)\nfor name in names: found.append(name)", ["web"]),
+        ("for name in sorted(needed_dags(IDS)): found.append(name)", ["web"]),
+        ("def names(): return needed_dags(IDS) if IDS else []\nfor name in names(): found.append(name)", ["web"]),
+        ("found += [name for name in needed_dags(IDS)]", ["web"]),
+    ],
+)
+def test_a_dag_file_gets_only_its_own_item_if_it_only_loops_over_them(worker, tmp_path, source, expected):
+    worker("any_task", "web")
+    (tmp_path / "dags.py").write_text(source)
+    given = {"needed_dags": needed_dags, "IDS": IDS, "found": []}
+    assert runpy.run_path(str(tmp_path / "dags.py"), given)["found"] == expected
 
 
 def grouped():

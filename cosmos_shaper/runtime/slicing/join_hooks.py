@@ -20,7 +20,7 @@ from cosmos_shaper.runtime.compat import (
 )
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.slicing.watched import Watched
-from cosmos_shaper.runtime.wiring.chaining import Chainable
+from cosmos_shaper.runtime.wiring.chaining import Chainable, hides_own_method
 from cosmos_shaper.runtime.wiring.groups import GROUP_EDGES, is_group
 
 if TYPE_CHECKING:
@@ -66,7 +66,10 @@ def stop_postponing(closed: Slice) -> None:
 
 def _postponing(join: Callable[..., None]) -> Callable[..., None]:
     @wraps(join)
-    def postpone_or_join(node: object, *positional: object, **named: object) -> None:
+    def postpone_or_join(node: Any, *positional: object, **named: object) -> None:
+        if join.__module__ == Chainable.__module__ and hides_own_method(node, join.__name__):
+            join(node, *positional, **named)  # the user's method runs now, and its call of Airflow's is put off
+            return
         if not positional:
             positional = tuple(named.pop(name) for name in ("task_or_task_list", "other") if name in named)
         others, *rest = positional

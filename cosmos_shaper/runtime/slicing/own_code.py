@@ -14,7 +14,7 @@ from cosmos.core import airflow as task_factory
 from cosmos.dbt import graph as loader
 from cosmos.dbt import selector
 
-from cosmos_shaper.runtime.compat import DAG, BaseOperator, TaskGroup
+from cosmos_shaper.runtime.compat import DAG, BaseOperator, DAGNode, DependencyMixin, TaskGroup
 from cosmos_shaper.runtime.foreign_code import foreign_name_in, is_foreign
 from cosmos_shaper.runtime.user_modules import is_known
 from cosmos_shaper.runtime.wiring.groups import ancestry
@@ -59,7 +59,7 @@ def _computed_attribute(owner: object) -> str | None:
 
 
 def _operators(mode: str) -> Iterator[object]:
-    yield from (DAG, TaskGroup, BaseOperator)
+    yield from (DAG, TaskGroup, BaseOperator, DAGNode, DependencyMixin)
     for name in dict.fromkeys(("base", "local", mode)):
         with suppress(ImportError):  # Cosmos reports a missing provider itself
             yield import_module(f"cosmos.operators.{name}")

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, cast
 from cosmos_shaper.runtime.compat import DAGNode, EdgeModifier, TaskGroup
 from cosmos_shaper.runtime.patches import registry
 from cosmos_shaper.runtime.patches.patch import log_plain_path
+from cosmos_shaper.runtime.user_modules import is_known
 from cosmos_shaper.runtime.wiring.groups import has_own_ends, is_empty, is_group, leaves_of, roots_of, warn_of_empty
 
 if TYPE_CHECKING:
@@ -35,6 +36,22 @@ def can_catch_every_join() -> bool:
 
 def _code_of_set_relatives(owner: type) -> CodeType | None:
     return getattr(vars(owner).get(registry.SET_RELATIVES.name), "__code__", None)
+
+
+def hides_own_method(node: Chainable, name: str) -> bool:
+    """Whether the user's would run but for ours, as in `class Fast(DbtTaskGroup, CompanyGroup)`."""
+    return isinstance(node, TaskGroup) and _is_own(super(Chainable, node), name)
+
+
+def _is_own(owner: object, method: str) -> bool:
+    return not is_known(getattr(getattr(owner, method), "__globals__", {}).get("__name__", ""))
+
+
+def _has_its_own_way(group: Group, *methods: str) -> bool:
+    """A bare TaskGroup has none to respect, and Airflow would hash the whole DAG for each of its leaves."""
+    if any(_is_own(group, name) for name in methods):
+        return True
+    return group.__class__ is not TaskGroup and can_catch_every_join()
 
 
 def _link(upstream: object, downstream: object, *, forward: bool = True, label: Label | None = None) -> None:
@@ -60,31 +77,32 @@ class Chainable:
     __joined_group: _JoinedInCall | None = None
 
     def set_downstream(self, task_or_task_list: object, edge_modifier: Label | None = None) -> None:
-        if others := self.__without_labels(task_or_task_list, upstream=False):
+        if hides_own_method(self, "set_downstream"):
+            super().set_downstream(task_or_task_list, edge_modifier)  # type: ignore[misc]
+        elif others := self.__without_labels(task_or_task_list, upstream=False):
             _link(self, others, label=edge_modifier)
 
     def set_upstream(self, task_or_task_list: object, edge_modifier: Label | None = None) -> None:
-        if others := self.__without_labels(task_or_task_list, upstream=True):
+        if hides_own_method(self, "set_upstream"):
+            super().set_upstream(task_or_task_list, edge_modifier)  # type: ignore[misc]
+        elif others := self.__without_labels(task_or_task_list, upstream=True):
             _link(others, self, forward=False, label=edge_modifier)
 
     # If our class extends that of the group on the left, Python calls these first. The plain path has no other way in.
-    # A bare TaskGroup has no ways of its own to respect, and Airflow would hash the whole DAG for each of its leaves.
     def __rrshift__(self, other: object) -> Chainable:
-        if is_group(other):
-            if other.__class__ is not TaskGroup and can_catch_every_join():
-                return NotImplemented
-            _link(other, self)
-        else:
-            self.set_upstream(other)
+        if not is_group(other) or (hides_own_method(self, "__rrshift__") and not _is_own(other, "__rrshift__")):
+            return super().__rrshift__(other)  # type: ignore[misc, no-any-return]
+        if _has_its_own_way(other, "__rshift__", "set_downstream"):
+            return NotImplemented
+        _link(other, self)
         return self
 
     def __rlshift__(self, other: object) -> Chainable:
-        if is_group(other):
-            if other.__class__ is not TaskGroup and can_catch_every_join():
-                return NotImplemented
-            _link(self, other, forward=False)
-        else:
-            self.set_downstream(other)
+        if not is_group(other) or (hides_own_method(self, "__rlshift__") and not _is_own(other, "__rlshift__")):
+            return super().__rlshift__(other)  # type: ignore[misc, no-any-return]
+        if _has_its_own_way(other, "__lshift__", "set_upstream"):
+            return NotImplemented
+        _link(self, other, forward=False)
         return self
 
     def update_relative(self, other: Node, upstream: bool = True, edge_modifier: Label | None = None) -> None:

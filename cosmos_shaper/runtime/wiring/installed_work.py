@@ -3,13 +3,15 @@
 from __future__ import annotations  # the probe imports this, in Pythons as old as 3.8
 
 import gc
+import sys
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial, partialmethod
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from cosmos_shaper.runtime.bytecode import with_nested
+from cosmos_shaper.runtime.imported_modules import code_of_module, imported_names
 from cosmos_shaper.runtime.user_modules import is_among_packages, is_known
 
 if TYPE_CHECKING:
@@ -44,9 +46,13 @@ def _words_in(members: Iterable[Any]) -> set[str]:
             seen.add(id(member))
             pending += _held_by(member)
             if type(member) is FunctionType and _is_installed(member):
-                own_words = {word for code in with_nested(member.__code__) for word in _words_of(code)}
+                own_words = _words_of(member.__code__).union(_texts_among(_defaults_of(member)))
                 words |= own_words
                 pending += _helpers_of(member, own_words)
+            elif type(member) is partial:
+                words.update(_texts_among([*member.args, *member.keywords.values()]))
+            elif type(member) is CodeType:
+                words |= _words_of(member)
             elif type(member) is str and "{{" in member:
                 words.add(member)
     return words
@@ -57,28 +63,55 @@ def _held_by(member: Any) -> list[Any]:
     kind = type(member)
     if kind is FunctionType:
         return gc.get_referents(*member.__closure__ or ())
-    if issubclass(kind, _HOLD_FUNCTIONS) or kind.__name__ == "_lru_cache_wrapper":
+    if _wraps_a_function(kind):
         return [getattr(member, "func", None), *gc.get_referents(member)]
     return _members_of(kind) if callable(member) and not issubclass(kind, type) else []
 
 
-def _helpers_of(function: FunctionType, words: set[str]) -> list[FunctionType]:
-    """The functions of its own package that it names."""
-    named = (value for value in map(function.__globals__.get, words) if type(value) is FunctionType)
-    return [helper for helper in named if _package_of(helper) == _package_of(function)]
+def _defaults_of(function: FunctionType) -> list[Any]:
+    return [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
 
 
-def _package_of(function: FunctionType) -> str:
-    return str(function.__module__).partition(".")[0]
+def _helpers_of(function: FunctionType, words: set[str]) -> Iterator[Any]:
+    """The functions of its own package that it names, imports, or has as a default."""
+    package, modules = _package_of(function.__globals__.get("__name__")), []
+    named = [*map(function.__globals__.get, words), *_defaults_of(function)]
+    for name in imported_names(function.__code__, function.__globals__.get("__package__")):
+        if _package_of(name) == package:
+            named.append(sys.modules.get(name) or code_of_module(name))
+    for value in named:
+        if type(value) is ModuleType:
+            if _package_of(value.__name__) == package and value not in modules:
+                modules.append(value)
+                named += map(vars(value).get, words)
+        elif type(value) is CodeType or (_wraps_a_function(type(value)) and _is_of(package, value)):
+            yield value
+
+
+def _wraps_a_function(kind: type) -> bool:
+    return kind is FunctionType or issubclass(kind, _HOLD_FUNCTIONS) or kind.__name__ == "_lru_cache_wrapper"
+
+
+def _is_of(package: str, helper: Any) -> bool:
+    return _package_of(getattr(helper.func if type(helper) is partial else helper, "__module__", None)) == package
+
+
+def _package_of(module: object) -> str:
+    """Each provider is one."""
+    parts = str(module).split(".")
+    return ".".join(parts[:3] if parts[:2] == ["airflow", "providers"] else parts[:1])
 
 
 def _members_of(kind: type) -> list[Any]:
     return [member for base in kind.__mro__[:-1] if not _is_airflows(base.__module__) for member in vars(base).values()]
 
 
-def _words_of(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    yield from (text for text in code.co_consts if type(text) is str and (text.isidentifier() or "{" in text))
+def _words_of(outer: CodeType) -> set[str]:
+    return {word for code in with_nested(outer) for word in (*code.co_names, *_texts_among(code.co_consts))}
+
+
+def _texts_among(values: Iterable[object]) -> Iterator[str]:
+    return (text for text in values if type(text) is str and (text.isidentifier() or "{" in text))
 
 
 def _is_installed(function: FunctionType) -> bool:

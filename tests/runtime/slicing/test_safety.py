@@ -4,13 +4,14 @@ import gc
 import sys
 from types import ModuleType
 
+import cosmos
 import pytest
 from cosmos import ProjectConfig
 from cosmos.exceptions import CosmosValueError
 from cosmos.operators.local import DbtRunLocalOperator
 
 from cosmos_shaper import DbtTaskGroup
-from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, DAGNode
+from cosmos_shaper.runtime.compat import DAG, IS_AIRFLOW_2, BaseOperator, DAGNode
 from tests.support.dags import AIRFLOW, EmptyOperator, chained, layer_arguments, load_file, new_dag, parents
 from tests.support.options import keeps_xcom_arguments
 from tests.support.projects import wide, write_project
@@ -57,7 +58,10 @@ def tracking(method):
 """
 
 
-@pytest.mark.parametrize(("owner", "method"), [(DbtRunLocalOperator, "__init__"), (DAG, "add_task")])
+@pytest.mark.parametrize(
+    ("owner", "method"),
+    [(DbtRunLocalOperator, "__init__"), (DAG, "add_task"), (BaseOperator, "set_downstream"), (DAGNode, "set_upstream")],
+)
 def test_an_installed_package_that_sees_each_task_being_made(folder, monkeypatch, caplog, owner, method):
     caplog.set_level("INFO", "cosmos_shaper")
     tracker = ModuleType("tracker")
@@ -67,6 +71,19 @@ def test_an_installed_package_that_sees_each_task_being_made(folder, monkeypatch
     monkeypatch.setattr(owner, method, tracker.tracking(getattr(owner, method)))
     assert len(load_file(folder.parent, THREE_LAYERS).tasks) == 9
     assert method in caplog.text
+
+
+def test_a_later_base_class_s_join_runs_on_a_worker_too(folder):
+    class Company(cosmos.DbtTaskGroup):
+        def set_downstream(self, other, edge_modifier=None):
+            super().set_downstream(other, edge_modifier)
+            if other.group_id == "silver":
+                other.tasks_map["model.shop.s1"].retries = 7
+
+    with new_dag() as dag:
+        chained(folder, type("Fast", (DbtTaskGroup, Company), {}), extra=SLICED)
+    dag.validate()
+    assert [(task.task_id, task.retries) for task in dag.tasks] == [("silver.s1_run", 7)]
 
 
 def test_a_policy_that_comes_after_the_groups(folder, cluster_policy):

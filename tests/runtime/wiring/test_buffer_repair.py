@@ -272,6 +272,16 @@ def test_work_that_may_read_its_parents_in_a_roundabout_way(work, caplog):
     assert "may read their neighbours: 1, such as root." in caplog.text
 
 
+def test_an_attribute_that_a_task_s_params_name():
+    with new_dag() as dag:
+        root = Calling(
+            work=lambda task, params: getattr(task, params["of"]), task_id="root", params={"of": "upstream_list"}
+        )
+        connect(tasks("a", 10), [root, *tasks("b", 10)])
+    dag.validate()
+    assert len(root.upstream_task_ids) == 10
+
+
 def test_an_operator_s_own_hook_is_work_whatever_its_name():
     with new_dag() as dag:
         connect(tasks("a", 10), [root := Calling(work=print, task_id="root"), *tasks("b", 10)])
@@ -521,6 +531,7 @@ def test_a_dbt_task_that_names_its_neighbours_keeps_them(tmp_path, monkeypatch, 
 
 
 COMPANY_PACKAGE = """
+import sys
 from functools import cached_property, lru_cache, partial, wraps
 from cosmos_shaper.runtime.compat import BaseOperator
 from tests.support.dags import PythonOperator
@@ -530,6 +541,8 @@ def plainly(function): return lambda *given: function(*given)
 def reporting(function): return wraps(function)(lambda task: (task.upstream_task_ids, function()))
 def calling(function): return PythonOperator(task_id="root", python_callable=function)
 def having(member): return type("Load", (BaseOperator,), {"parents": member, "__module__": __name__})(task_id="root")
+def importing(task): from .graph import parents; return parents(task)
+cached, limited, itself = lru_cache(gather), partial(gather, limit=1), sys.modules[__name__]
 
 class Reporter:
     def __call__(self, task): return self.send(task)
@@ -547,6 +560,10 @@ INSTALLED_READERS = [
     *(f"calling({work})" for work in ("gather", "partial(gather, limit=1)", "Reporter()", "Reporter().send")),
     "calling(reporting(print))",
     "having(lambda self: gather(self))",
+    *(f"having(lambda self: {helper}(self))" for helper in ("cached", "limited", "importing", "itself.gather")),
+    "having(lambda self, side='upstream_list': getattr(self, side))",
+    "calling(partial(lambda task, side: getattr(task, side), side='upstream_list'))",
+    "having(lambda self, read=gather: read(self))",
     "having('{{ task.upstream_task_ids }}')",
     "PythonOperator(task_id='root', python_callable=print, pre_execute=gather)",
 ]
@@ -556,7 +573,10 @@ INSTALLED_READERS = [
 @pytest.mark.parametrize("work", [*INSTALLED_READERS, "having(lambda self: self.task_id)", "calling(plainly(print))"])
 def test_an_installed_operator_or_callable_that_names_its_parents_keeps_them(tmp_path, monkeypatch, package, work):
     company = ModuleType(package)
-    company.__file__ = str(tmp_path / "site-packages/company.py")
+    folder = tmp_path / "site-packages/company"
+    folder.mkdir(parents=True)
+    (folder / "graph.py").write_text("def parents(task): return task.upstream_list")
+    company.__file__, company.__path__, company.__package__ = str(folder / "__init__.py"), [str(folder)], package
     monkeypatch.setitem(sys.modules, package, company)
     exec(compile(COMPANY_PACKAGE.replace("WORK", work), company.__file__, "exec"), vars(company))
     with new_dag() as dag:

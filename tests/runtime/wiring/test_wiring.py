@@ -8,7 +8,7 @@ import cosmos
 import pytest
 
 from cosmos_shaper import DbtTaskGroup, connect
-from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, DependencyMixin, TaskGroup
+from cosmos_shaper.runtime.compat import IS_AIRFLOW_2, DAGNode, DependencyMixin, TaskGroup
 from tests.support.dags import (
     AIRFLOW,
     BranchPythonOperator,
@@ -295,6 +295,31 @@ def test_a_class_with_its_own_roots_and_leaves(compare, form, is_first, is_dbt):
             FORMS[form](*((narrow, other) if is_first else (other, narrow)))
 
     compare(wire)
+
+
+def noting(name):
+    def join(group, other, *rest):
+        for task in group:
+            task.retries += 1
+        return getattr(DAGNode, name)(group, other, *rest)
+
+    return join
+
+
+@pytest.mark.parametrize("form", [form for form in FORMS if "label" not in form])
+@pytest.mark.parametrize("name", ["set_downstream", "set_upstream", "__rshift__", "__lshift__", "__rrshift__"])
+@pytest.mark.parametrize("place", ["a later base class", "TaskGroup"])
+def test_a_join_method_of_the_user_s_that_ours_would_hide(folder, monkeypatch, form, name, place):
+    company = type("Company", (cosmos.DbtTaskGroup,), {})
+    monkeypatch.setattr(TaskGroup if place == "TaskGroup" else company, name, noting(name), raising=False)
+    dags = []
+    for make in (company, type("Fast", (DbtTaskGroup, company), {})):
+        with new_dag() as dag:
+            layer = make(group_id="a", **layer_arguments(folder, "bronze"))
+            FORMS[form](plain_group("before", 10), layer)
+            FORMS[form](layer, plain_group("after", 10))
+        dags.append(dag)
+    assert_same_dag(*dags)
 
 
 def test_an_object_that_stands_for_tasks(compare):

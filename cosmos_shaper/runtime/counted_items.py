@@ -1,0 +1,83 @@
+"""Whether a DAG file may count or number what `needed_dags` yields, of which a worker gets only one item."""
+
+import ast
+import linecache
+from inspect import CO_GENERATOR
+from types import FrameType
+
+from cosmos_shaper.runtime.bytecode import steps_of, with_nested
+
+_GO_BY_PLACE = frozenset({"enumerate", "zip", "zip_longest", "islice", "map"})
+_YIELD_ITEMS = frozenset({"needed_dags", "planned_dags"})
+_KEEP_ITEMS = frozenset({"list", "tuple", "set", "sorted", "iter"})
+
+
+def may_be_counted(caller: FrameType, top_level: FrameType | None) -> bool:
+    """`caller` asks for the items, and `top_level` is the module that is running."""
+    if _is_at_a_for_statement(caller):
+        return False
+    searched = [*with_nested(caller.f_code), *with_nested((top_level or caller).f_code)]
+    if not all(_GO_BY_PLACE.isdisjoint(code.co_names) for code in searched):
+        return True
+    is_loading_a_file = top_level is not None and top_level.f_globals.get("__name__") != "__main__"
+    return is_loading_a_file and not _is_only_looped_over(caller)
+
+
+def _is_at_a_for_statement(frame: FrameType) -> bool:
+    code = frame.f_code
+    following = [step.opname for step in steps_of(code) if step.offset > frame.f_lasti]
+    hands_items_on = code.co_name.endswith("comp>") or code.co_flags & CO_GENERATOR
+    return following[:2] == ["GET_ITER", "FOR_ITER"] and not hands_items_on
+
+
+def _is_only_looped_over(caller: FrameType) -> bool:
+    """In the caller's file, through `list` and its like, variables, and functions that return the items."""
+    try:
+        tree = ast.parse("".join(linecache.getlines(caller.f_code.co_filename, caller.f_globals)))
+    except SyntaxError:  # the code was made from a template of that name
+        return False
+    parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
+    aliases = {node.asname for node in parents if isinstance(node, ast.alias) and node.name in _YIELD_ITEMS}
+    holders: list[ast.AST] = [node for node in parents if _name_called(node) in _YIELD_ITEMS | aliases - {None}]
+    for holder in holders:
+        next_holders = _next_holders(holder, parents)
+        if next_holders is None:
+            return False
+        holders += [node for node in next_holders if node not in holders]
+    return True
+
+
+def _next_holders(holder: ast.AST, parents: dict[ast.AST, ast.AST]) -> list[ast.AST] | None:
+    """The expressions that get the items from this one. None if something else is done with them."""
+    parent = parents[holder]
+    if isinstance(parent, (ast.For, ast.comprehension)) and parent.iter is holder:
+        return []
+    if _name_called(parent) in _KEEP_ITEMS or (isinstance(parent, ast.IfExp) and parent.test is not holder):
+        return [parent]
+    if isinstance(parent, (ast.Assign, ast.AnnAssign)):
+        targets = parent.targets if isinstance(parent, ast.Assign) else [parent.target]
+        names = [target.id for target in targets if isinstance(target, ast.Name)]
+        reads = (node for node in parents if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
+        later = [read for read in reads if read.id in names and not _runs_before(read, parent, parents)]
+        return [*later] if len(names) == len(targets) else None
+    if isinstance(parent, ast.Return):
+        function = getattr(_scope_of(parent, parents), "name", "")
+        return [node for node in parents if _name_called(node) == function]
+    return None
+
+
+def _runs_before(read: ast.Name, assignment: ast.stmt, parents: dict[ast.AST, ast.AST]) -> bool:
+    is_above = read.lineno < assignment.lineno or read in ast.walk(assignment)
+    return is_above and _scope_of(read, parents) is _scope_of(assignment, parents)
+
+
+def _scope_of(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> ast.AST:
+    while not isinstance(node, (ast.Module, ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
+        node = parents[node]
+    return node
+
+
+def _name_called(node: ast.AST) -> str | None:
+    if not isinstance(node, ast.Call):
+        return None
+    return getattr(node.func, "id", None) or getattr(node.func, "attr", None)
