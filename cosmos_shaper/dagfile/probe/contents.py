@@ -22,6 +22,7 @@ from cosmos_shaper.dagfile.probe.fields import (
 )
 from cosmos_shaper.dagfile.probe.library_values import held_out_of_sight, library_value, without_bookkeeping
 from cosmos_shaper.dagfile.probe.marks import HOLDS_A_TASK, READS_TASKS
+from cosmos_shaper.dagfile.probe.named_code import NamedCode
 from cosmos_shaper.dagfile.probe.origins import cosmos_s_fields, is_from_library, is_user_function, is_user_module
 from cosmos_shaper.runtime.compat import DAG, DAGNode, TaskGroup
 
@@ -47,6 +48,8 @@ def contents_of(value: Any) -> Contents:
         if all(map(_is_numeric, value)):  # no seed changes their order, but the order of adding may
             return Contents(f"{kind.__name__}(", list(value), ")")
         return Contents(f"{kind.__name__}(", sorted(value, key=_outline), ")", is_unordered=True)
+    if kind is NamedCode:
+        return NamedCode.contents(value)
     try:
         return definition_contents(value, kind) or _by_name(value, kind) or _instance(value, kind)
     except Exception:  # it has no reduce protocol, or the user's code behind that raised

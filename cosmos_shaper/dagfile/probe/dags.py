@@ -5,12 +5,11 @@ from __future__ import annotations
 import json
 import signal
 import time
-from collections.abc import Callable
 from typing import Any
 
 from airflow.serialization import serialized_objects
 
-from cosmos_shaper.dagfile.probe.imports import HeldBack, imports_held_back
+from cosmos_shaper.dagfile.probe.imports import imports_held_back
 from cosmos_shaper.dagfile.probe.marks import IMPORT_HELD_BACK
 from cosmos_shaper.dagfile.probe.values import dag_arguments, groups_to_compare, task_arguments
 from cosmos_shaper.dagfile.probe.walk import Walk
@@ -45,18 +44,11 @@ def _must_import(described: dict[str, Any]) -> bool:
     return IMPORT_HELD_BACK in described["imported_code"]
 
 
-def _unless_held_back(describe: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
-    try:
-        return describe(*arguments)
-    except HeldBack:  # by an argument that is an import path
-        return {"imported_code": [IMPORT_HELD_BACK]}
-
-
 def _describe_dag(dag: Any, tasks: list[Any], walk: Walk | None, side_effects: dict[str, Any]) -> dict[str, Any]:
     return {
         "dag_id": dag.dag_id,
         "is_scheduled": type(dag.timetable).__name__ != "NullTimetable",
-        **(_unless_held_back(dag_arguments, dag, walk, side_effects) if walk else {}),
+        **(dag_arguments(dag, walk, side_effects) if walk else {}),
         "tasks": describe_tasks(tasks, walk),
     }
 
@@ -70,7 +62,7 @@ def _to_compare(task: Any, walk: Walk) -> dict[str, Any]:
     if task.template_ext and isinstance(task, BaseOperator):
         task.resolve_template_files()  # as Airflow does when it loads the file
     return {
-        **_unless_held_back(task_arguments, task, walk),
+        **task_arguments(task, walk),
         "is_branch": is_branch(task),
         "skips_children": skips_children(getattr(task, "operator_class", None) or type(task)),
         "is_teardown": is_teardown(task),

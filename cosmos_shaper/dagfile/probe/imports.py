@@ -39,11 +39,6 @@ def imports_held_back() -> Iterator[None]:
         _HELD_BACK.pop()
 
 
-def stop_if_held_back(module: str) -> None:
-    if _HELD_BACK and module not in sys.modules:
-        raise HeldBack
-
-
 def import_as_a_task(name: str, wanted: tuple[str, ...]) -> ModuleType:
     """One module at a time, so that what a submodule does is not put down to its package."""
     if name not in sys.modules:
@@ -55,7 +50,8 @@ def import_as_a_task(name: str, wanted: tuple[str, ...]) -> ModuleType:
 
 
 def _import_and_note(name: str, run_import: Callable[[], object]) -> None:
-    stop_if_held_back(name)
+    if _HELD_BACK and name not in sys.modules:
+        raise HeldBack
     side_effects, known, told = SideEffects(), set(sys.modules), len(LIBRARY_CALLS.told)
     run_import()
     LIBRARY_CALLS.restore()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import inspect
 import logging
-import pkgutil
 import re
 import sys
 import threading
@@ -19,6 +18,7 @@ from pathlib import PurePath
 from typing import Any, ForwardRef
 
 from cosmos_shaper.dagfile.probe.fields import Contents, fields_of, is_hashed_by_value, name_of, without_addresses
+from cosmos_shaper.dagfile.probe.named_code import with_named_code
 from cosmos_shaper.dagfile.probe.origins import CACHED_FUNCTION, is_from_library, is_user_function, is_user_module
 from cosmos_shaper.dagfile.probe.reads import hint_of_result, named_by_a_reference, named_by_hints
 
@@ -41,7 +41,7 @@ def library_value(value: Any, kind: type) -> Contents | None:
         return _library_global(value, kind)
     if issubclass(kind, logging.Logger):
         is_listed = value in (logging.root, logging.root.manager.loggerDict.get(value.name))  # those are compared apart
-        held = [] if is_listed else [value.level, value.handlers, value.filters]
+        held = [] if is_listed else [value.level, value.handlers, value.filters, value.disabled, value.propagate]
         added = {name: field for name, field in vars(value).items() if name not in _OF_A_LOGGER and name[0] != "_"}
         return Contents(f"<logger {value.name} ", [*held, added] if added else held, ">")
     if is_logger(kind):  # structlog's
@@ -102,8 +102,7 @@ def held_out_of_sight(value: Any, kind: type, fields: dict[str, Any]) -> Iterato
     for base in kind.__mro__:
         if base.__name__ in _IMPORT_PATHS and base.__module__.startswith("airflow."):
             given = fields.get(_IMPORT_PATHS[base.__name__])
-            paths = given if type(given) is list else [given]
-            yield "its code", [pkgutil.resolve_name(path) for path in paths if type(path) is str]
+            yield "its code", with_named_code(given, is_imported_apart=base.__name__ != "RetryRule")
     if (kind is ForwardRef or name_of(kind) == "types.GenericAlias") and (named := named_by_a_reference(value)):
         yield "what it names", named
     if kind is weakref.finalize:

@@ -5,17 +5,17 @@ from __future__ import annotations
 import ast
 import inspect
 import os
-import pkgutil
 import re
 import textwrap
 from contextlib import suppress
+from enum import Enum
 from functools import lru_cache, partial
 from types import ModuleType
 from typing import Any
 
 from cosmos_shaper.dagfile.probe.definitions import patches_of
 from cosmos_shaper.dagfile.probe.fields import LITERALS, fields_of
-from cosmos_shaper.dagfile.probe.imports import marks_of_a_fresh_import, stop_if_held_back
+from cosmos_shaper.dagfile.probe.imports import marks_of_a_fresh_import
 from cosmos_shaper.dagfile.probe.library_values import is_logger
 from cosmos_shaper.dagfile.probe.marks import (
     CHANGES_A_CONTAINER,
@@ -37,6 +37,7 @@ from cosmos_shaper.dagfile.probe.marks import (
     is_doubt,
     renders_mark,
 )
+from cosmos_shaper.dagfile.probe.named_code import with_named_code
 from cosmos_shaper.dagfile.probe.namesakes import namesakes_among
 from cosmos_shaper.dagfile.probe.origins import cosmos_s_fields, is_from_library, is_user_function, words_of
 from cosmos_shaper.dagfile.probe.queries import named_in_queries
@@ -64,17 +65,19 @@ _PROJECT_HASH = re.compile(r"(\n\n)?\*\*dbt project hash:\*\* `\w+`")
 _CLASS_CODE = "its class's code"
 _TEMPLATES = "its template files"
 _IN_QUERIES = "the variables that its queries name"
-_UNFOUND = "names {}, which cannot be imported here"
 _IN_PROCESS = frozenset({"@task", "@task.bash", "@task.branch", "@task.sensor", "@task.short_circuit"})
 _SCALARS = frozenset({int, float, bool, type(None)})
 
 
 def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
-    fields, unfound, sent_away = _fields(task, _NOT_OF_A_TASK), None, None
+    fields, sent_away = _fields(task, _NOT_OF_A_TASK), None
     operator: type = getattr(task, "operator_class", type(task))
     if any(base.__module__.startswith("cosmos.") for base in operator.__mro__):
         _put_dbt_lists_in_order(fields)
-        unfound = _add_named_code(fields, fields.get("partial_kwargs", fields).get("callback"))
+        if callback := fields.get("partial_kwargs", fields).get("callback"):
+            fields["callback"] = with_named_code(callback, is_imported_apart=False)
+    if isinstance(fields.get("weight_rule"), Enum):
+        fields["weight_rule"] = fields["weight_rule"].value
     fields["its class's settings"] = _class_settings(operator)
     if type(fields.get("op_args")) is tuple:
         fields["op_args"] = list(fields["op_args"])
@@ -109,8 +112,6 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
         described["imported_code"] += sorted(marks_of_a_fresh_import(modules))
     if doubts:
         described["doubts"][_TEMPLATES] = "; ".join(doubts)
-    if unfound:
-        described["doubts"]["callback"] = _UNFOUND.format(unfound)
     return described
 
 
@@ -119,29 +120,16 @@ def _takes_only_named(function: Any) -> bool:
     return is_user_function(function) and not function.__code__.co_flags & inspect.CO_VARKEYWORDS
 
 
-def _add_named_code(fields: dict[str, Any], given: Any) -> str | None:
-    """An import path stands for code that is imported when a task runs. Returns one that fails."""
-    for path in given if isinstance(given, (list, tuple)) else [given]:
-        if isinstance(path, str):
-            stop_if_held_back(path.partition(":")[0] if ":" in path else path.rpartition(".")[0])
-            try:
-                fields[f"the code of {path}"] = pkgutil.resolve_name(path)
-            except Exception:  # the user's module may raise anything
-                return path
-    return None
-
-
 def dag_arguments(dag: Any, walk: Walk, side_effects: dict[str, Any] | None = None) -> dict[str, Any]:
     kind: type = type(dag)
     fields = _fields(dag, _NOT_OF_A_DAG | (_RENDERING & cosmos_s_fields(kind)))
     # The hash covers the project's folder, which may hold the DAG file or the plan.
     fields["doc_md"] = _PROJECT_HASH.sub("", fields.get("doc_md") or "")
     fields["tags"] = sorted(fields.get("tags") or ())
-    unfound = _add_named_code(fields, (dag.jinja_environment_kwargs or {}).get("extensions"))
-    described = _described({**fields, **(side_effects or {})}, walk, dag)
-    if unfound:
-        described["doubts"]["jinja_environment_kwargs"] = _UNFOUND.format(unfound)
-    return described
+    if extensions := (dag.jinja_environment_kwargs or {}).get("extensions"):
+        named = with_named_code(extensions, is_imported_apart=True)
+        fields["jinja_environment_kwargs"] = {**dag.jinja_environment_kwargs, "extensions": named}
+    return _described({**fields, **(side_effects or {})}, walk, dag)
 
 
 def groups_to_compare(dag: Any, described: dict[str, Any], walk: Walk) -> str | None:

@@ -19,7 +19,7 @@ from cosmos_shaper.dagfile.verify.mentions import (
     with_parents,
     words_in,
 )
-from cosmos_shaper.dagfile.verify.twin_files import Twins
+from cosmos_shaper.dagfile.verify.twin_files import Twins, twin_files
 from cosmos_shaper.runtime.found_by_name import IMPORTERS
 
 # The dbt project is outside the comparison, and a plan is compared as the DAG that it makes.
@@ -33,7 +33,9 @@ _IN_A_CHECKOUT = re.compile(r"(<checkout\.*>)/?([\w./-]*)")
 _RUNS_A_MODULE = re.compile(r"-[a-zA-Z]{0,3}m")  # among Python's options
 # As in `$PYTHON -m "$JOB"`.
 _OF_A_VARYING_MODULE = r"""(?<![\w%-])(?<!commit )-[a-zA-Z]{0,3}m((\s|\\n?)+["']?[${%]| *["'](?![\w$]))"""
-_STARTS_PYTHON_ON_A_MODULE = re.compile(rf"python[\w.]* +(-\w+ +)*-[a-zA-Z]{{0,3}}m\b|{_OF_A_VARYING_MODULE}")
+_STARTS_PYTHON_ON_A_MODULE = re.compile(  # or on a program in the command, which may import one
+    rf"python[\w.]*['\", ]+(-\w+['\", ]+)*(-[a-zA-Z]{{0,3}}[cm]|-? *<<)|{_OF_A_VARYING_MODULE}"
+)
 _IMPORTS_BY_NAME = re.compile(
     rf"\b({'|'.join(sorted(IMPORTERS))}|runpy|spec_from_file_location|pydoc|find_spec)\b"
     rf"|\b(exec|eval)\(|{_OF_A_VARYING_MODULE}"
@@ -80,6 +82,12 @@ class _Search:
                 self.by_name.setdefault(twins.own.parent.name, []).append(twins)
             for module in _module_names(twins.own):
                 self._by_module.setdefault(module, []).append(twins)
+        self._of_dbt: dict[str, list[Twins]] = {}  # only by a whole name, as these change in most pull requests
+        for twins in twin_files(checkouts, dag_files, of_dbt=True) if files else ():
+            self._of_dbt.setdefault(twins.own.name, []).append(twins)
+            for module in _module_names(twins.own):
+                if "." in module.rstrip("."):
+                    self._by_module.setdefault(module, []).append(twins)
         # The module's name may then stand in any other value.
         self._runs_a_module = bool(checkouts) and any(map(_STARTS_PYTHON_ON_A_MODULE.search, _texts_in(parse)))
         self._unchanged: set[str | Twins] = set()  # texts and files that lead to no changed file
@@ -119,7 +127,8 @@ class _Search:
                 yield Twins(own, other)
         yield from self._named_in(text)
         for word in words_in(data_in(described)) if self._runs_a_module else ():
-            yield from (twins for twins in self._by_module.get(word, ()) if twins != self._dag_files)  # often its id
+            named = (twins for name in (word, word.removeprefix("-m")) for twins in self._by_module.get(name, ()))
+            yield from (twins for twins in named if twins != self._dag_files)  # its name is often the DAG's id
 
     def _named_by_file(self, path: Path) -> Iterator[Twins]:
         with path.open(encoding="utf-8", errors="replace") as file:
@@ -136,6 +145,7 @@ class _Search:
         words = words_in(text)
         for word in words:
             yield from (twins for name in names_in(word) for twins in self.by_name.get(name, ()))
+            yield from self._of_dbt.get(word, ())
             if is_an_ending(word):
                 names = (name for name in self.by_name if name.endswith(word) and name != "manifest.json")
                 yield from (twins for name in names for twins in self.by_name[name])
@@ -147,7 +157,7 @@ class _Search:
 
 def _texts_in(parse: Parse) -> set[str]:
     arguments = (text for dag in parse.dags for task in dag.tasks.values() for text in task.arguments.values())
-    return {text for text in (*arguments, *parse.parts.values()) if "-" in text}
+    return {text for text in (*arguments, *parse.parts.values()) if "-" in text or "<<" in text}
 
 
 def _module_names(file: Path) -> Iterator[str]:

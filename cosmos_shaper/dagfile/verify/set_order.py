@@ -14,16 +14,19 @@ _IGNORE_ORDER = frozenset({"sorted", "len", "min", "max", "any", "all", "set", "
 _OF_SETS = (ast.Sub, ast.BitOr, ast.BitAnd, ast.BitXor)
 _GIVE_A_SET = frozenset({"union", "intersection", "difference", "symmetric_difference"})
 _AIRFLOWS_SETS = (  # or lists that it makes from one
-    *("upstream_task_ids", "downstream_task_ids", "upstream_list", "downstream_list"),
+    *("upstream_task_ids", "downstream_task_ids", "upstream_list", "downstream_list", "tags"),
     *("get_direct_relatives", "get_direct_relative_ids", "get_flat_relatives", "get_flat_relative_ids"),
 )
-_HINT_OF_A_SET = re.compile(r"(\w+\.)?(frozen)?set\b", re.IGNORECASE)
+_SET_TYPES = ("set", "frozenset", "Set", "FrozenSet", "AbstractSet", "MutableSet", "conset")
+_HINT_OF_A_SET = re.compile(rf"\b({'|'.join(_SET_TYPES)})\b")
 
 
 def has_new_use_of_a_set(before: Sequence[ast.Module], after: Sequence[ast.Module]) -> bool:
     """Or a sort is gone, which may have put any set in order, such as a library's."""
     old, new = list(nodes_in(before)), list(nodes_in(after))
-    return _count_sorts(new) < _count_sorts(old) or bool(_uses_of_sets(new) - _uses_of_sets(old))
+    if _count_sorts(new) < _count_sorts(old) or _count_set_types(new) > _count_set_types(old):
+        return True
+    return bool(_uses_of_sets(new) - _uses_of_sets(old))
 
 
 def changes_with_the_seed(
@@ -44,6 +47,20 @@ def _count_sorts(nodes: list[ast.AST]) -> int:
     return sum(called(node) in ("sorted", "sort") for node in nodes)
 
 
+def _count_set_types(nodes: list[ast.AST]) -> int:
+    """As a hint or a converter, by which a library makes a set. YAML has a tag for that."""
+    functions = {node.func for node in nodes if isinstance(node, ast.Call)}
+    names = (_name_of(node) for node in nodes if isinstance(node, ast.Name | ast.Attribute) and node not in functions)
+    texts = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
+    return sum(name in _SET_TYPES for name in names) + sum("!!set" in text for text in texts)
+
+
+def _ignores_order(node: ast.AST) -> bool:
+    """With a `key`, the order settles a tie."""
+    has_a_key = isinstance(node, ast.Call) and any(keyword.arg == "key" for keyword in node.keywords)
+    return isinstance(node, ast.Compare) or (called(node) in _IGNORE_ORDER and not has_a_key)
+
+
 def _uses_of_sets(nodes: list[ast.AST]) -> Counter[str]:
     """Each expression or loop that takes a set, or the name or result of what gives one, and may heed its order."""
     names = set(_AIRFLOWS_SETS)
@@ -52,7 +69,7 @@ def _uses_of_sets(nodes: list[ast.AST]) -> Counter[str]:
     return Counter(
         ast.dump(user) if isinstance(user, ast.expr) else f"{type(user).__name__} {ast.dump(node)}"
         for user in nodes
-        if not (isinstance(user, ast.Compare) or called(user) in _IGNORE_ORDER)
+        if not _ignores_order(user)
         for node in ast.iter_child_nodes(user)
         if _is_set(node, names)
     )
@@ -63,7 +80,7 @@ def _names_of_sets(nodes: list[ast.AST], known: set[str]) -> Iterator[str]:
         if isinstance(node, ast.Assign | ast.AnnAssign) and _is_set(node.value, known):
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                 yield from map(_name_of, target.elts if isinstance(target, ast.Tuple) else [target])
-        elif isinstance(node, ast.AnnAssign) and _HINT_OF_A_SET.match(ast.unparse(node.annotation)):
+        elif isinstance(node, ast.AnnAssign) and _HINT_OF_A_SET.search(ast.unparse(node.annotation)):
             yield _name_of(node.target)  # a model's field, which Pydantic converts
         elif isinstance(node, ast.keyword) and node.arg and _is_set(node.value, set()):
             yield node.arg

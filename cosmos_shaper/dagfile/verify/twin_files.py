@@ -11,7 +11,9 @@ from cosmos_shaper.dagfile.verify.sources import is_same_code, trees_of
 
 # Tools make these, so they tell nothing about the change.
 _NOT_ENTERED = frozenset({"__pycache__", "node_modules", "site-packages"})
-_OF_DBT = frozenset({"models", "macros", "seeds", "snapshots", "tests", "analyses", "dbt_packages", "target", "logs"})
+_OF_ONE_CHECKOUT = (".git", ".user.yml")  # a worktree's link, and dbt's id of the user
+_MADE_BY_DBT = frozenset({"dbt_packages", "target", "logs"})
+_READ_BY_DBT = frozenset({"models", "macros", "seeds", "snapshots", "tests", "analyses"})
 
 
 class Twins(NamedTuple):
@@ -43,18 +45,22 @@ def are_alike(checkouts: list[Checkouts], dag_files: Collection[str]) -> bool:
     return False
 
 
-def twin_files(checkouts: list[Checkouts], dag_files: Collection[str]) -> Iterator[Twins]:
-    folders = [Twins(Path(own), Path(other)) for own, other in checkouts]
-    left_out = {*(Path(os.path.abspath(file)) for file in dag_files), *(root for pair in folders for root in pair)}
-    for own, other in folders:
+def twin_files(checkouts: list[Checkouts], dag_files: Collection[str], *, of_dbt: bool = False) -> Iterator[Twins]:
+    """Those outside the source folders of a dbt project, or those inside."""
+    folders = [(Twins(Path(own), Path(other)), False) for own, other in checkouts]
+    left_out = {*(Path(os.path.abspath(file)) for file in dag_files), *(root for pair, _ in folders for root in pair)}
+    for (own, other), is_in_dbt in folders:
         for name in sorted(_entries(own) | _entries(other)):
             pair = Twins(own / name, other / name)
             if not left_out.isdisjoint(pair):
                 continue
             if any(map(_is_readable_file, pair)) or _link_elsewhere(pair):
-                yield pair
+                if is_in_dbt == of_dbt:
+                    yield pair
             elif not (_is_hidden(name) or any(map(_is_set_apart, pair))):
-                folders.append(pair)
+                enters_dbt = name in _READ_BY_DBT and any(map(_is_in_a_dbt_project, pair))
+                if of_dbt or not enters_dbt:
+                    folders.append((pair, is_in_dbt or enters_dbt))
 
 
 def changed_files(files: list[Twins], modules: Collection[str]) -> list[Twins]:
@@ -72,8 +78,8 @@ def files_for_tasks(changed: list[Twins], read: Collection[str]) -> list[Path]:
 def _may_be_for_a_task(twins: Twins, *, was_read: bool) -> bool:
     """A manifest or a new file that a load read is for the load. A hidden file in one checkout is seldom deployed."""
     if all(map(_is_readable_file, twins)):
-        return not (was_read and twins.own.name == "manifest.json")
-    return not (was_read or twins.own.name.startswith("."))
+        return not (twins.own.name in _OF_ONE_CHECKOUT or (was_read and twins.own.name == "manifest.json"))
+    return not (was_read or twins.own.name.startswith(".") or twins.own.parent.name == ".dbt")
 
 
 def _is_hidden(folder_name: str) -> bool:
@@ -87,11 +93,18 @@ def _entries(folder: Path) -> set[str]:
 
 
 def _link_elsewhere(folders: Twins) -> bool:
-    return all(map(os.path.islink, folders)) and folders.own.readlink().name != folders.other.readlink().name
+    """Neither to one folder, nor each to the same place in its own checkout."""
+    if not all(map(os.path.islink, folders)) or len(set(map(os.path.realpath, folders))) == 1:
+        return False
+    return len({os.path.relpath(os.path.realpath(link), os.path.realpath(link.parent)) for link in folders}) > 1
+
+
+def _is_in_a_dbt_project(folder: Path) -> bool:
+    return os.path.exists(folder.with_name("dbt_project.yml"))
 
 
 def _is_set_apart(folder: Path) -> bool:
-    if folder.name in _OF_DBT and os.path.exists(folder.with_name("dbt_project.yml")):
+    if folder.name in _MADE_BY_DBT and _is_in_a_dbt_project(folder):
         return True
     # A virtual environment, and Airflow's logs.
     return os.path.islink(folder) or any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "scheduler/latest"))

@@ -206,6 +206,7 @@ CHANGED = [
     "'def run():\\n def load(*kinds: int) -> list[Kind]: pass\\n return load')",
     "def f(): 'WORD'\ndef run(): return '{0.__doc__}'.format(f)",
     "TEXT = '{0.__doc__}'\ndef f(): 'WORD'\ndef run(): return TEXT.format(f)",
+    "import logging\nX = logging.Logger('etl')\nX.disabled = NEW",
     "def steps(name): yield name\nX = contextlib.contextmanager(steps)('a')\nX.gen = steps('WORD')",
     *(
         f"class Row: mode = 'WORD'\ndef run(): return {hint}"
@@ -336,6 +337,8 @@ if AIRFLOW >= (2, 9):  # with pendulum 3
 if sys.version_info >= (3, 12):
     CHANGED.append("type X = typing.Literal['WORD']")
 UNREAD = [
+    "from airflow.utils.weight_rule import WeightRule\n"
+    "PythonOperator(task_id='t', python_callable=print, weight_rule=WeightRule.ABSOLUTE if NEW else 'absolute')",
     "X = [[]] * 2 if NEW else [[], []]",
     "A = dataclasses.make_dataclass('A', 'a', frozen=True)\nX = [A(1)] * 2 if NEW else [A(1), A(1)]",
     "exec(('from helpers import SAME' if NEW else 'SAME = 1') + '\\ndef run(): return SAME.bit_length()')",
@@ -490,6 +493,23 @@ def test_what_a_task_imports_counts_though_another_task_has_imported_it_first(de
     form += "for work in first, run: PythonOperator(task_id=work.__name__, python_callable=work)"
     old, new = (described(form, word)["run"] for word in ("old", "new"))
     assert (old["arguments"] == new["arguments"], old["imported_code"] != new["imported_code"]) == (True, True)
+
+
+NAMED_BY_A_PATH = [
+    "from cosmos.operators.local import DbtRunLocalOperator as Run\nfrom tests.support.dags import PROFILE\n"
+    "Run(task_id='t', project_dir='.', profile_config=PROFILE, callback='setting.Hook')",
+    "X, dag.jinja_environment_kwargs = 1, {'extensions': ['setting.Hook']}",
+]
+if AIRFLOW >= (3, 3):
+    NAMED_BY_A_PATH.append("X = decorators.AsyncCallback('setting.late')")
+
+
+@pytest.mark.parametrize("form", NAMED_BY_A_PATH)
+def test_the_top_level_code_of_a_module_that_an_import_path_names(described, form):
+    module = "import jinja2.ext\nclass Hook(jinja2.ext.Extension): pass\n"
+    module += "async def late(): pass\nprint('WORD')"
+    old, new = (described(f"write('setting.py', {module!r})\n{form}", word) for word in ("old", "new"))
+    assert any(old[owner]["imported_code"] != new[owner]["imported_code"] for owner in old)
 
 
 def test_a_submodule_that_only_another_task_imports_is_not_there(described, tmp_path):

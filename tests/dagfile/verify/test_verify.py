@@ -286,17 +286,30 @@ def test_a_moved_file_is_named_though_the_dags_folders_share_no_other_name(shape
     assert (place["task_id"], "load.sql" in place["reason"]) == ("load", True)
 
 
-def test_a_changed_profile_in_dbt_s_hidden_folder_is_named(shaper, dag_file):
+def test_a_changed_file_that_a_task_names_in_a_folder_of_dbt_s_or_behind_a_link(shaper, dag_file):
     body = """
+    from airflow.operators.bash import BashOperator
+    COMMANDS = dict(
+        profile="cat .dbt/profiles.yml", seed="cat seeds/rates.csv", smoke="python -m tests.smoke",
+        linked="cat settings/db", ending="cat $TABLE.sql", same="cat shared/db",
+    )
     with DAG("d", start_date=START, schedule=None):
-        PythonOperator(task_id="load", python_callable=lambda: open(".dbt/profiles.yml").read())
+        for task_id, command in COMMANDS.items():
+            BashOperator(task_id=task_id, bash_command=command)
     """
     files = [dag_file(body, f"{word}/dags/d.py") for word in ("old", "new")]
+    changed = ".dbt/profiles.yml", ".dbt/.user.yml", ".git", "seeds/rates.csv", "tests/smoke.py", "models/orders.sql"
     for file, schema in zip(files, ("prod", "dev"), strict=True):
-        file.with_name(".dbt").mkdir()
-        (file.parent / ".dbt/profiles.yml").write_text(schema)
-    (place,) = shaper("verify", *files, "--format=json").json["not_compared"]
-    assert (place["task_id"], "profiles.yml" in place["reason"]) == ("load", True)
+        for name in changed:
+            (file.parent / name).parent.mkdir(exist_ok=True)
+            (file.parent / name).write_text(schema)
+        file.with_name("dbt_project.yml").touch()
+        (file.parent / schema / "config").mkdir(parents=True)
+        file.with_name("settings").symlink_to(f"{schema}/config")
+        file.with_name("shared").symlink_to(file.with_name("seeds"))
+    found = shaper("verify", *files, "--format=json").json
+    assert {place["task_id"] for place in found["not_compared"]} == {"profile", "seed", "smoke", "linked"}
+    assert [note.partition(",")[0] for note in found["notes"]] == ["The checkouts also differ in 2 files"]
 
 
 def test_reordering_names_a_model_whose_ancestors_no_group_has_loaded(shaper, dag_file, tmp_path):
@@ -704,7 +717,8 @@ import commented.same, jobs.load, packed.settings, unnamed.settings
 COMMANDS = dict(
     lists="cat jobs/*", runner="python run.py load", folder="python jobs", packs="zip -r all.zip packed",
     comments="cat commented/*", wrapped="sh start.sh jobs.load", finds="find jobs -type f | xargs cat",
-    resolves="python resolve.py",
+    resolves="python resolve.py", joined="python -mjobs.load",
+    program="python -c 'import importlib, sys; importlib.import_module(sys.argv[1])' jobs.load",
 )
 with DAG("d", start_date=START, schedule=None):
     for task_id, command in COMMANDS.items():
@@ -730,7 +744,7 @@ def test_an_imported_module_that_a_task_may_also_take_as_a_file(shaper, dag_file
             (file.parent / name).write_text(source)
     found = shaper("verify", *files, "--format=json").json
     assert {place["task_id"] for place in found["not_compared"]} == {
-        *("lists", "runner", "folder", "wrapped", "by_env", "finds", "resolves", "copies"),
+        *("lists", "runner", "folder", "wrapped", "by_env", "finds", "resolves", "copies", "joined", "program"),
     }
     (note,) = found["notes"]
     assert "differ in 2 files" in note
