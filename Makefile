@@ -6,6 +6,9 @@ EQUIVALENCE := $(addprefix tests/runtime/,plan/test_same_as_cosmos.py plan/test_
 	render/test_drop_in.py patches/test_tuning.py slicing/test_forms.py slicing/test_generated_files.py \
 	slicing/test_safety.py slicing/test_run_time_questions.py wiring/test_buffer_repair.py \
 	wiring/test_buffer_rule.py test_examples.py)
+SHORT_DAGFILE := $(addprefix tests/dagfile/,probe verify/test_proof.py init/test_init.py \
+	$(addprefix verify/test_verify.py::test_,each_kind_of_difference a_sliced_plan_in_another_checkout \
+	a_worker_that_gets_another_task what_a_file_does_after_a_slow_join_to_a_library_and_in_a_subdag))
 UV := .venvs/uv/bin/uv
 
 export AIRFLOW__COSMOS__ENABLE_TELEMETRY := False
@@ -30,7 +33,7 @@ test-stacks: test-airflow211 test-airflow26
 test-stacks-short: short-airflow211 short-airflow26
 
 short-%: $(call ready,% dbt)
-	.venvs/$*/bin/pytest -q tests/runtime tests/dagfile/verify/test_verify.py tests/dagfile/init/test_init.py tests/cli -k "not real_graphs"
+	.venvs/$*/bin/pytest -q tests/runtime $(SHORT_DAGFILE) tests/cli -k "not real_graphs"
 
 # The same DAG as plain Cosmos, with each pass and as the scheduler reads it back, on every other version that we claim.
 test-versions:
