@@ -31,39 +31,57 @@ def _is_at_a_for_statement(frame: FrameType) -> bool:
 
 
 def _is_only_looped_over(caller: FrameType) -> bool:
-    """In the caller's file, through `list` and its like, variables, and functions that return the items."""
+    """Once, in the caller's file, through `list` and its like, variables, and functions that return the items."""
+    if caller.f_code.co_filename.startswith("<"):  # no file, so no DAG file
+        return True
     try:
         tree = ast.parse("".join(linecache.getlines(caller.f_code.co_filename, caller.f_globals)))
     except SyntaxError:  # the code was made from a template of that name
         return False
     parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
-    aliases = {node.asname for node in parents if isinstance(node, ast.alias) and node.name in _YIELD_ITEMS}
-    holders: list[ast.AST] = [node for node in parents if _name_called(node) in _YIELD_ITEMS | aliases - {None}]
+    holders: list[ast.AST] = [*_running_calls(tree, caller.f_lineno)]
+    loops = 0
     for holder in holders:
-        next_holders = _next_holders(holder, parents)
-        if next_holders is None:
+        if getattr(parents[holder], "iter", None) is holder:
+            loops += 1
+        elif (next_holders := _next_holders(holder, parents)) is not None:
+            holders += [node for node in next_holders if node not in holders]
+        else:
             return False
-        holders += [node for node in next_holders if node not in holders]
-    return True
+    return bool(holders) and loops <= 1  # a second loop may list the others for each DAG
+
+
+def _running_calls(tree: ast.Module, line: int) -> list[ast.Call]:
+    nodes = list(ast.walk(tree))
+    aliases = {node.asname for node in nodes if isinstance(node, ast.alias) and node.name in _YIELD_ITEMS}
+    calls = (node for node in nodes if isinstance(node, ast.Call) and node.lineno <= line <= (node.end_lineno or 0))
+    return [call for call in calls if _last_name(call.func) in _YIELD_ITEMS | aliases - {None}]
 
 
 def _next_holders(holder: ast.AST, parents: dict[ast.AST, ast.AST]) -> list[ast.AST] | None:
-    """The expressions that get the items from this one. None if something else is done with them."""
-    parent = parents[holder]
-    if isinstance(parent, (ast.For, ast.comprehension)) and parent.iter is holder:
-        return []
-    if _name_called(parent) in _KEEP_ITEMS or (isinstance(parent, ast.IfExp) and parent.test is not holder):
+    """The expressions that get the items from this one. None if something else may be done with them."""
+    parent, scope = parents[holder], _scope_of(holder, parents)
+    if isinstance(parent, ast.Call) and isinstance(parent.func, ast.Name) and parent.func.id in _KEEP_ITEMS:
         return [parent]
-    if isinstance(parent, (ast.Assign, ast.AnnAssign)):
+    if isinstance(parent, ast.IfExp) and parent.test is not holder:
+        return [parent]
+    if isinstance(parent, (ast.Assign, ast.AnnAssign)) and not isinstance(scope, ast.ClassDef):
         targets = parent.targets if isinstance(parent, ast.Assign) else [parent.target]
         names = [target.id for target in targets if isinstance(target, ast.Name)]
         reads = (node for node in parents if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
         later = [read for read in reads if read.id in names and not _runs_before(read, parent, parents)]
         return [*later] if len(names) == len(targets) else None
-    if isinstance(parent, ast.Return):
-        function = getattr(_scope_of(parent, parents), "name", "")
-        return [node for node in parents if _name_called(node) == function]
+    if isinstance(parent, ast.Return) and isinstance(scope, ast.FunctionDef):
+        return _calls_of(scope, parents)
     return None
+
+
+def _calls_of(function: ast.FunctionDef, parents: dict[ast.AST, ast.AST]) -> list[ast.AST] | None:
+    """None if it may be called in another way, as a property is, or a function that is handed on."""
+    mentions = [node for node in parents if function.name in (_last_name(node), getattr(node, "value", None))]
+    calls = [parents[node] for node in mentions if getattr(parents[node], "func", None) is node]
+    is_only_called = len(calls) == len(mentions) and not (function.decorator_list or function.name.startswith("__"))
+    return calls if is_only_called else None
 
 
 def _runs_before(read: ast.Name, assignment: ast.stmt, parents: dict[ast.AST, ast.AST]) -> bool:
@@ -72,12 +90,10 @@ def _runs_before(read: ast.Name, assignment: ast.stmt, parents: dict[ast.AST, as
 
 
 def _scope_of(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> ast.AST:
-    while not isinstance(node, (ast.Module, ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
+    while not isinstance(node, (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
         node = parents[node]
     return node
 
 
-def _name_called(node: ast.AST) -> str | None:
-    if not isinstance(node, ast.Call):
-        return None
-    return getattr(node.func, "id", None) or getattr(node.func, "attr", None)
+def _last_name(node: ast.AST) -> str | None:
+    return getattr(node, "id", None) or getattr(node, "attr", None)

@@ -255,7 +255,7 @@ def _read_by(function: FunctionType) -> list[object]:
             read.append(cell.cell_contents)
     if is_installed(home := function.__globals__.get("__name__", "")):
         acts_on_a_run = home.startswith("airflow.api.")
-        return [_UNREADABLE] if acts_on_a_run or function.__name__ in FINDS_CODE else read
+        return [_UNREADABLE] if acts_on_a_run or not FINDS_CODE.isdisjoint((home, function.__name__)) else read
     from cosmos_shaper.runtime.code_words import read_by_own_code  # many a worker has none
 
     return read_by_own_code(function, read)

@@ -5,7 +5,7 @@ import sys
 from cosmos_shaper.runtime.compat import KNOWN_PACKAGES
 from cosmos_shaper.runtime.found_by_name import IMPORTERS
 
-FINDS_CODE = IMPORTERS | {"globals", "eval", "exec", "__subclasses__", "locate", "getmodule"}
+FINDS_CODE = IMPORTERS | {"globals", "eval", "exec", "__subclasses__", "pydoc", "getmodule"}
 
 
 def is_known(module: str) -> bool:

@@ -74,10 +74,8 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
     operator: type = getattr(task, "operator_class", type(task))
     if any(base.__module__.startswith("cosmos.") for base in operator.__mro__):
         _put_dbt_lists_in_order(fields)
-        if callback := fields.get("partial_kwargs", fields).get("callback"):
+        if callback := _dbt_callback(fields):
             fields["callback"] = with_named_code(callback, is_imported_apart=False)
-    if isinstance(fields.get("weight_rule"), Enum):
-        fields["weight_rule"] = fields["weight_rule"].value
     fields["its class's settings"] = _class_settings(operator)
     if type(fields.get("op_args")) is tuple:
         fields["op_args"] = list(fields["op_args"])
@@ -85,10 +83,9 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
         fields["op_kwargs"] = _by_key(fields["op_kwargs"])
     if "operator_class" in fields and type(fields.get("partial_kwargs")) is dict:
         given = {name: value for name, value in fields["partial_kwargs"].items() if name not in _PLACE}
-        if "trigger_rule" in given:
-            given["trigger_rule"] = getattr(given["trigger_rule"], "value", given["trigger_rule"])
-        fields["partial_kwargs"] = _by_key(given)
-        fields["its group's default_args"] = _by_key(task.task_group.default_args)  # it reads them only as it runs
+        fields["partial_kwargs"] = _by_key(_with_rules_as_text(given))
+        # It reads these only as it runs.
+        fields["its group's default_args"] = _by_key(_with_rules_as_text(task.task_group.default_args))
     group, inputs = task.task_group, []
     while group is not None:
         if isinstance(group, MappedTaskGroup):
@@ -113,6 +110,21 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
     if doubts:
         described["doubts"][_TEMPLATES] = "; ".join(doubts)
     return described
+
+
+def _dbt_callback(fields: dict[str, Any]) -> Any:
+    """For a mapped task, all that it may get."""
+    if "partial_kwargs" not in fields:
+        return fields.get("callback")
+    mapped = getattr(fields.get("expand_input"), "value", None)
+    given = [fields["partial_kwargs"], *(mapped if isinstance(mapped, (list, tuple)) else [mapped])]
+    return [one["callback"] for one in given if isinstance(one, dict) and "callback" in one]
+
+
+def _with_rules_as_text(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Airflow takes its enum or the text."""
+    rules = {name: arguments.get(name) for name in ("trigger_rule", "weight_rule")}
+    return {**arguments, **{name: rule.value for name, rule in rules.items() if isinstance(rule, Enum)}}
 
 
 def _takes_only_named(function: Any) -> bool:
@@ -177,8 +189,8 @@ def _fields(owner: Any, left_out: frozenset[str]) -> dict[str, Any]:
             public = _public_name(kind, name)
             fields[name if public in found or public in fields else public] = value
     if type(fields.get("default_args")) is dict:
-        fields["default_args"] = _by_key(fields["default_args"])
-    return {**fields, _CLASS_CODE: _own_code(kind)}
+        fields["default_args"] = _by_key(_with_rules_as_text(fields["default_args"]))
+    return {**_with_rules_as_text(fields), _CLASS_CODE: _own_code(kind)}
 
 
 @lru_cache(maxsize=None)  # noqa: UP033

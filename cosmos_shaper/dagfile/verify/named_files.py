@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cosmos_shaper.dagfile.child import THIS_FILE, Checkouts, stand_in_for
-from cosmos_shaper.dagfile.loaded import Parse
+from cosmos_shaper.dagfile.loaded import Dag, Parse
 from cosmos_shaper.dagfile.verify.arguments import DIGEST
 from cosmos_shaper.dagfile.verify.comparison import NotCompared, owners_in
 from cosmos_shaper.dagfile.verify.mentions import (
@@ -19,14 +19,16 @@ from cosmos_shaper.dagfile.verify.mentions import (
     with_parents,
     words_in,
 )
-from cosmos_shaper.dagfile.verify.twin_files import Twins, twin_files
+from cosmos_shaper.dagfile.verify.twin_files import READ_BY_DBT, Twins, twin_files
 from cosmos_shaper.runtime.found_by_name import IMPORTERS
 
 # The dbt project is outside the comparison, and a plan is compared as the DAG that it makes.
 _NAME_DBT_S_FILES = frozenset({"extra_context", "manifest_filepath"})
 _ONLY_SHOWN = frozenset({"doc", "doc_md", "doc_rst", "doc_json", "doc_yaml"})
 _IGNORED = _NAME_DBT_S_FILES | _ONLY_SHOWN | {"template_ext", "templates_exts"}
+_IGNORED_OF_A_DBT_TASK = _IGNORED | {"select", "exclude", "models"}
 _IGNORED_OF_A_DAG = _IGNORED | {"description"}
+_LIST_FIELDS = ("its class's settings", "template_fields")  # a dbt task has the field `models`
 # An operator's extensions, and a module's own path.
 _NO_FILE_TO_OPEN = re.compile(r"'?templates?_exts?(=|': )[\[(][^\])]*|(?<!\.)__file__='[^']*'")
 _IN_A_CHECKOUT = re.compile(r"(<checkout\.*>)/?([\w./-]*)")
@@ -55,11 +57,17 @@ def changed_named_files(
         if any(twins.differ() for twins in search.by_name.get(".airflowignore", ())):
             yield NotCompared(dag.dag_id, None, ".airflowignore", f"{_DIFFERS}, and may hide the file")
         yield from (NotCompared(dag.dag_id, None, call, reason) for call, reason in of_calls if reason)
-        for task_id, owner in owners_in(dag):
-            ignored = _IGNORED if task_id else _IGNORED_OF_A_DAG
-            for argument, text in owner.arguments.items():
-                if argument not in ignored and (reason := search.doubt_about(text)):
-                    yield NotCompared(dag.dag_id, task_id, argument, reason)
+        for task_id, argument, text in _arguments_in(dag):
+            if reason := search.doubt_about(text):
+                yield NotCompared(dag.dag_id, task_id, argument, reason)
+
+
+def _arguments_in(dag: Dag) -> Iterator[tuple[str | None, str, str]]:
+    """Those that may name a file: each with its task's id, its name and its text."""
+    for task_id, owner in owners_in(dag):
+        of_a_task = _IGNORED_OF_A_DBT_TASK if "extra_context" in owner.arguments else _IGNORED
+        ignored = of_a_task if task_id else _IGNORED_OF_A_DAG
+        yield from ((task_id, name, text) for name, text in owner.arguments.items() if name not in ignored)
 
 
 class _Search:
@@ -67,6 +75,7 @@ class _Search:
 
     def __init__(self, parse: Parse, checkouts: list[Checkouts], dag_files: Sequence[str], files: list[Twins]) -> None:
         self._parts, self._imported, self._files = parse.parts, set(map(Path, parse.modules)), files
+        self._dags = parse.dags
         self._dag_files = Twins(*(Path(os.path.abspath(file)) for file in dag_files[:2]))
         self._roots = {stand_in_for(number): pair for number, pair in enumerate(checkouts)}
         is_renamed = self._dag_files.own.name != self._dag_files.other.name
@@ -75,19 +84,14 @@ class _Search:
             self._moved = [THIS_FILE, f"{stand_in_for(0)}'"]
         self.by_name: dict[str, list[Twins]] = {}  # by its last word
         self._by_module = {self._dag_files.other.stem: [self._dag_files]}
-        for twins in files:
+        self._of_dbt = set(twin_files(checkouts, dag_files, of_dbt=True) if files else ())
+        for twins in [*files, *sorted(self._of_dbt)]:
             for word in words_in(twins.own.name)[-1:]:
                 self.by_name.setdefault(word, []).append(twins)
             if twins.own.name == "__main__.py":  # Python runs it when it is given the folder
                 self.by_name.setdefault(twins.own.parent.name, []).append(twins)
             for module in _module_names(twins.own):
                 self._by_module.setdefault(module, []).append(twins)
-        self._of_dbt: dict[str, list[Twins]] = {}  # only by a whole name, as these change in most pull requests
-        for twins in twin_files(checkouts, dag_files, of_dbt=True) if files else ():
-            self._of_dbt.setdefault(twins.own.name, []).append(twins)
-            for module in _module_names(twins.own):
-                if "." in module.rstrip("."):
-                    self._by_module.setdefault(module, []).append(twins)
         # The module's name may then stand in any other value.
         self._runs_a_module = bool(checkouts) and any(map(_STARTS_PYTHON_ON_A_MODULE.search, _texts_in(parse)))
         self._unchanged: set[str | Twins] = set()  # texts and files that lead to no changed file
@@ -141,14 +145,27 @@ class _Search:
     def _changed_modules(self) -> list[Twins]:
         return [twins for twins in self._files if twins.own.suffix == ".py" and twins.differ_in_code()]
 
+    def _counts_by_ending(self, twins: Twins) -> bool:
+        """dbt's files change in most pull requests, so they count only if a value names their folder too."""
+        return twins not in self._of_dbt or not self._named_dbt_folders.isdisjoint(twins.own.parts)
+
+    @cached_property
+    def _named_dbt_folders(self) -> set[str]:
+        texts = list({text for dag in self._dags for _, name, text in _arguments_in(dag) if name not in _LIST_FIELDS})
+        seen: set[str] = set()
+        for text in texts:
+            digests = {digest for digest in DIGEST.findall(text) if digest in self._parts} - seen
+            texts += (self._parts[digest] for digest in digests)
+            seen |= digests
+        return {word for text in texts for word in words_in(data_in(text)) if word in READ_BY_DBT}
+
     def _named_in(self, text: str) -> Iterator[Twins]:
         words = words_in(text)
         for word in words:
             yield from (twins for name in names_in(word) for twins in self.by_name.get(name, ()))
-            yield from self._of_dbt.get(word, ())
             if is_an_ending(word):
                 names = (name for name in self.by_name if name.endswith(word) and name != "manifest.json")
-                yield from (twins for name in names for twins in self.by_name[name])
+                yield from (twins for name in names for twins in self.by_name[name] if self._counts_by_ending(twins))
             elif "." in word:  # a module that the DAG file has imported is compared as code
                 yield from (twins for twins in self._by_module.get(word, ()) if self._imported.isdisjoint(twins))
         for module in [*imported_in(text), *(words if any(map(_RUNS_A_MODULE.fullmatch, words)) else ())]:

@@ -13,7 +13,7 @@ from cosmos_shaper.dagfile.verify.sources import is_same_code, trees_of
 _NOT_ENTERED = frozenset({"__pycache__", "node_modules", "site-packages"})
 _OF_ONE_CHECKOUT = (".git", ".user.yml")  # a worktree's link, and dbt's id of the user
 _MADE_BY_DBT = frozenset({"dbt_packages", "target", "logs"})
-_READ_BY_DBT = frozenset({"models", "macros", "seeds", "snapshots", "tests", "analyses"})
+READ_BY_DBT = frozenset({"models", "macros", "seeds", "snapshots", "tests", "analyses"})
 
 
 class Twins(NamedTuple):
@@ -58,7 +58,7 @@ def twin_files(checkouts: list[Checkouts], dag_files: Collection[str], *, of_dbt
                 if is_in_dbt == of_dbt:
                     yield pair
             elif not (_is_hidden(name) or any(map(_is_set_apart, pair))):
-                enters_dbt = name in _READ_BY_DBT and any(map(_is_in_a_dbt_project, pair))
+                enters_dbt = name in READ_BY_DBT and any(map(_is_in_a_dbt_project, pair))
                 if of_dbt or not enters_dbt:
                     folders.append((pair, is_in_dbt or enters_dbt))
 

@@ -64,12 +64,11 @@ def stop_postponing(closed: Slice) -> None:
         _UNDO.close()
 
 
-def _postponing(join: Callable[..., None]) -> Callable[..., None]:
+def _postponing(join: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(join)
-    def postpone_or_join(node: Any, *positional: object, **named: object) -> None:
+    def postpone_or_join(node: Any, *positional: object, **named: object) -> object:
         if join.__module__ == Chainable.__module__ and hides_own_method(node, join.__name__):
-            join(node, *positional, **named)  # the user's method runs now, and its call of Airflow's is put off
-            return
+            return join(node, *positional, **named)  # the user's method runs now, and its call of Airflow's is put off
         if not positional:
             positional = tuple(named.pop(name) for name in ("task_or_task_list", "other") if name in named)
         others, *rest = positional
@@ -80,6 +79,7 @@ def _postponing(join: Callable[..., None]) -> Callable[..., None]:
         may_add_buffer = any(isinstance(member, Chainable) for member in (node, *members))
         if not any(opened.postpone_join(step, nodes, may_add_buffer=may_add_buffer) for opened in list(_OPEN)):
             step()
+        return None
 
     return postpone_or_join
 

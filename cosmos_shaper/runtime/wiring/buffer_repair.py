@@ -21,10 +21,12 @@ from cosmos_shaper.runtime.wiring.installed_work import HOOKS, words_in_installe
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import BufferSides, Dag, Task
 
-_EITHER = rf"\bget_(direct|flat)_relative\w+|\.(stream)?_task_ids\b|{GIVEN_TO_A_PLUGIN}"  # as in f"{side}_task_ids"
-_PARENTS = rf"\bupstream_(task_ids|list)\b|{_EITHER}"
+_PARENTS = (  # a task may find them through the others' children
+    rf"\b(up|down)stream_(task_ids|list)\b|\bget_(direct|flat)_relative\w+|{GIVEN_TO_A_PLUGIN}"
+    r"|\.(stream)?_task_ids\b"  # as in f"{side}_task_ids"
+)
 _CHILDREN = (
-    rf"\b(downstream_(task_ids|list)|skip_all_except|do_branch)\b|{_EITHER}"
+    rf"{_PARENTS}|\b(skip_all_except|do_branch)\b"
     r"|(Branch|ShortCircuit|LatestOnly)\w*Operator\b"  # its code may make one, and call `execute`
 )
 _CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "success", "failure", "retry", "skipped"))

@@ -11,7 +11,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from types import CodeType, FrameType
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from cosmos_shaper.runtime.compat import DAGNode, EdgeModifier, TaskGroup
 from cosmos_shaper.runtime.patches import registry
@@ -76,16 +76,22 @@ class Chainable:
     __joined_task: _JoinedInCall | None = None
     __joined_group: _JoinedInCall | None = None
 
-    def set_downstream(self, task_or_task_list: object, edge_modifier: Label | None = None) -> None:
-        if hides_own_method(self, "set_downstream"):
-            super().set_downstream(task_or_task_list, edge_modifier)  # type: ignore[misc]
-        elif others := self.__without_labels(task_or_task_list, upstream=False):
+    def set_downstream(self, *positional: Any, **named: Any) -> Any:
+        if hides_own_method(self, "set_downstream"):  # which may have any parameters, and a result
+            return super().set_downstream(*positional, **named)  # type: ignore[misc]
+        return self.__set_downstream(*positional, **named)
+
+    def set_upstream(self, *positional: Any, **named: Any) -> Any:
+        if hides_own_method(self, "set_upstream"):
+            return super().set_upstream(*positional, **named)  # type: ignore[misc]
+        return self.__set_upstream(*positional, **named)
+
+    def __set_downstream(self, task_or_task_list: object, edge_modifier: Label | None = None) -> None:
+        if others := self.__without_labels(task_or_task_list, upstream=False):
             _link(self, others, label=edge_modifier)
 
-    def set_upstream(self, task_or_task_list: object, edge_modifier: Label | None = None) -> None:
-        if hides_own_method(self, "set_upstream"):
-            super().set_upstream(task_or_task_list, edge_modifier)  # type: ignore[misc]
-        elif others := self.__without_labels(task_or_task_list, upstream=True):
+    def __set_upstream(self, task_or_task_list: object, edge_modifier: Label | None = None) -> None:
+        if others := self.__without_labels(task_or_task_list, upstream=True):
             _link(others, self, forward=False, label=edge_modifier)
 
     # If our class extends that of the group on the left, Python calls these first. The plain path has no other way in.

@@ -6,7 +6,7 @@ import gc
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial, partialmethod
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -51,10 +51,12 @@ def _words_in(members: Iterable[Any]) -> set[str]:
                 pending += _helpers_of(member, own_words)
             elif type(member) is partial:
                 words.update(_texts_among([*member.args, *member.keywords.values()]))
+            elif type(member) is MethodType and isinstance(member.__self__, type):
+                pending += _members_of(member.__self__)
             elif type(member) is CodeType:
                 words |= _words_of(member)
-            elif type(member) is str and "{{" in member:
-                words.add(member)
+            else:
+                words.update(_texts_among([member]))
     return words
 
 
@@ -62,7 +64,9 @@ def _held_by(member: Any) -> list[Any]:
     """What a decorator, a `partial` or a callable object stands for."""
     kind = type(member)
     if kind is FunctionType:
-        return gc.get_referents(*member.__closure__ or ())
+        registered = vars(member).get("registry")  # by `singledispatch`
+        others = registered.values() if type(registered) is MappingProxyType else ()
+        return [*gc.get_referents(*member.__closure__ or ()), *others]
     if _wraps_a_function(kind):
         return [getattr(member, "func", None), *gc.get_referents(member)]
     return _members_of(kind) if callable(member) and not issubclass(kind, type) else []
@@ -93,7 +97,9 @@ def _wraps_a_function(kind: type) -> bool:
 
 
 def _is_of(package: str, helper: Any) -> bool:
-    return _package_of(getattr(helper.func if type(helper) is partial else helper, "__module__", None)) == package
+    """Also under another package's decorator."""
+    functions = (held for held in (helper, *_held_by(helper)) if type(held) is FunctionType)
+    return any(_package_of(function.__module__) == package for function in functions)
 
 
 def _package_of(module: object) -> str:
@@ -111,7 +117,11 @@ def _words_of(outer: CodeType) -> set[str]:
 
 
 def _texts_among(values: Iterable[object]) -> Iterator[str]:
-    return (text for text in values if type(text) is str and (text.isidentifier() or "{" in text))
+    for value in values:
+        if type(value) is str and (value.isidentifier() or "{" in value):
+            yield value
+        elif isinstance(value, (tuple, frozenset)):
+            yield from _texts_among(value)
 
 
 def _is_installed(function: FunctionType) -> bool:

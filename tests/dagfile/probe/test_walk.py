@@ -337,6 +337,8 @@ if AIRFLOW >= (2, 9):  # with pendulum 3
 if sys.version_info >= (3, 12):
     CHANGED.append("type X = typing.Literal['WORD']")
 UNREAD = [
+    "from airflow.utils.trigger_rule import TriggerRule\n"
+    "X, dag.default_args['trigger_rule'] = 1, TriggerRule.ALL_DONE if NEW else 'all_done'",
     "from airflow.utils.weight_rule import WeightRule\n"
     "PythonOperator(task_id='t', python_callable=print, weight_rule=WeightRule.ABSOLUTE if NEW else 'absolute')",
     "X = [[]] * 2 if NEW else [[], []]",
@@ -498,7 +500,13 @@ def test_what_a_task_imports_counts_though_another_task_has_imported_it_first(de
 NAMED_BY_A_PATH = [
     "from cosmos.operators.local import DbtRunLocalOperator as Run\nfrom tests.support.dags import PROFILE\n"
     "Run(task_id='t', project_dir='.', profile_config=PROFILE, callback='setting.Hook')",
+    *(
+        "from cosmos.operators.local import DbtRunLocalOperator as Run\nfrom tests.support.dags import PROFILE\n"
+        f"Run.partial(task_id='t', project_dir='.', profile_config=PROFILE).{call}"
+        for call in ("expand(callback=['setting.Hook'])", "expand_kwargs([{'callback': 'setting.Hook'}])")
+    ),
     "X, dag.jinja_environment_kwargs = 1, {'extensions': ['setting.Hook']}",
+    "X, dag.jinja_environment_kwargs = 1, {'extensions': {'setting.Hook'}}",
 ]
 if AIRFLOW >= (3, 3):
     NAMED_BY_A_PATH.append("X = decorators.AsyncCallback('setting.late')")

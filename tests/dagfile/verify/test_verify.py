@@ -292,10 +292,12 @@ def test_a_changed_file_that_a_task_names_in_a_folder_of_dbt_s_or_behind_a_link(
     COMMANDS = dict(
         profile="cat .dbt/profiles.yml", seed="cat seeds/rates.csv", smoke="python -m tests.smoke",
         linked="cat settings/db", ending="cat $TABLE.sql", same="cat shared/db",
+        default="cat ${SEED:-rates.csv}", any_seed="cat $SEED.csv",
     )
     with DAG("d", start_date=START, schedule=None):
         for task_id, command in COMMANDS.items():
             BashOperator(task_id=task_id, bash_command=command)
+        layer("gold", operator_args={"exclude": "path:models/orders.sql"})
     """
     files = [dag_file(body, f"{word}/dags/d.py") for word in ("old", "new")]
     changed = ".dbt/profiles.yml", ".dbt/.user.yml", ".git", "seeds/rates.csv", "tests/smoke.py", "models/orders.sql"
@@ -308,7 +310,8 @@ def test_a_changed_file_that_a_task_names_in_a_folder_of_dbt_s_or_behind_a_link(
         file.with_name("settings").symlink_to(f"{schema}/config")
         file.with_name("shared").symlink_to(file.with_name("seeds"))
     found = shaper("verify", *files, "--format=json").json
-    assert {place["task_id"] for place in found["not_compared"]} == {"profile", "seed", "smoke", "linked"}
+    named = {place["task_id"] for place in found["not_compared"] if place["argument"] != "profile_config"}
+    assert named == {"profile", "seed", "smoke", "linked", "default", "any_seed"}
     assert [note.partition(",")[0] for note in found["notes"]] == ["The checkouts also differ in 2 files"]
 
 

@@ -75,13 +75,15 @@ def test_an_installed_package_that_sees_each_task_being_made(folder, monkeypatch
 
 def test_a_later_base_class_s_join_runs_on_a_worker_too(folder):
     class Company(cosmos.DbtTaskGroup):
-        def set_downstream(self, other, edge_modifier=None):
-            super().set_downstream(other, edge_modifier)
+        def set_downstream(self, other):
+            super().set_downstream(other)
             if other.group_id == "silver":
                 other.tasks_map["model.shop.s1"].retries = 7
+            return other
 
     with new_dag() as dag:
-        chained(folder, type("Fast", (DbtTaskGroup, Company), {}), extra=SLICED)
+        bronze, _, gold = chained(folder, type("Fast", (DbtTaskGroup, Company), {}), extra=SLICED)
+        assert bronze.set_downstream(gold) is gold
     dag.validate()
     assert [(task.task_id, task.retries) for task in dag.tasks] == [("silver.s1_run", 7)]
 

@@ -259,6 +259,7 @@ def imports_from_elsewhere(task):
         lambda step, task: getattr(sys.modules[__name__], step)(task),
         lambda path, task: runpy.run_path(path)["main"](task),
         lambda name, task, load=import_module: load(name).main(task),
+        lambda dag, task: [other for other in dag.tasks if task.task_id in other.downstream_task_ids],
         lambda name, task: pydoc.locate(name)(task),
         lambda side, task: getattr(task, f"{side}_task_ids"),
     ],
@@ -481,7 +482,7 @@ def test_a_task_that_names_its_neighbours_keeps_them():
             PythonOperator(task_id="by_code", python_callable=lambda task: task.get_direct_relative_ids(True)),
             PythonOperator(task_id="by_template", python_callable=print, op_args=["{{ task.upstream_task_ids }}"]),
         ]
-        other = PythonOperator(task_id="other", python_callable=lambda task: task.downstream_list)
+        other = PythonOperator(task_id="other", python_callable=lambda task: task.task_id)
         first, second = [leaf, *tasks("a", 10)], [*asking, other, *tasks("b", 10)]
         connect(first, second)
     dag.validate()
@@ -532,7 +533,7 @@ def test_a_dbt_task_that_names_its_neighbours_keeps_them(tmp_path, monkeypatch, 
 
 COMPANY_PACKAGE = """
 import sys
-from functools import cached_property, lru_cache, partial, wraps
+from functools import cached_property, lru_cache, partial, singledispatch, wraps
 from cosmos_shaper.runtime.compat import BaseOperator
 from tests.support.dags import PythonOperator
 
@@ -543,10 +544,14 @@ def calling(function): return PythonOperator(task_id="root", python_callable=fun
 def having(member): return type("Load", (BaseOperator,), {"parents": member, "__module__": __name__})(task_id="root")
 def importing(task): from .graph import parents; return parents(task)
 cached, limited, itself = lru_cache(gather), partial(gather, limit=1), sys.modules[__name__]
+timed = eval("lambda function: lambda task: function(task)", {"__name__": "other"})(gather)
+by_type = singledispatch(lambda task: None)
+by_type.register(BaseOperator, gather)
 
 class Reporter:
     def __call__(self, task): return self.send(task)
     def send(self, task): return task.upstream_task_ids
+    run = classmethod(lambda kind, task: kind.send(kind, task))
 
 ROOT = lambda: WORK
 """
@@ -560,9 +565,15 @@ INSTALLED_READERS = [
     *(f"calling({work})" for work in ("gather", "partial(gather, limit=1)", "Reporter()", "Reporter().send")),
     "calling(reporting(print))",
     "having(lambda self: gather(self))",
-    *(f"having(lambda self: {helper}(self))" for helper in ("cached", "limited", "importing", "itself.gather")),
+    *(
+        f"having(lambda self: {helper}(self))"
+        for helper in ("cached", "limited", "importing", "itself.gather", "timed", "by_type")
+    ),
     "having(lambda self, side='upstream_list': getattr(self, side))",
     "calling(partial(lambda task, side: getattr(task, side), side='upstream_list'))",
+    "having('upstream_list')",
+    "having(lambda self: [getattr(self, side) for side in ('upstream_list', 'inlets')])",
+    "calling(Reporter.run)",
     "having(lambda self, read=gather: read(self))",
     "having('{{ task.upstream_task_ids }}')",
     "PythonOperator(task_id='root', python_callable=print, pre_execute=gather)",
