@@ -19,8 +19,9 @@ def may_be_counted(caller: FrameType, top_level: FrameType | None) -> bool:
     searched = [*with_nested(caller.f_code), *with_nested((top_level or caller).f_code)]
     if not all(_GO_BY_PLACE.isdisjoint(code.co_names) for code in searched):
         return True
-    is_loading_a_file = top_level is not None and top_level.f_globals.get("__name__") != "__main__"
-    return is_loading_a_file and not _is_only_looped_over(caller)
+    if top_level is None or top_level.f_globals.get("__name__") == "__main__" or "__file__" not in top_level.f_globals:
+        return False  # no DAG file
+    return not _is_only_looped_over(caller)
 
 
 def _is_at_a_for_statement(frame: FrameType) -> bool:
@@ -32,8 +33,6 @@ def _is_at_a_for_statement(frame: FrameType) -> bool:
 
 def _is_only_looped_over(caller: FrameType) -> bool:
     """Once, in the caller's file, through `list` and its like, variables, and functions that return the items."""
-    if caller.f_code.co_filename.startswith("<"):  # no file, so no DAG file
-        return True
     try:
         tree = ast.parse("".join(linecache.getlines(caller.f_code.co_filename, caller.f_globals)))
     except SyntaxError:  # the code was made from a template of that name
@@ -69,18 +68,19 @@ def _next_holders(holder: ast.AST, parents: dict[ast.AST, ast.AST]) -> list[ast.
         targets = parent.targets if isinstance(parent, ast.Assign) else [parent.target]
         names = [target.id for target in targets if isinstance(target, ast.Name)]
         reads = (node for node in parents if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
-        later = [read for read in reads if read.id in names and not _runs_before(read, parent, parents)]
+        later = [read for read in reads if read.id in (*names, "locals") and not _runs_before(read, parent, parents)]
         return [*later] if len(names) == len(targets) else None
     if isinstance(parent, ast.Return) and isinstance(scope, ast.FunctionDef):
-        return _calls_of(scope, parents)
+        is_a_method = isinstance(_scope_of(parents[scope], parents), ast.ClassDef)  # a base class may call it too
+        return None if is_a_method else _calls_of(scope, parents)
     return None
 
 
 def _calls_of(function: ast.FunctionDef, parents: dict[ast.AST, ast.AST]) -> list[ast.AST] | None:
-    """None if it may be called in another way, as a property is, or a function that is handed on."""
+    """None if it may be called in another way, as when it is handed on."""
     mentions = [node for node in parents if function.name in (_last_name(node), getattr(node, "value", None))]
     calls = [parents[node] for node in mentions if getattr(parents[node], "func", None) is node]
-    is_only_called = len(calls) == len(mentions) and not (function.decorator_list or function.name.startswith("__"))
+    is_only_called = len(calls) == len(mentions) and not function.decorator_list
     return calls if is_only_called else None
 
 

@@ -91,6 +91,9 @@ def test_a_worker_s_item_keeps_its_place(worker, pairs, count):
         ("class A:\n @property\n def ids(self): return list(needed_dags(IDS))\nfound.append(len(A().ids))", [3]),
         ("class A:\n def __iter__(self): return needed_dags(IDS)\nfound.append(len(list(A())))", [3]),
         ("def ids(): return list(needed_dags(IDS))\nfor load in [ids]: found.append(len(load()))", [3]),
+        ("class A:\n def ids(self): return needed_dags(IDS)\nfor name in A().ids(): found.append(name)", IDS),
+        ("exec('def count(): return len(list(needed_dags(IDS)))')\nfound.append(count())", [3]),
+        ("ids = list(needed_dags(IDS))\nfound.append('{ids[0]}'.format(**locals()))", ["sales"]),
         ("pick = needed_dags\nfound.append(len(list(pick(IDS))))", [3]),
         (
             "ids = list(needed_dags(IDS))\nfor own in ids: found += [one for one in ids if one < own][:1]",

@@ -5,7 +5,7 @@ from __future__ import annotations  # the probe imports this, in Pythons as old 
 import gc
 import sys
 from collections.abc import Iterable, Iterator
-from functools import cached_property, partial, partialmethod
+from operator import attrgetter
 from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -18,117 +18,130 @@ if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Task
 
 HOOKS = ("_pre_execute_hook", "_post_execute_hook")  # `skip_if` and `run_if` are among these
-_HOLD_FUNCTIONS = (property, staticmethod, classmethod, cached_property, partial, partialmethod, MethodType)
-# Weak, so that a class or function that a DAG file defines does not outlive its parse.
-_KNOWN_WORDS: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
+_CONTAINERS = (dict, list, tuple, set, frozenset, MappingProxyType)
+# What a callable holds is searched for each task, and may be a big config that all of them share.
+_MOST_STEPS, _MOST_MEMBERS = 8, 50
+# Weak, so that a class that a DAG file defines does not outlive its parse.
+_OF_CLASSES: WeakKeyDictionary[type, set[str]] = WeakKeyDictionary()
+_OF_FUNCTIONS: dict[tuple[CodeType, str], set[str]] = {}
 
 
 def words_in_installed_work(task: Task) -> set[str]:
-    """The names and templates in its operator's own methods, its `python_callable` and its hooks."""
-    given = (getattr(task, name, None) for name in ("python_callable", *HOOKS))
-    return _words_of_work(task.__class__).union(*(_words_of_work(work) for work in given if work is not None))
-
-
-def _words_of_work(work: Any) -> set[str]:
-    is_class = issubclass(type(work), type)
-    if not (is_class or type(work) is FunctionType):
-        return _words_in([work])
-    if work not in _KNOWN_WORDS:
-        _KNOWN_WORDS[work] = _words_in(_members_of(work) if is_class else [work])
-    return _KNOWN_WORDS[work]
-
-
-def _words_in(members: Iterable[Any]) -> set[str]:
-    pending, seen = list(members), set()
-    words: set[str] = set()
-    for member in pending:
-        if id(member) not in seen:
-            seen.add(id(member))
-            pending += _held_by(member)
-            if type(member) is FunctionType and _is_installed(member):
-                own_words = _words_of(member.__code__).union(_texts_among(_defaults_of(member)))
-                words |= own_words
-                pending += _helpers_of(member, own_words)
-            elif type(member) is partial:
-                words.update(_texts_among([*member.args, *member.keywords.values()]))
-            elif type(member) is MethodType and isinstance(member.__self__, type):
-                pending += _members_of(member.__self__)
-            elif type(member) is CodeType:
-                words |= _words_of(member)
-            else:
-                words.update(_texts_among([member]))
+    """The names and texts that its operator's class, its `python_callable` and its hooks reach in their packages."""
+    words = set(_words_from(task.__class__))
+    values = [work for name in ("python_callable", *HOOKS) if (work := getattr(task, name, None)) is not None]
+    for _ in range(_MOST_STEPS):
+        held: dict[int, Any] = {}
+        for value in values:
+            words.update(_words_from(value) if _is_class(value) or _is_installed(value) else _texts_in(value))
+            if not _is_class(value) and len(members := _held_by(value)) <= _MOST_MEMBERS:
+                held.update((id(member), member) for member in members)
+        if not (values := list(held.values())):
+            break
     return words
 
 
-def _held_by(member: Any) -> list[Any]:
-    """What a decorator, a `partial` or a callable object stands for."""
-    kind = type(member)
+def _words_from(start: Any) -> set[str]:
+    """A class, or a function's code without what its closure holds."""
+    if _is_class(start):
+        if start not in _OF_CLASSES:
+            own = {_package_of(base.__module__) for base in start.__mro__ if _is_installed_module(base.__module__)}
+            _OF_CLASSES[start] = _search([start], own)
+        return _OF_CLASSES[start]
+    code = start.__code__
+    if (code, code.co_filename) not in _OF_FUNCTIONS:
+        own = {_package_of(start.__globals__.get("__name__"))}
+        _OF_FUNCTIONS[code, code.co_filename] = _search([code, *_named_by(start, own)], own)
+    return _OF_FUNCTIONS[code, code.co_filename]
+
+
+def _search(pending: list[Any], packages: set[str]) -> set[str]:
+    seen: set[int] = set()
+    words: set[str] = set()
+    for value in pending:
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
+        words.update(_texts_in(value))
+        pending += _held_by(value)
+        if _is_installed(value):
+            pending.append(value.__code__)
+            if _package_of(value.__globals__.get("__name__")) in packages:
+                pending += _named_by(value, packages)
+        elif _package_of(type(value).__module__) in packages and not _is_class(value):
+            pending += gc.get_referents(value)
+    return words
+
+
+def _held_by(value: Any) -> list[Any]:
+    """Not what any object holds: a client or a logger leads to much of the process."""
+    kind = type(value)
     if kind is FunctionType:
-        registered = vars(member).get("registry")  # by `singledispatch`
-        others = registered.values() if type(registered) is MappingProxyType else ()
-        return [*gc.get_referents(*member.__closure__ or ()), *others]
-    if _wraps_a_function(kind):
-        return [getattr(member, "func", None), *gc.get_referents(member)]
-    return _members_of(kind) if callable(member) and not issubclass(kind, type) else []
+        cells = gc.get_referents(*value.__closure__ or ())
+        return [*cells, *(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values(), *vars(value).values()]
+    if _is_class(value):
+        own = (base for base in value.__mro__ if not _is_standard(base.__module__))
+        return [member for base in own for name, member in vars(base).items() if name != "__doc__"]
+    is_a_wrapper = callable(value) or hasattr(kind, "__get__")
+    if not (is_a_wrapper or issubclass(kind, _CONTAINERS)) or kind is type(len):
+        return []
+    its_class = [type(value.__self__)] if kind is MethodType else []  # whose other methods it may call
+    return [*gc.get_referents(value), *its_class]
 
 
-def _defaults_of(function: FunctionType) -> list[Any]:
-    return [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-
-
-def _helpers_of(function: FunctionType, words: set[str]) -> Iterator[Any]:
-    """The functions of its own package that it names, imports, or has as a default."""
-    package, modules = _package_of(function.__globals__.get("__name__")), []
-    named = [*map(function.__globals__.get, words), *_defaults_of(function)]
-    for name in imported_names(function.__code__, function.__globals__.get("__package__")):
-        if _package_of(name) == package:
-            named.append(sys.modules.get(name) or code_of_module(name))
+def _named_by(function: FunctionType, packages: set[str]) -> Iterator[Any]:
+    """The globals and imports that it uses. Of another package's function, only what that holds, as a decorator's."""
+    words = set(_texts_in(function.__code__))
+    imported = imported_names(function.__code__, function.__globals__.get("__package__"))
+    named = [function.__globals__[word] for word in words & function.__globals__.keys()]
+    named += [sys.modules.get(name) or code_of_module(name) for name in imported if _package_of(name) in packages]
+    modules = set()
     for value in named:
         if type(value) is ModuleType:
-            if _package_of(value.__name__) == package and value not in modules:
-                modules.append(value)
+            if _package_of(value.__name__) in packages and value not in modules:
+                modules.add(value)
                 named += map(vars(value).get, words)
-        elif type(value) is CodeType or (_wraps_a_function(type(value)) and _is_of(package, value)):
+        elif not (_is_class(value) or type(value) is FunctionType) or _package_of(value.__module__) in packages:
             yield value
+        elif type(value) is FunctionType:
+            yield from (held for held in _held_by(value) if not _is_class(held))
 
 
-def _wraps_a_function(kind: type) -> bool:
-    return kind is FunctionType or issubclass(kind, _HOLD_FUNCTIONS) or kind.__name__ == "_lru_cache_wrapper"
+def _texts_in(value: Any) -> Iterable[str]:
+    if type(value) is str:
+        return [value] if value.replace(".", "").isidentifier() or "{" in value else []
+    if type(value) is CodeType:
+        parts = [part for code in with_nested(value) for part in (*code.co_names, *code.co_consts)]
+        parts += [member for part in parts if type(part) in (tuple, frozenset) for member in part]
+        return [text for part in parts if type(part) is str for text in _texts_in(part)]
+    return [repr(value).replace("'", ".")] if type(value) is attrgetter else []
 
 
-def _is_of(package: str, helper: Any) -> bool:
-    """Also under another package's decorator."""
-    functions = (held for held in (helper, *_held_by(helper)) if type(held) is FunctionType)
-    return any(_package_of(function.__module__) == package for function in functions)
+def _is_class(value: object) -> bool:
+    return issubclass(type(value), type)
 
 
-def _package_of(module: object) -> str:
-    """Each provider is one."""
-    parts = str(module).split(".")
-    return ".".join(parts[:3] if parts[:2] == ["airflow", "providers"] else parts[:1])
+def _is_installed(value: Any) -> bool:
+    if type(value) is not FunctionType:
+        return False
+    return is_among_packages(value.__code__.co_filename) and not _is_airflows(value.__globals__.get("__name__"))
 
 
-def _members_of(kind: type) -> list[Any]:
-    return [member for base in kind.__mro__[:-1] if not _is_airflows(base.__module__) for member in vars(base).values()]
+def _is_installed_module(name: str) -> bool:
+    return is_among_packages(getattr(sys.modules.get(name), "__file__", None) or "") and not _is_airflows(name)
 
 
-def _words_of(outer: CodeType) -> set[str]:
-    return {word for code in with_nested(outer) for word in (*code.co_names, *_texts_among(code.co_consts))}
-
-
-def _texts_among(values: Iterable[object]) -> Iterator[str]:
-    for value in values:
-        if type(value) is str and (value.isidentifier() or "{" in value):
-            yield value
-        elif isinstance(value, (tuple, frozenset)):
-            yield from _texts_among(value)
-
-
-def _is_installed(function: FunctionType) -> bool:
-    return is_among_packages(function.__code__.co_filename) and not _is_airflows(function.__globals__.get("__name__"))
+def _is_standard(module: str) -> bool:
+    return _is_airflows(module) or module in ("builtins", "abc", "typing", "functools")
 
 
 def _is_airflows(module: object) -> bool:
     """Or Cosmos's. Anyone may write a provider, but the standard one holds Airflow's own operators."""
     name = str(module)
     return is_known(name) and (name.startswith("airflow.providers.standard.") or "airflow.providers." not in name)
+
+
+def _package_of(module: object) -> str:
+    """Each provider is one."""
+    parts = str(module).split(".")
+    return ".".join(parts[:3] if parts[:2] == ["airflow", "providers"] else parts[:1])

@@ -532,8 +532,9 @@ def test_a_dbt_task_that_names_its_neighbours_keeps_them(tmp_path, monkeypatch, 
 
 
 COMPANY_PACKAGE = """
-import sys
-from functools import cached_property, lru_cache, partial, singledispatch, wraps
+import sys, wrapt
+from functools import cached_property, lru_cache, partial, singledispatch, singledispatchmethod, wraps
+from operator import attrgetter
 from cosmos_shaper.runtime.compat import BaseOperator
 from tests.support.dags import PythonOperator
 
@@ -547,6 +548,12 @@ cached, limited, itself = lru_cache(gather), partial(gather, limit=1), sys.modul
 timed = eval("lambda function: lambda task: function(task)", {"__name__": "other"})(gather)
 by_type = singledispatch(lambda task: None)
 by_type.register(BaseOperator, gather)
+
+SIDES = {"up": "upstream_list"}
+
+class Timed:
+    def __init__(self, function): self.function = function
+    def __call__(self, task): return self.function(task)
 
 class Reporter:
     def __call__(self, task): return self.send(task)
@@ -571,7 +578,12 @@ INSTALLED_READERS = [
     ),
     "having(lambda self, side='upstream_list': getattr(self, side))",
     "calling(partial(lambda task, side: getattr(task, side), side='upstream_list'))",
-    "having('upstream_list')",
+    *(f"having({name})" for name in ("'upstream_list'", "['upstream_list']", "attrgetter('task.upstream_list')")),
+    *(f"{use}({wrap}(gather))" for use in ("having", "calling") for wrap in ("Timed", "wrapt.decorator(lambda *_: 1)")),
+    "having(singledispatchmethod(gather))",
+    "having(lambda self: Reporter().send(self))",
+    "having(lambda self: getattr(self, SIDES['up']))",
+    "calling(Reporter().__call__)",
     "having(lambda self: [getattr(self, side) for side in ('upstream_list', 'inlets')])",
     "calling(Reporter.run)",
     "having(lambda self, read=gather: read(self))",
