@@ -42,8 +42,8 @@ class NamedCode:
 
 def with_named_code(given: Any, *, is_imported_apart: bool) -> Any:
     """One value or a list, with the code in place of each import path."""
-    if isinstance(given, (set, frozenset)):
-        given = sorted(given, key=str)
-    if isinstance(given, (list, tuple)):
-        return [with_named_code(one, is_imported_apart=is_imported_apart) for one in given]
+    if isinstance(given, (list, tuple, set, frozenset)):
+        members = given if isinstance(given, (list, tuple)) else sorted(given, key=str)
+        named = [with_named_code(one, is_imported_apart=is_imported_apart) for one in members]
+        return named if type(given) is list else [type(given), named]  # Cosmos takes only a list for several
     return NamedCode(given, is_imported_apart=is_imported_apart) if isinstance(given, str) else given

@@ -74,7 +74,7 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
     operator: type = getattr(task, "operator_class", type(task))
     if any(base.__module__.startswith("cosmos.") for base in operator.__mro__):
         _put_dbt_lists_in_order(fields)
-        if callback := _dbt_callback(fields):
+        if callback := _dbt_callback(task, fields):
             fields["callback"] = with_named_code(callback, is_imported_apart=False)
     fields["its class's settings"] = _class_settings(operator)
     if type(fields.get("op_args")) is tuple:
@@ -112,12 +112,13 @@ def task_arguments(task: Any, walk: Walk) -> dict[str, Any]:
     return described
 
 
-def _dbt_callback(fields: dict[str, Any]) -> Any:
+def _dbt_callback(task: Any, fields: dict[str, Any]) -> Any:
     """For a mapped task, all that it may get."""
     if "partial_kwargs" not in fields:
         return fields.get("callback")
     mapped = getattr(fields.get("expand_input"), "value", None)
-    given = [fields["partial_kwargs"], *(mapped if isinstance(mapped, (list, tuple)) else [mapped])]
+    given = [task.dag.default_args, task.task_group.default_args, fields["partial_kwargs"]]
+    given += mapped if isinstance(mapped, (list, tuple)) else [mapped]
     return [one["callback"] for one in given if isinstance(one, dict) and "callback" in one]
 
 

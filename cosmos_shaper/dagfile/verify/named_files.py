@@ -25,13 +25,17 @@ from cosmos_shaper.runtime.found_by_name import IMPORTERS
 # The dbt project is outside the comparison, and a plan is compared as the DAG that it makes.
 _NAME_DBT_S_FILES = frozenset({"extra_context", "manifest_filepath"})
 _ONLY_SHOWN = frozenset({"doc", "doc_md", "doc_rst", "doc_json", "doc_yaml"})
-_IGNORED = _NAME_DBT_S_FILES | _ONLY_SHOWN | {"template_ext", "templates_exts"}
-_IGNORED_OF_A_DBT_TASK = _IGNORED | {"select", "exclude", "models"}
-_IGNORED_OF_A_DAG = _IGNORED | {"description"}
-_LIST_FIELDS = ("its class's settings", "template_fields")  # a dbt task has the field `models`
-# An operator's extensions, and a module's own path.
-_NO_FILE_TO_OPEN = re.compile(r"'?templates?_exts?(=|': )[\[(][^\])]*|(?<!\.)__file__='[^']*'")
+_IGNORED = _NAME_DBT_S_FILES | _ONLY_SHOWN | {"template_ext", "templates_exts", "template_fields"}
+_IGNORED_OF_A_DBT_TASK = _IGNORED | {"select", "exclude", "models", "its class's settings"}
+_IGNORED_OF_A_DAG = _IGNORED | {"description", "tags"}
+# An operator's extensions and fields, and a module's own path.
+_NO_FILE_TO_OPEN = re.compile(r"'?templates?_(exts?|fields)(=|': )[\[(][^\])]*|(?<!\.)__file__='[^']*'")
 _IN_A_CHECKOUT = re.compile(r"(<checkout\.*>)/?([\w./-]*)")
+_FOLDERS = "|".join(sorted(READ_BY_DBT))
+# In a path that is no selector, or as a string inside a value. A bare one is more often a task's id.
+_A_FOLDER_OF_DBT = re.compile(
+    rf"""(?<![\w.])(?<!path:)({_FOLDERS})\}}?/|/({_FOLDERS})(?![\w.-])|(?<=.['"])({_FOLDERS})['"](?!:)"""
+)
 _RUNS_A_MODULE = re.compile(r"-[a-zA-Z]{0,3}m")  # among Python's options
 # As in `$PYTHON -m "$JOB"`.
 _OF_A_VARYING_MODULE = r"""(?<![\w%-])(?<!commit )-[a-zA-Z]{0,3}m((\s|\\n?)+["']?[${%]| *["'](?![\w$]))"""
@@ -65,9 +69,13 @@ def changed_named_files(
 def _arguments_in(dag: Dag) -> Iterator[tuple[str | None, str, str]]:
     """Those that may name a file: each with its task's id, its name and its text."""
     for task_id, owner in owners_in(dag):
-        of_a_task = _IGNORED_OF_A_DBT_TASK if "extra_context" in owner.arguments else _IGNORED
+        of_a_task = _IGNORED_OF_A_DBT_TASK if _is_dbt_s(owner.arguments) else _IGNORED
         ignored = of_a_task if task_id else _IGNORED_OF_A_DAG
         yield from ((task_id, name, text) for name, text in owner.arguments.items() if name not in ignored)
+
+
+def _is_dbt_s(arguments: dict[str, str]) -> bool:
+    return "extra_context" in arguments or arguments.get("operator_class", "").startswith("cosmos.")
 
 
 class _Search:
@@ -75,7 +83,6 @@ class _Search:
 
     def __init__(self, parse: Parse, checkouts: list[Checkouts], dag_files: Sequence[str], files: list[Twins]) -> None:
         self._parts, self._imported, self._files = parse.parts, set(map(Path, parse.modules)), files
-        self._dags = parse.dags
         self._dag_files = Twins(*(Path(os.path.abspath(file)) for file in dag_files[:2]))
         self._roots = {stand_in_for(number): pair for number, pair in enumerate(checkouts)}
         is_renamed = self._dag_files.own.name != self._dag_files.other.name
@@ -84,6 +91,7 @@ class _Search:
             self._moved = [THIS_FILE, f"{stand_in_for(0)}'"]
         self.by_name: dict[str, list[Twins]] = {}  # by its last word
         self._by_module = {self._dag_files.other.stem: [self._dag_files]}
+        # These change in most pull requests, so an ending alone names none.
         self._of_dbt = set(twin_files(checkouts, dag_files, of_dbt=True) if files else ())
         for twins in [*files, *sorted(self._of_dbt)]:
             for word in words_in(twins.own.name)[-1:]:
@@ -130,6 +138,7 @@ class _Search:
             if os.path.exists(own) != os.path.exists(other):
                 yield Twins(own, other)
         yield from self._named_in(text)
+        yield from self._in_dbt_s_folders(described) if self._of_dbt else ()
         for word in words_in(data_in(described)) if self._runs_a_module else ():
             named = (twins for name in (word, word.removeprefix("-m")) for twins in self._by_module.get(name, ()))
             yield from (twins for twins in named if twins != self._dag_files)  # its name is often the DAG's id
@@ -138,6 +147,7 @@ class _Search:
         with path.open(encoding="utf-8", errors="replace") as file:
             text = file.read(_MOST_CHARACTERS_SEARCHED)
         yield from self._named_in(text)
+        yield from self._in_dbt_s_folders(text)
         if _IMPORTS_BY_NAME.search(text):
             yield from self._changed_modules
 
@@ -145,19 +155,13 @@ class _Search:
     def _changed_modules(self) -> list[Twins]:
         return [twins for twins in self._files if twins.own.suffix == ".py" and twins.differ_in_code()]
 
-    def _counts_by_ending(self, twins: Twins) -> bool:
-        """dbt's files change in most pull requests, so they count only if a value names their folder too."""
-        return twins not in self._of_dbt or not self._named_dbt_folders.isdisjoint(twins.own.parts)
+    def _in_dbt_s_folders(self, text: str) -> Iterator[Twins]:
+        for folder in sorted({name for match in _A_FOLDER_OF_DBT.findall(text) for name in match if name}):
+            yield from (twins for twins in self._changed_for_dbt if folder in twins.own.parts)
 
     @cached_property
-    def _named_dbt_folders(self) -> set[str]:
-        texts = list({text for dag in self._dags for _, name, text in _arguments_in(dag) if name not in _LIST_FIELDS})
-        seen: set[str] = set()
-        for text in texts:
-            digests = {digest for digest in DIGEST.findall(text) if digest in self._parts} - seen
-            texts += (self._parts[digest] for digest in digests)
-            seen |= digests
-        return {word for text in texts for word in words_in(data_in(text)) if word in READ_BY_DBT}
+    def _changed_for_dbt(self) -> list[Twins]:
+        return sorted(filter(Twins.differ, self._of_dbt))
 
     def _named_in(self, text: str) -> Iterator[Twins]:
         words = words_in(text)
@@ -165,7 +169,7 @@ class _Search:
             yield from (twins for name in names_in(word) for twins in self.by_name.get(name, ()))
             if is_an_ending(word):
                 names = (name for name in self.by_name if name.endswith(word) and name != "manifest.json")
-                yield from (twins for name in names for twins in self.by_name[name] if self._counts_by_ending(twins))
+                yield from (twins for name in names for twins in self.by_name[name] if twins not in self._of_dbt)
             elif "." in word:  # a module that the DAG file has imported is compared as code
                 yield from (twins for twins in self._by_module.get(word, ()) if self._imported.isdisjoint(twins))
         for module in [*imported_in(text), *(words if any(map(_RUNS_A_MODULE.fullmatch, words)) else ())]:

@@ -207,6 +207,8 @@ CHANGED = [
     "def f(): 'WORD'\ndef run(): return '{0.__doc__}'.format(f)",
     "TEXT = '{0.__doc__}'\ndef f(): 'WORD'\ndef run(): return TEXT.format(f)",
     "import logging\nX = logging.Logger('etl')\nX.disabled = NEW",
+    "from cosmos.operators.local import DbtRunLocalOperator as Run\nfrom tests.support.dags import PROFILE\n"
+    "Run(task_id='t', project_dir='.', profile_config=PROFILE, callback=(tuple if NEW else list)([print]))",
     "def steps(name): yield name\nX = contextlib.contextmanager(steps)('a')\nX.gen = steps('WORD')",
     *(
         f"class Row: mode = 'WORD'\ndef run(): return {hint}"
@@ -502,8 +504,12 @@ NAMED_BY_A_PATH = [
     "Run(task_id='t', project_dir='.', profile_config=PROFILE, callback='setting.Hook')",
     *(
         "from cosmos.operators.local import DbtRunLocalOperator as Run\nfrom tests.support.dags import PROFILE\n"
-        f"Run.partial(task_id='t', project_dir='.', profile_config=PROFILE).{call}"
-        for call in ("expand(callback=['setting.Hook'])", "expand_kwargs([{'callback': 'setting.Hook'}])")
+        f"dag.default_args.update({defaults})\nRun.partial(task_id='t', project_dir='.', profile_config=PROFILE).{call}"
+        for defaults, call in (
+            ("", "expand(callback=['setting.Hook'])"),
+            ("", "expand_kwargs([{'callback': 'setting.Hook'}])"),
+            ("callback='setting.Hook'", "expand(select=['a'])"),
+        )
     ),
     "X, dag.jinja_environment_kwargs = 1, {'extensions': ['setting.Hook']}",
     "X, dag.jinja_environment_kwargs = 1, {'extensions': {'setting.Hook'}}",
