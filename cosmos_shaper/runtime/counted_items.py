@@ -68,7 +68,11 @@ def _next_holders(holder: ast.AST, parents: dict[ast.AST, ast.AST]) -> list[ast.
         targets = parent.targets if isinstance(parent, ast.Assign) else [parent.target]
         names = [target.id for target in targets if isinstance(target, ast.Name)]
         reads = (node for node in parents if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
-        later = [read for read in reads if read.id in (*names, "locals") and not _runs_before(read, parent, parents)]
+        later = [
+            read
+            for read in reads
+            if read.id in (*names, "locals", "vars", "eval") and not _runs_before(read, parent, parents)
+        ]
         return [*later] if len(names) == len(targets) else None
     if isinstance(parent, ast.Return) and isinstance(scope, ast.FunctionDef):
         is_a_method = isinstance(_scope_of(parents[scope], parents), ast.ClassDef)  # a base class may call it too

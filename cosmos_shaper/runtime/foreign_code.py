@@ -12,7 +12,7 @@ from cosmos import converter
 from cosmos.dbt import graph
 
 from cosmos_shaper.runtime.compat import KNOWN_PACKAGES
-from cosmos_shaper.runtime.user_modules import is_installed, is_standard
+from cosmos_shaper.runtime.user_modules import is_installed, is_standard, module_of
 
 _KNOWN_MODULES = tuple(f"{package}." for package in KNOWN_PACKAGES)
 _PLAIN = frozenset(
@@ -67,7 +67,7 @@ def is_foreign(value: Any, is_trusted: Callable[[str], bool] = is_standard) -> b
         return not (value.__code__.co_filename.startswith("<") or is_trusted(module))  # attrs generates some
     if kind in _HOLDERS:
         return is_foreign(getattr(value, _HOLDERS[kind]), is_trusted)
-    module = str((value if isinstance(value, type) else kind).__module__)
+    module = module_of(value if isinstance(value, type) else kind)
     if module.startswith(_KNOWN_MODULES) or module in ("builtins", "typing"):
         return False
     return (callable(value) or hasattr(kind, "__get__")) and (module == "unittest.mock" or not is_trusted(module))

@@ -22,7 +22,7 @@ from cosmos_shaper.runtime.templates import (
     notifier_files,
     template_files,
 )
-from cosmos_shaper.runtime.user_modules import FINDS_CODE, is_installed
+from cosmos_shaper.runtime.user_modules import FINDS_CODE, is_installed, module_of
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Dag, Task
@@ -163,7 +163,7 @@ def search_in_dag(pattern: str, dag: Dag) -> WordSearch:
     names = [rf"\b{re.escape(name)}\b" for name, macro in macros if search.finds_in(macro)]
     attributes = [name for name, value in vars(dag).items() if name not in _TASKS_OF_A_DAG and search.finds_in(value)]
     if search.finds_in(type(dag)):  # all that the user's class adds, since they may call each other
-        own_classes = [base for base in type(dag).__mro__ if not is_installed(base.__module__)]
+        own_classes = [base for base in type(dag).__mro__ if not is_installed(module_of(base))]
         attributes += [name for base in own_classes for name in vars(base) if not name.startswith("__")]
     names += [rf"\.{name.lstrip('_')}\b|\.{name}\b" for name in attributes]
     extends_jinja = dag.jinja_environment_kwargs and search.finds_in(_with_extensions(dag.jinja_environment_kwargs))
@@ -207,7 +207,7 @@ def _holds_tasks(value: object) -> bool:
 
 def own_members(kind: type) -> list[tuple[str, object]]:
     """What the user's classes add to a library's."""
-    return [member for base in kind.__mro__ if not is_installed(base.__module__) for member in vars(base).items()]
+    return [member for base in kind.__mro__ if not is_installed(module_of(base)) for member in vars(base).items()]
 
 
 def _members(value: object) -> list[object]:
@@ -219,9 +219,9 @@ def _members(value: object) -> list[object]:
     if isinstance(value, ModuleType):
         return [] if is_installed(value.__name__) else list(vars(value).values())
     if isinstance(value, type):
-        if is_installed(value.__module__):  # of a library's, only that it skips tasks
+        if is_installed(module_of(value)):  # of a library's, only that it skips tasks
             return [attrgetter(base.__name__) for base in value.__mro__ if base.__name__.startswith(_SKIPPING)]
-        return [*vars(value).values(), *value.__bases__]
+        return [*vars(value).values(), *value.__bases__, type(value)]
     if isinstance(value, MethodType):
         name = getattr(value, "__name__", "call")
         return [_UNREADABLE] if is_rendering_method(name) else [attrgetter(name), value.__func__, value.__self__]
@@ -239,7 +239,7 @@ def _members(value: object) -> list[object]:
 
 def _is_a_library_s_own(value: object) -> bool:
     """Such as a client or a logger, which lead to much of the process and call none of the user's code."""
-    module = str(type(value).__module__)
+    module = module_of(type(value))
     package = module.partition(".")[0]
     if package in sys.stdlib_module_names:
         return package == "logging"

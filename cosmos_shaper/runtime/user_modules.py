@@ -8,6 +8,13 @@ from cosmos_shaper.runtime.found_by_name import IMPORTERS
 FINDS_CODE = IMPORTERS | {"globals", "eval", "exec", "__subclasses__", "pydoc", "getmodule"}
 
 
+def module_of(kind: type) -> str:
+    """Empty for a class that `type(...)` has made, which claims the module of its metaclass's code."""
+    module = str(kind.__module__)
+    is_made = module in ("abc", "types") and getattr(sys.modules[module], kind.__name__, None) is not kind
+    return "" if is_made else module
+
+
 def is_known(module: str) -> bool:
     """Airflow's, Cosmos's or ours."""
     return module.partition(".")[0] in KNOWN_PACKAGES

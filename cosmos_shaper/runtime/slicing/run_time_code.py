@@ -14,7 +14,7 @@ _ABOUT_OTHER_TASKS = (
     r"|roots|leaves|get_\w+_relative\w+|(up|down)stream_(list|task_ids|group_ids)"
     r"|get_task(_instances?|_group\w*)?|get_upstreams_\w+|\w*teardowns|iter_mapped_dependants|(get_)?edge_info"
     r"|priority_weight_total|topological_sort|partial_subset|sub_dag|subdags|(get_)?tree_view|set_task_\w+_state"
-    r"|set_dag_run_state\w*|mark_tasks|clear_task_instances)\b"
+    r"|set_dag_run_state\w*|mark_tasks|deepcopy|clear_task_instances)\b"
     r"|(\.|\[.)task_ids\b|\bdag(\[| *\| *attr\b)"
     r"|(dag| )\.owner\b"  # a DAG's owner lists those of all its tasks
     rf"|{GIVEN_TO_A_PLUGIN}"

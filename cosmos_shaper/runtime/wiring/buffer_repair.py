@@ -130,16 +130,18 @@ def _asks(task: Task, search: WordSearch) -> bool:
         parts = [getattr(task, name, None) for name in (*HOOKS, "interceptors", *task.template_fields)]
         if any("{%" in str(part) for part in parts if type(part) in (str, dict, list)):  # it may include a file
             parts += rendering_parts(task).values()
+        has_work = any(getattr(task, name, None) for name in (*HOOKS, "interceptors"))
     else:
+        has_work = True
         fields = vars(task).items()
         parts = [value for name, value in fields if name != "task_group" and not name.startswith(_NOT_ITS_WORK)]
         parts += rendering_parts(task).values()
-        if words := words_in_installed_work(task):
-            parts.append(attrgetter(*words))
         if task.template_ext and task.operator_name.startswith("@"):  # `@task.bash` renders what its function returns
             given = [getattr(task, name, None) for name in ("python_callable", "op_args", "op_kwargs")]
             if search.with_files(tuple(task.template_ext)).finds_in([*given, *strings_in_params(task)]):
                 return True
+    if has_work and (words := words_in_installed_work(task)):
+        parts.append(attrgetter(*words))
     return any(map(search.finds_in, [*filter(_is_given, parts), *work_of(task)]))
 
 

@@ -4,21 +4,22 @@ from __future__ import annotations  # the probe imports this, in Pythons as old 
 
 import gc
 import sys
+from collections import ChainMap, UserDict, deque
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
-from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from cosmos_shaper.runtime.bytecode import with_nested
 from cosmos_shaper.runtime.imported_modules import code_of_module, imported_names
-from cosmos_shaper.runtime.user_modules import is_among_packages, is_known
+from cosmos_shaper.runtime.user_modules import is_among_packages, is_known, module_of
 
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Task
 
 HOOKS = ("_pre_execute_hook", "_post_execute_hook")  # `skip_if` and `run_if` are among these
-_CONTAINERS = (dict, list, tuple, set, frozenset, MappingProxyType)
+_CONTAINERS = (dict, list, tuple, set, frozenset, deque, ChainMap, UserDict, MappingProxyType, SimpleNamespace)
 # What a callable holds is searched for each task, and may be a big config that all of them share.
 _MOST_STEPS, _MOST_MEMBERS = 8, 50
 # Weak, so that a class that a DAG file defines does not outlive its parse.
@@ -29,7 +30,9 @@ _OF_FUNCTIONS: dict[tuple[CodeType, str], set[str]] = {}
 def words_in_installed_work(task: Task) -> set[str]:
     """The names and texts that its operator's class, its `python_callable` and its hooks reach in their packages."""
     words = set(_words_from(task.__class__))
-    values = [work for name in ("python_callable", *HOOKS) if (work := getattr(task, name, None)) is not None]
+    values = [
+        work for name in ("python_callable", "interceptors", *HOOKS) if (work := getattr(task, name, None)) is not None
+    ]
     for _ in range(_MOST_STEPS):
         held: dict[int, Any] = {}
         for value in values:
@@ -45,7 +48,9 @@ def _words_from(start: Any) -> set[str]:
     """A class, or a function's code without what its closure holds."""
     if _is_class(start):
         if start not in _OF_CLASSES:
-            own = {_package_of(base.__module__) for base in start.__mro__ if _is_installed_module(base.__module__)}
+            members = (member for base in start.__mro__ if not module_of(base) for member in vars(base).values())
+            parts = [*start.__mro__, *(member for member in members if type(member) is FunctionType)]
+            own = set(map(_package_of, filter(_is_installed_module, {str(part.__module__) for part in parts})))
             _OF_CLASSES[start] = _search([start], own)
         return _OF_CLASSES[start]
     code = start.__code__
@@ -80,7 +85,7 @@ def _held_by(value: Any) -> list[Any]:
         cells = gc.get_referents(*value.__closure__ or ())
         return [*cells, *(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values(), *vars(value).values()]
     if _is_class(value):
-        own = (base for base in value.__mro__ if not _is_standard(base.__module__))
+        own = (base for base in value.__mro__ if not _is_standard(module_of(base)))
         return [member for base in own for name, member in vars(base).items() if name != "__doc__"]
     is_a_wrapper = callable(value) or hasattr(kind, "__get__")
     if not (is_a_wrapper or issubclass(kind, _CONTAINERS)) or kind is type(len):

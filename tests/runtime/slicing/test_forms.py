@@ -73,6 +73,7 @@ class NumberingGroup(DbtTaskGroup):
 ANSWER = "\ndag.get_task('silver.s1_run').answer = "
 WHOLE = [
     "layers(on_failure_callback=functools.partial(print, dag))",
+    "layers(on_failure_callback=lambda c: copy.deepcopy(c['task']))",
     "seen = {dag}\nlayers()" + ANSWER + "dag in seen",
     "layers(on_failure_callback=lambda c: list(c['task'].task_group))",
     "kept = dag.task_dict\nlayers()" + ANSWER + "len(kept)",

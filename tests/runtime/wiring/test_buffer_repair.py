@@ -273,6 +273,13 @@ def test_work_that_may_read_its_parents_in_a_roundabout_way(work, caplog):
     assert "may read their neighbours: 1, such as root." in caplog.text
 
 
+def test_a_subclass_that_type_has_made():
+    with new_dag() as dag:
+        connect(tasks("a", 10), [root := type("Made", (Collecting,), {})(task_id="root"), *tasks("b", 10)])
+    dag.validate()
+    assert len(root.upstream_task_ids) == 10
+
+
 def test_an_attribute_that_a_task_s_params_name():
     with new_dag() as dag:
         root = Calling(
@@ -536,7 +543,9 @@ import sys, wrapt
 from functools import cached_property, lru_cache, partial, singledispatch, singledispatchmethod, wraps
 from operator import attrgetter
 from cosmos_shaper.runtime.compat import BaseOperator
-from tests.support.dags import PythonOperator
+from tests.support.dags import PROFILE, PythonOperator
+from types import SimpleNamespace
+from cosmos.operators.local import DbtRunLocalOperator
 
 def gather(task, limit=None): return [parent.task_id for parent in task.upstream_list]
 def plainly(function): return lambda *given: function(*given)
@@ -581,6 +590,9 @@ INSTALLED_READERS = [
     *(f"having({name})" for name in ("'upstream_list'", "['upstream_list']", "attrgetter('task.upstream_list')")),
     *(f"{use}({wrap}(gather))" for use in ("having", "calling") for wrap in ("Timed", "wrapt.decorator(lambda *_: 1)")),
     "having(singledispatchmethod(gather))",
+    "having(SimpleNamespace(read=gather))",
+    "type('Made', (BaseOperator,), {'execute': lambda self, context: gather(self)})(task_id='root')",
+    "DbtRunLocalOperator(task_id='root', project_dir='.', profile_config=PROFILE, pre_execute=gather)",
     "having(lambda self: Reporter().send(self))",
     "having(lambda self: getattr(self, SIDES['up']))",
     "calling(Reporter().__call__)",
