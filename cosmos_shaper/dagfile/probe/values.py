@@ -140,7 +140,7 @@ def dag_arguments(dag: Any, walk: Walk, side_effects: dict[str, Any] | None = No
     fields["doc_md"] = _PROJECT_HASH.sub("", fields.get("doc_md") or "")
     fields["tags"] = sorted(fields.get("tags") or ())
     if extensions := (dag.jinja_environment_kwargs or {}).get("extensions"):
-        named = with_named_code(extensions, is_imported_apart=True)
+        named = with_named_code(list(extensions) if type(extensions) is tuple else extensions, is_imported_apart=True)
         fields["jinja_environment_kwargs"] = {**dag.jinja_environment_kwargs, "extensions": named}
     return _described({**fields, **(side_effects or {})}, walk, dag)
 

@@ -36,6 +36,7 @@ _FOLDERS = "|".join(sorted(READ_BY_DBT))
 _A_FOLDER_OF_DBT = re.compile(
     rf"""(?<![\w.])(?<!path:)({_FOLDERS})\}}?/|/({_FOLDERS})(?![\w.-])|(?<=.['"])({_FOLDERS})['"](?!:)"""
 )
+_TAKE_A_FOLDER = frozenset({"cd", "pushd", "find", "ls", "cp", "sync", "rsync", "tar", "zip"})
 _RUNS_A_MODULE = re.compile(r"-[a-zA-Z]{0,3}m")  # among Python's options
 # As in `$PYTHON -m "$JOB"`.
 _OF_A_VARYING_MODULE = r"""(?<![\w%-])(?<!commit )-[a-zA-Z]{0,3}m((\s|\\n?)+["']?[${%]| *["'](?![\w$]))"""
@@ -138,7 +139,7 @@ class _Search:
             if os.path.exists(own) != os.path.exists(other):
                 yield Twins(own, other)
         yield from self._named_in(text)
-        yield from self._in_dbt_s_folders(described) if self._of_dbt else ()
+        yield from self._in_dbt_s_folders(described, data_in(described)) if self._of_dbt else ()
         for word in words_in(data_in(described)) if self._runs_a_module else ():
             named = (twins for name in (word, word.removeprefix("-m")) for twins in self._by_module.get(name, ()))
             yield from (twins for twins in named if twins != self._dag_files)  # its name is often the DAG's id
@@ -147,7 +148,7 @@ class _Search:
         with path.open(encoding="utf-8", errors="replace") as file:
             text = file.read(_MOST_CHARACTERS_SEARCHED)
         yield from self._named_in(text)
-        yield from self._in_dbt_s_folders(text)
+        yield from self._in_dbt_s_folders("", text)
         if _IMPORTS_BY_NAME.search(text):
             yield from self._changed_modules
 
@@ -155,8 +156,13 @@ class _Search:
     def _changed_modules(self) -> list[Twins]:
         return [twins for twins in self._files if twins.own.suffix == ".py" and twins.differ_in_code()]
 
-    def _in_dbt_s_folders(self, text: str) -> Iterator[Twins]:
-        for folder in sorted({name for match in _A_FOLDER_OF_DBT.findall(text) for name in match if name}):
+    def _in_dbt_s_folders(self, source: str, text: str) -> Iterator[Twins]:
+        """`text` has the strings of `source`, without their quotes and escapes."""
+        folders = {name for match in _A_FOLDER_OF_DBT.findall(f"{source}\n{text}") for name in match if name}
+        words = words_in(text.replace("path:models", ""))
+        if any(is_an_ending(word) or word in _TAKE_A_FOLDER for word in words):
+            folders |= READ_BY_DBT.intersection(words)
+        for folder in sorted(folders):
             yield from (twins for twins in self._changed_for_dbt if folder in twins.own.parts)
 
     @cached_property

@@ -293,6 +293,7 @@ def test_a_changed_file_that_a_task_names_in_a_folder_of_dbt_s_or_behind_a_link(
         profile="cat .dbt/profiles.yml", seed="cat seeds/rates.csv", smoke="python -m tests.smoke",
         linked="cat settings/db", ending="cat $TABLE.sql", same="cat shared/db",
         default="cat ${SEED:-rates.csv}", any_seed="cat ${DIR:-seeds}/*", script="sh load.sh", models="echo models",
+        moves="cd seeds; cat *", lines="cat \\\\\\nseeds/*",
     )
     with DAG("d", start_date=START, schedule=None):
         for task_id, command in COMMANDS.items():
@@ -312,7 +313,7 @@ def test_a_changed_file_that_a_task_names_in_a_folder_of_dbt_s_or_behind_a_link(
         file.with_name("shared").symlink_to(file.with_name("seeds"))
     found = shaper("verify", *files, "--format=json").json
     named = {place["task_id"] for place in found["not_compared"] if place["argument"] != "profile_config"}
-    assert named == {"profile", "seed", "smoke", "linked", "default", "any_seed", "script"}
+    assert named == {"profile", "seed", "smoke", "linked", "default", "any_seed", "script", "moves", "lines"}
     assert [note.partition(",")[0] for note in found["notes"]] == ["The checkouts also differ in 2 files"]
 
 

@@ -28,7 +28,7 @@ from tests.support.options import DETACH
 from tests.support.projects import LAYER_FLAGS, check, layer_files, node, random_nodes, wide, write_project
 
 HEAD = """
-import functools, importlib, itertools
+import copy, functools, importlib, itertools
 from pathlib import Path
 from unittest import mock
 from cosmos import converter
