@@ -242,7 +242,7 @@ def _is_a_library_s_own(value: object) -> bool:
     module = module_of(type(value))
     package = module.partition(".")[0]
     if package in sys.stdlib_module_names:
-        return package == "logging"
+        return package in ("logging", "_abc")  # an ABC remembers each class that was tested against it
     is_rendered = hasattr(type(value), "openapi_types") or hasattr(type(value), "template_fields")  # as in a pod
     is_container = isinstance(value, (dict, list, tuple, set, ChainMap)) or type(value).__name__ in _HOLD_PARAMS
     return is_installed(module) and not (callable(value) or is_container or is_rendered)

@@ -302,6 +302,7 @@ def test_a_query_that_is_filled_with_values_has_a_buffer():
     def work(params, **context):
         return Path("query.sql").read_text().format(day=context["ds"], **params)
 
+    assert not issubclass(Collecting, Calling)  # which Calling now remembers
     with new_dag() as dag:
         connect(tasks("a", 10), [root := Calling(work=work, task_id="root"), *tasks("b", 10)])
     dag.validate()
