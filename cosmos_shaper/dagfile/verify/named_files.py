@@ -139,8 +139,10 @@ class _Search:
             if os.path.exists(own) != os.path.exists(other):
                 yield Twins(own, other)
         yield from self._named_in(text)
-        yield from self._in_dbt_s_folders(described, data_in(described)) if self._of_dbt else ()
-        for word in words_in(data_in(described)) if self._runs_a_module else ():
+        data = data_in(described) if self._of_dbt or self._runs_a_module else ""
+        if self._of_dbt:
+            yield from self._in_dbt_s_folders(described, data)
+        for word in words_in(data) if self._runs_a_module else ():
             named = (twins for name in (word, word.removeprefix("-m")) for twins in self._by_module.get(name, ()))
             yield from (twins for twins in named if twins != self._dag_files)  # its name is often the DAG's id
 

@@ -127,10 +127,10 @@ def _readers_among(tasks: list[Task], search: WordSearch, buffer: Task) -> set[s
 def _asks(task: Task, search: WordSearch) -> bool:
     """Whether the task's work names its neighbours, as to pull each parent's XCom."""
     if task.__class__.__module__.partition(".")[0] in ("cosmos", "cosmos_shaper"):  # there are thousands
-        parts = [getattr(task, name, None) for name in (*HOOKS, "interceptors", *task.template_fields)]
+        parts = [getattr(task, name, None) for name in (*HOOKS, *task.template_fields)]
         if any("{%" in str(part) for part in parts if type(part) in (str, dict, list)):  # it may include a file
             parts += rendering_parts(task).values()
-        has_work = any(getattr(task, name, None) for name in (*HOOKS, "interceptors"))
+        has_work = any(getattr(task, name, None) for name in HOOKS)
     else:
         has_work = True
         fields = vars(task).items()

@@ -18,7 +18,7 @@ from cosmos_shaper.runtime.user_modules import is_among_packages, is_known, modu
 if TYPE_CHECKING:
     from cosmos_shaper.runtime.types import Task
 
-HOOKS = ("_pre_execute_hook", "_post_execute_hook")  # `skip_if` and `run_if` are among these
+HOOKS = ("_pre_execute_hook", "_post_execute_hook", "interceptors")  # `skip_if` and `run_if` are among these
 _CONTAINERS = (dict, list, tuple, set, frozenset, deque, ChainMap, UserDict, MappingProxyType, SimpleNamespace)
 # What a callable holds is searched for each task, and may be a big config that all of them share.
 _MOST_STEPS, _MOST_MEMBERS = 8, 50
@@ -30,9 +30,7 @@ _OF_FUNCTIONS: dict[tuple[CodeType, str], set[str]] = {}
 def words_in_installed_work(task: Task) -> set[str]:
     """The names and texts that its operator's class, its `python_callable` and its hooks reach in their packages."""
     words = set(_words_from(task.__class__))
-    values = [
-        work for name in ("python_callable", "interceptors", *HOOKS) if (work := getattr(task, name, None)) is not None
-    ]
+    values = [work for name in ("python_callable", *HOOKS) if (work := getattr(task, name, None)) is not None]
     for _ in range(_MOST_STEPS):
         held: dict[int, Any] = {}
         for value in values:
